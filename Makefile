@@ -1,0 +1,39 @@
+# The only entry point. Each folder describes itself in its own .mk; mk/rules.mk says how.
+# A comment that starts with two hashes is a line of `make help`.
+
+.DEFAULT_GOAL := all
+include mk/config.mk
+include $(sort $(filter-out mk/%,$(wildcard */*.mk))) $(sort $(wildcard backends/*/*.mk))
+include mk/rules.mk mk/setup.mk mk/lint.mk
+
+.PHONY: all report test help clean distclean
+RESULTS ?= results/local
+
+# Set-up changes what can be built, so the build is a second make that looks afresh.
+all: setup ## install what is missing, then build
+	+@$(MAKE) --keep-going compile
+
+# A wrong backend belongs in the report, so exit status 1 is held back until that is written.
+report: all ## check and benchmark every backend, and write an HTML report
+	@mkdir -p $(RESULTS); status=0; \
+	step() { "$$@"; case $$? in 0) ;; 1) status=1 ;; *) exit 2 ;; esac; }; \
+	step $(CIPHERBED) check --json $(RESULTS)/check.json; \
+	step $(CIPHERBED) bench --json $(RESULTS)/bench.json; \
+	$(CIPHERBED) report $(RESULTS)/check.json $(RESULTS)/bench.json \
+	    -o $(abspath $(RESULTS))/report.html && exit $$status
+
+test: setup-test ## run the tests, the C code also under ASan and UBSan (PYTEST_ARGS='-k gcm')
+	+@$(MAKE) compile test-programs
+	+@$(MAKE) SANITIZE=1 BUILD=$(BUILD)/sanitize DEPS=$(DEPS) compile test-programs
+	CIPHERBED_BUILD=$(abspath $(BUILD)) $(VENV)/bin/python -m pytest -n $(JOBS) $(PYTEST_ARGS)
+
+clean: ## remove what was built, but keep downloaded packages
+	rm -rf $(filter-out $(DEPS),$(wildcard $(BUILD)/*))
+
+distclean: ## remove all of build/
+	rm -rf $(BUILD)
+
+help: ## show this list
+	@sed -n 's/^\([a-z0-9%-]*\):.* ## \(.*\)/\1\t\2/p' $(filter-out %.d,$(MAKEFILE_LIST)) | \
+	    awk -F '\t' '{ printf "  make %-14s %s\n", $$1, $$2 }'
+	@printf '\n'; sed -n 's/^## /  /p' mk/config.mk

@@ -1,0 +1,50 @@
+/* The caller's side of a worker: one process that holds one open backend. */
+#ifndef HARNESS_WORKER_CLIENT_H
+#define HARNESS_WORKER_CLIENT_H
+
+#include <cipherbed/cipherbed.h>
+#include <stdbool.h>
+#include <stddef.h>
+
+#include "harness/worker/messages.h"
+
+/* How to start workers. It must outlive them. */
+struct launch {
+    char *const *argv;      /* any --via words, then the worker's path; ends with NULL */
+    double timeout_seconds; /* a worker that takes longer over one request has hung */
+};
+
+/* On failure the process is gone, `error` says how it ended, and the next request starts another. */
+enum worker_outcome { WORKER_OK, WORKER_CRASHED, WORKER_HUNG };
+
+struct worker;
+
+/* Starts nothing yet. `spec` is copied; it is NULL for a worker that only answers worker_survey. */
+struct worker *worker_new(const struct launch *launch, const char *spec);
+void worker_free(struct worker *worker);
+
+/* The spec as the user typed it. */
+const char *worker_spec(const struct worker *worker);
+
+/* Describes the worker's machine and names its backends. The answer lives as long as the worker. */
+enum worker_outcome worker_survey(struct worker *worker, const struct survey **survey,
+                                  cb_error *error);
+
+/* Opens the backend. `*status` is cb_open's, with its words in `error`. */
+enum worker_outcome worker_open(struct worker *worker, cb_status *status, cb_error *error);
+
+/* What the backend said of itself; NULL until it has been opened. */
+const cb_info *worker_info(const struct worker *worker);
+
+/* Prepares the keys, runs the jobs as one batch and frees the keys. The result lives until the
+ * worker's next request. */
+enum worker_outcome worker_run(struct worker *worker, const struct run_request *request,
+                               const struct run_result **result, cb_error *error);
+
+/* Loads a benchmark, then times one slice of it. `verdict` says whether a figure may be taken. */
+enum worker_outcome worker_bench_load(struct worker *worker, const struct bench_request *request,
+                                      struct verdict *verdict, cb_error *error);
+enum worker_outcome worker_bench_slice(struct worker *worker, uint64_t batches, struct slice *slice,
+                                       cb_error *error);
+
+#endif

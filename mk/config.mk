@@ -1,0 +1,47 @@
+# Settings, and the functions that the folders' .mk files use.
+
+## NO_APT=1      never install system packages
+## NO_PIP=1      never download Python packages
+## JOBS=N        parallel jobs (default: one for each core)
+## BUILD=DIR     where output goes (default: build)
+## CC=, CFLAGS=  the compiler and its optimisation flags (default: cc, -O2 -g)
+## WERROR=1      make warnings errors (the default when CI is set)
+
+BUILD ?= build
+DEPS ?= build/deps
+VENV := $(DEPS)/venv
+GEN := $(BUILD)/gen
+CIPHERBED := $(BUILD)/bin/cipherbed
+PYTHON ?= python3
+JOBS ?= $(shell nproc 2>/dev/null || echo 2)
+WERROR ?= $(if $(CI),1)
+
+MAKEFLAGS += --no-print-directory --no-builtin-rules
+ifeq ($(MAKELEVEL),0)
+MAKEFLAGS += -j$(JOBS)
+endif
+.DELETE_ON_ERROR:
+.SECONDEXPANSION:
+export PYTHONPYCACHEPREFIX := $(abspath $(DEPS))/pycache
+
+CFLAGS ?= -O2 -g
+CXXFLAGS ?= $(CFLAGS)
+WARNINGS := -Wall -Wextra -Wshadow -Wvla -Wformat=2 $(if $(filter 1,$(WERROR)),-Werror)
+SANITIZERS := $(if $(SANITIZE),-fsanitize=address -fsanitize=undefined -fno-sanitize-recover=all \
+    -fno-omit-frame-pointer)
+COMMON_FLAGS := -D_GNU_SOURCE -I. -I$(GEN) -Iharness/include -fPIC -fvisibility=hidden $(WARNINGS)
+C_LANGUAGE := -std=c11 -Wstrict-prototypes -Wmissing-prototypes
+CXX_LANGUAGE := -std=c++17
+
+TARGET := $(shell $(CC) -dumpmachine)
+IS_X86_64 := $(filter x86_64-%,$(TARGET))
+
+# Each gives "yes" or nothing.
+has_header = $(shell $(CC) $(CPPFLAGS) $(2) -include $(1) -E -x c /dev/null >/dev/null 2>&1 && echo yes)
+has_command = $(shell command -v $(1) >/dev/null 2>&1 && echo yes)
+
+objects = $(patsubst %,$(BUILD)/obj/%.o,$(1))
+quote = '$(subst ','\'',$(1))'
+
+# `$(call step,CC,$@) command` announces a recipe in one line; V=1 shows the command instead.
+step = $(if $(V),,@printf '  %-6s %s\n' $(1) $(2) && )mkdir -p $(@D) &&

@@ -1,0 +1,24 @@
+# Installs what the folders ask for. Each adds to the list for the stage that needs the package:
+#
+#                  Debian          PyPI, as name==version
+#   to build       APT_BUILD       PIP_BUILD
+#   to test        APT_TEST        PIP_TEST
+#   to lint        APT_LINT        PIP_LINT
+
+APT_BUILD += python3 python3-venv
+SETUP := NO_APT=$(NO_APT) NO_PIP=$(NO_PIP) PYTHON=$(PYTHON) tools/setup
+
+.PHONY: setup setup-test setup-lint
+# What fails to install costs a user only the parts that need it; in CI it is an error.
+setup: ## install the system and Python packages that the build uses
+	@$(SETUP) apt $(sort $(APT_BUILD)) || [ -z "$(CI)" ]
+	@$(SETUP) pip $(VENV) $(sort $(PIP_BUILD)) || [ -z "$(CI)" ]
+
+setup-test: setup
+	@$(SETUP) apt $(sort $(APT_TEST)) || [ -z "$(CI)" ]
+	@$(SETUP) pip $(VENV) $(sort $(PIP_TEST))
+
+# The linters read the tests too, so they need what the tests need.
+setup-lint: setup-test
+	@$(SETUP) apt $(sort $(APT_LINT)) || [ -z "$(CI)" ]
+	@$(SETUP) pip $(VENV) $(sort $(PIP_LINT))
