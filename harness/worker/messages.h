@@ -1,0 +1,99 @@
+/* What a client and a worker say to each other. docs/architecture.md describes the framing. */
+#ifndef HARNESS_WORKER_MESSAGES_H
+#define HARNESS_WORKER_MESSAGES_H
+
+#include <cipherbed/cipherbed.h>
+#include <stdbool.h>
+
+#include "harness/worker/wire.h"
+
+#define PROTOCOL_VERSION 1
+#define NO_KEY UINT64_MAX
+
+/* A reply carries the type of its request. */
+enum message_type {
+    MESSAGE_SURVEY = 1,
+    MESSAGE_OPEN = 2,
+    MESSAGE_RUN = 3,
+    MESSAGE_BENCH_LOAD = 4,
+    MESSAGE_BENCH_SLICE = 5
+};
+
+struct verdict {
+    cb_status status;
+    bool wrong;          /* the backend claimed success, but its output is not the expected one */
+    const char *message; /* empty if all is well */
+    const char *fix;
+};
+
+struct survey {
+    const cb_fact *machine; /* named as in a result file's `machine`, all as text */
+    uint64_t machine_count;
+    const char **backends;
+    uint64_t backend_count;
+};
+
+struct open_result {
+    struct verdict verdict;
+    cb_info info;
+};
+
+struct job_request {
+    uint64_t key; /* an index into the request's keys, or NO_KEY */
+    cb_bytes in, iv, aad;
+    cb_bytes tag; /* GCM: the tag to verify; to encrypt, only `len` counts and `data` may be NULL */
+    bool in_place;
+};
+
+struct run_request {
+    cb_op op;
+    uint64_t flags; /* of cb_batch */
+    const cb_key_material *keys;
+    uint64_t key_count;
+    const struct job_request *jobs;
+    uint64_t job_count;
+};
+
+struct job_result {
+    cb_status status;    /* the job's, or its key's if that could not be prepared */
+    const char *message; /* the cause of a failure; otherwise empty */
+    cb_bytes out;        /* also after CB_AUTH_FAILED, to show that no plaintext is left */
+    cb_bytes tag;        /* of GCM encryption */
+};
+
+struct run_result {
+    const struct job_result *jobs;
+    uint64_t job_count;
+};
+
+/* The timed batch repeats the jobs of `work` until it has `batch` of them. */
+struct bench_request {
+    struct run_request work;
+    struct run_result expected;
+    /* GCM decryption in place turns its own output back into its input. With the tag that goes with
+     * that second message as well, every repetition authenticates. One for each job, or none. */
+    const cb_bytes *return_tags;
+    uint64_t return_tag_count;
+    uint64_t batch;
+    uint64_t threads;
+};
+
+/* Each thread ran `batches` batches. Times and cycles are those of the slowest thread. */
+struct slice {
+    struct verdict verdict;
+    uint64_t batches;
+    uint64_t wall_ns;
+    uint64_t core_hz; /* the core clock during the slice */
+    cb_report report; /* the sum over those batches; counters come from one thread */
+};
+
+/* Each of these writes its message to a writing wire, and fills it in from a reading one. */
+void wire_verdict(struct wire *wire, struct verdict *verdict);
+void wire_survey(struct wire *wire, struct survey *survey);
+void wire_open_result(struct wire *wire, struct open_result *result);
+void wire_run_request(struct wire *wire, struct run_request *request);
+void wire_run_result(struct wire *wire, struct run_result *result);
+void wire_bench_request(struct wire *wire, struct bench_request *request);
+void wire_slice(struct wire *wire, struct slice *slice);
+
+#endif
