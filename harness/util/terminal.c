@@ -1,0 +1,147 @@
+#include "harness/util/terminal.h"
+
+#include <stdarg.h>
+#include <stdbool.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "harness/util/time.h"
+
+#define LINE_BYTES 4096
+#define BAR_WIDTH 24
+
+struct table_cell {
+    const char *text;
+    enum style style;
+};
+
+static bool bar_showing;
+
+__attribute__((format(printf, 2, 0))) static void format_line(char line[LINE_BYTES],
+                                                              const char *format, va_list list) {
+    (void)vsnprintf(line, LINE_BYTES, format, list);
+    for (char *c = line; *c; c++) {
+        if ((unsigned char)*c < ' ' || *c == 0x7f) {
+            *c = *c == '\n' || *c == '\t' ? ' ' : '?';
+        }
+    }
+}
+
+#define FORMAT_LINE(line, format)                                                                  \
+    do {                                                                                           \
+        va_list arguments;                                                                         \
+        va_start(arguments, format);                                                               \
+        format_line(line, format, arguments);                                                      \
+        va_end(arguments);                                                                         \
+    } while (0)
+
+static bool is_terminal(FILE *stream) {
+    const char *term = getenv("TERM");
+    return isatty(fileno(stream)) && !(term && strcmp(term, "dumb") == 0);
+}
+
+int complain(const char *format, ...) {
+    char line[LINE_BYTES];
+    FORMAT_LINE(line, format);
+    progress_clear();
+    (void)fflush(stdout);
+    (void)fprintf(stderr, "cipherbed: %s\n", line);
+    return EXIT_BAD_INPUT;
+}
+
+void print_line(FILE *stream, const char *format, ...) {
+    char line[LINE_BYTES];
+    FORMAT_LINE(line, format);
+    progress_clear();
+    (void)fprintf(stream, "%s\n", line);
+}
+
+void progress_show(double fraction, const char *format, ...) {
+    static uint64_t shown_ns;
+    const uint64_t now = now_ns();
+    const bool terminal = is_terminal(stderr);
+    shown_ns = shown_ns ? shown_ns : now;
+    if (now - shown_ns < (terminal ? NS_PER_SECOND / 10 : 10 * NS_PER_SECOND)) {
+        return;
+    }
+    shown_ns = now;
+
+    char line[LINE_BYTES];
+    FORMAT_LINE(line, format);
+    const int percent = fraction < 1 ? (int)(100 * fraction) : 100;
+    if (!terminal) {
+        (void)fprintf(stderr, "%3d%% %s\n", percent, line);
+        return;
+    }
+    char bar[BAR_WIDTH + 1] = {0};
+    for (int i = 0; i < BAR_WIDTH; i++) {
+        bar[i] = i * 100 < percent * BAR_WIDTH ? '#' : '.';
+    }
+    (void)fprintf(stderr, "\r\033[K[%s] %3d%% %.46s", bar, percent, line);
+    bar_showing = true;
+}
+
+void progress_clear(void) {
+    if (bar_showing) {
+        (void)fputs("\r\033[K", stderr);
+        bar_showing = false;
+    }
+}
+
+void table_add(struct table *table, enum style style, const char *format, ...) {
+    char line[LINE_BYTES];
+    FORMAT_LINE(line, format);
+    table->cells = grow(table->cells, table->count, sizeof *table->cells);
+    table->cells[table->count++] =
+        (struct table_cell){arena_copy(&table->arena, line, strlen(line)), style};
+}
+
+/* Characters, not bytes, of UTF-8. */
+static int text_width(const char *text) {
+    int width = 0;
+    for (; *text; text++) {
+        width += ((unsigned char)*text & 0xc0) != 0x80;
+    }
+    return width;
+}
+
+void table_print(struct table *table, FILE *stream) {
+    static const char *const escapes[] = {[STYLE_PLAIN] = "",
+                                          [STYLE_BOLD] = "\033[1m",
+                                          [STYLE_GOOD] = "\033[32m",
+                                          [STYLE_BAD] = "\033[1;31m",
+                                          [STYLE_FAINT] = "\033[2m"};
+    const char *no_color = getenv("NO_COLOR");
+    const bool colour = is_terminal(stream) && !(no_color && *no_color);
+    const size_t columns = strlen(table->alignment);
+    int *widths = arena_alloc(&table->arena, columns, sizeof *widths);
+    for (size_t i = 0; i < table->count; i++) {
+        const int width = text_width(table->cells[i].text);
+        widths[i % columns] = width > widths[i % columns] ? width : widths[i % columns];
+    }
+
+    progress_clear();
+    int owed = 0; /* spaces are written only before text, so no line ends in them */
+    for (size_t i = 0; i < table->count; i++) {
+        const struct table_cell *cell = &table->cells[i];
+        const size_t column = i % columns;
+        const int padding = widths[column] - text_width(cell->text);
+        const bool right = table->alignment[column] == 'r';
+        const bool styled = colour && cell->style != STYLE_PLAIN;
+        owed += right ? padding : 0;
+        if (*cell->text) {
+            (void)fprintf(stream, "%*s%s%s%s", owed, "", styled ? escapes[cell->style] : "",
+                          cell->text, styled ? "\033[0m" : "");
+            owed = 0;
+        }
+        owed += 2 + (right ? 0 : padding);
+        if (column == columns - 1 || i == table->count - 1) {
+            (void)fputc('\n', stream);
+            owed = 0;
+        }
+    }
+    free(table->cells);
+    arena_free(&table->arena);
+    *table = (struct table){.alignment = table->alignment};
+}
