@@ -16,7 +16,7 @@ TARGETS += $(BUNDLE).list
 $(BUNDLE).list: FORCE
 	@mkdir -p $(@D) && printf '%s\n' $(abspath $(BUNDLED_FILES)) >$@.new && \
 	if [ -d $(BUNDLE) ] && cmp -s $@.new $@; then rm $@.new; else \
-	    rm -rf $(BUNDLE) && mkdir $(BUNDLE) && ln -sr $(BUNDLED_FILES) $(BUNDLE) && mv $@.new $@; fi
+	    rm -rf $(BUNDLE) && mkdir $(BUNDLE) && ln -srt $(BUNDLE) $(BUNDLED_FILES) && mv $@.new $@; fi
 	$(if $(PUBLISHED),,@echo "cryptography-vectors is missing, so check lacks NIST's vectors." \
 	    "Fix: make setup" >&2)
 

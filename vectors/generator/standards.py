@@ -64,7 +64,7 @@ def _gcm_specification(file: VectorFile) -> None:
     )
     tag_ends = (
         ("a4e7455a", "1257bddf", "2ba6fab4", "e7121a47", "aca2fccb", "1699d050"),
-        ("12ff2435", "7514f0fb", "84274a14", "2f37618c", "0d3533f8", "6d3376d9"),
+        ("12572435", "7514f0fb", "84274a14", "2f37618c", "0d3533f8", "6d3376d9"),
         ("c4cb738b", "d48ab919", "70e3cc6c", "bb2d551b", "945ee4f2", "c5aef19a"),
     )
     for size, ends in enumerate(tag_ends):
