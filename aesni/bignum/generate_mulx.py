@@ -1,0 +1,244 @@
+"""Prints the MULX/ADX kernels that kernels.h declares, as x86-64 assembly.
+
+All three kernels are made of strips. A strip multiplies one fixed block of `width` limbs by a
+stream of limbs, one row for each. A window of `width` columns of the running sum stays in
+registers: a row adds to all of them, retires the lowest to memory and opens a new one on top.
+Low halves of products ride the carry flag (ADCX) and high halves the overflow flag (ADOX).
+
+Column c lives in register c mod width, so nothing moves, and `width` rows make a loop body.
+Only lengths decide branches and addresses.
+"""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+WIDTHS = (4, 6, 8)
+LIMB = 8
+
+WINDOW = ("r8", "r9", "r10", "r11", "r12", "r13", "r14", "r15")
+LOW, HIGH, ZERO = "rax", "rbx", "rbp"
+FACTOR = "rdx"  # MULX's implicit operand
+SUM, FIXED, STREAM = "rdi", "rsi", "rcx"  # pointers
+CALLEE_SAVED = ("rbx", "rbp", "r12", "r13", "r14", "r15")
+
+
+def limb(pointer: str, index: int) -> str:
+    return f"qword ptr [{pointer}{LIMB * index:+}]"
+
+
+# No register is left for these. They lie in the red zone, as the kernels call nothing.
+LENGTH, STREAM_END, FIXED_END, RESULT, INVERSE, CARRY = (limb("rsp", -i) for i in range(1, 7))
+
+
+class Kernels:
+    """Emits the kernels for one block width."""
+
+    def __init__(self, width: int) -> None:
+        self.width = width
+        self.block_bytes = LIMB * width
+        self.lines: list[str] = []
+        self.label_count = 0
+
+    def emit(self, *instructions: str) -> None:
+        self.lines += [f"    {instruction}" for instruction in instructions]
+
+    def new_label(self) -> str:
+        self.label_count += 1
+        return f".Lmulx{self.width}_{self.label_count}"
+
+    def place(self, label: str) -> None:
+        self.lines.append(f"{label}:")
+
+    def column(self, index: int) -> str:
+        return WINDOW[index % self.width]
+
+    @contextmanager
+    def function(self, job: str) -> Iterator[None]:
+        name = f"bn_{job}_mulx{self.width}"
+        self.emit(".p2align 6", f".globl {name}", f".hidden {name}", f".type {name}, @function")
+        self.place(name)
+        self.emit(".cfi_startproc", "endbr64")
+        for register in CALLEE_SAVED:
+            self.emit(f"push {register}", ".cfi_adjust_cfa_offset 8")
+            self.emit(f".cfi_rel_offset {register}, 0")
+        yield
+        for register in reversed(CALLEE_SAVED):
+            self.emit(f"pop {register}", ".cfi_adjust_cfa_offset -8", f".cfi_restore {register}")
+        self.emit("ret", ".cfi_endproc", f".size {name}, . - {name}")
+
+    @contextmanager
+    def until(self, pointer: str, end: str) -> Iterator[None]:
+        """A loop that runs, perhaps never, until its body has moved `pointer` to `end`."""
+        top, done = self.new_label(), self.new_label()
+        self.emit(f"cmp {pointer}, {end}", f"je {done}")
+        self.place(top)
+        yield
+        self.emit(f"cmp {pointer}, {end}", f"jne {top}")
+        self.place(done)
+
+    @contextmanager
+    def each_block(self) -> Iterator[None]:
+        """A loop over LENGTH whose carries start clear and run through. It counts in rcx."""
+        top, done = self.new_label(), self.new_label()
+        self.emit(f"mov rcx, {LENGTH}")
+        self.clear(LOW)
+        self.place(top)
+        yield
+        # JRCXZ is the one conditional jump that needs no flag.
+        self.emit(f"lea rcx, [rcx-{self.block_bytes}]", f"jrcxz {done}", f"jmp {top}")
+        self.place(done)
+
+    def advance(self, *pointers: str) -> None:
+        """Steps to the next block, leaving the flags alone."""
+        self.emit(*(f"lea {pointer}, [{pointer}+{self.block_bytes}]" for pointer in pointers))
+
+    def clear(self, register: str) -> None:
+        """Zeroes a register and both carries, and so cuts them loose from earlier rows."""
+        self.emit(f"xor {register}, {register}")
+
+    def row(self, first: int, operand: str, count: int, *, load: bool, store: bool) -> None:
+        """Adds FACTOR times `count` limbs at `operand` to as many columns, from `first` on.
+
+        With `load`, it also adds the limb of SUM at column `first`. The total just fits, because
+        (B^count - 1) * B + (B - 1) < B^(count + 1), so no carry leaves the new top column.
+        """
+        top = self.column(first + count)
+        self.clear(ZERO)
+        if load:
+            self.emit(f"adox {self.column(first)}, {limb(SUM, first)}")
+        for i in range(count):
+            last = i == count - 1
+            self.emit(f"mulx {top if last else HIGH}, {LOW}, {limb(operand, i)}")
+            self.emit(f"adcx {self.column(first + i)}, {LOW}")
+            self.emit(f"adox {self.column(first + i + 1)}, {ZERO if last else HIGH}")
+            if i == 0 and store:
+                self.emit(f"mov {limb(SUM, first)}, {self.column(first)}")
+        self.emit(f"adcx {top}, {ZERO}")
+
+    def stream_rows(self, *, load: bool) -> None:
+        """Adds the FIXED block times the rest of the STREAM."""
+        with self.until(STREAM, STREAM_END):
+            for i in range(self.width):
+                self.emit(f"mov {FACTOR}, {limb(STREAM, i)}")
+                self.row(i, FIXED, self.width, load=load, store=True)
+            self.advance(STREAM, SUM)
+
+    def store_window(self) -> None:
+        self.emit(*(f"mov {limb(SUM, i)}, {self.column(i)}" for i in range(self.width)))
+
+    def set_end(self, slot: str, start: str, limbs: str) -> None:
+        self.emit(f"lea {LOW}, [{start}+{LIMB}*{limbs}]", f"mov {slot}, {LOW}")
+
+    def multiply(self) -> None:
+        """(product: rdi, a: rsi, b: rdx, limbs: rcx). One strip for each block of a."""
+
+        def strip(*, load: bool) -> None:
+            for i in range(self.width):
+                self.clear(self.column(i))
+            self.stream_rows(load=load)
+            self.store_window()
+            self.emit(f"sub {STREAM}, {LENGTH}", f"sub {SUM}, {LENGTH}")
+            self.advance(FIXED, SUM)
+
+        with self.function("multiply"):
+            self.set_end(FIXED_END, "rsi", "rcx")
+            self.set_end(STREAM_END, "rdx", "rcx")
+            self.emit(f"imul rcx, rcx, {LIMB}", f"mov {LENGTH}, rcx", f"mov {STREAM}, rdx")
+            strip(load=False)
+            with self.until(FIXED, FIXED_END):
+                strip(load=True)
+
+    def square(self) -> None:
+        """(product: rdi, a: rsi, limbs: rdx). Sums a[i] * a[j] for i < j, then completes it."""
+
+        def strip(*, load: bool) -> None:
+            # Within the block itself, row j stops short of limb j: a triangle.
+            for j in range(1, self.width):
+                self.clear(self.column(2 * j - 1))
+                self.emit(f"mov {FACTOR}, {limb(FIXED, j)}")
+                self.row(j, FIXED, j, load=load, store=True)
+            self.clear(self.column(2 * self.width - 1))
+            self.emit(f"lea {STREAM}, [{FIXED}+{self.block_bytes}]")
+            self.advance(SUM)
+            self.stream_rows(load=load)
+            self.store_window()
+            # The next strip starts two blocks of the sum after this one did.
+            self.emit(f"sub {SUM}, {STREAM}", f"lea {SUM}, [{SUM}+{FIXED}+{2 * self.block_bytes}]")
+            self.advance(FIXED)
+
+        with self.function("square"):
+            self.set_end(STREAM_END, "rsi", "rdx")
+            self.emit(f"imul rdx, rdx, {LIMB}", f"mov {LENGTH}, rdx", f"mov {limb(SUM, 0)}, 0")
+            strip(load=False)
+            with self.until(FIXED, STREAM_END):
+                strip(load=True)
+            self.emit(f"sub {FIXED}, {LENGTH}", f"sub {SUM}, {LENGTH}", f"sub {SUM}, {LENGTH}")
+            self.double_and_add_squares()
+
+    def double_and_add_squares(self) -> None:
+        """SUM = 2 * SUM + the squares of the limbs at FIXED, with a carry chain for each job."""
+        with self.each_block():
+            for i in range(self.width):
+                self.emit(f"mov {FACTOR}, {limb(FIXED, i)}", f"mulx {HIGH}, {LOW}, {FACTOR}")
+                for index, half in ((2 * i, LOW), (2 * i + 1, HIGH)):
+                    value = self.column(index)
+                    self.emit(f"mov {value}, {limb(SUM, index)}", f"adcx {value}, {value}")
+                    self.emit(f"adox {value}, {half}", f"mov {limb(SUM, index)}, {value}")
+            self.advance(FIXED, SUM, SUM)
+
+    def reduce(self) -> None:
+        """(result: rdi, product: rsi, modulus: rdx, limbs: rcx, inverse: r8).
+
+        Each strip clears one block of the product. Its first rows find the quotient's limbs one by
+        one, and leave them in the cleared block. That is then the fixed block for the rest of the
+        modulus.
+        """
+        with self.function("reduce"):
+            self.set_end(FIXED_END, "rsi", "rcx")
+            self.set_end(STREAM_END, "rdx", "rcx")
+            self.emit(f"imul rcx, rcx, {LIMB}", f"mov {LENGTH}, rcx", f"mov {STREAM}, rdx")
+            self.emit(f"mov {RESULT}, rdi", f"mov {INVERSE}, r8", f"mov {CARRY}, 0")
+            with self.until(FIXED, FIXED_END):
+                self.emit(*(f"mov {self.column(i)}, {limb(FIXED, i)}" for i in range(self.width)))
+                for i in range(self.width):
+                    self.emit(f"mov {FACTOR}, {INVERSE}", f"imul {FACTOR}, {self.column(i)}")
+                    self.emit(f"mov {limb(FIXED, i)}, {FACTOR}")
+                    self.row(i, STREAM, self.width, load=False, store=False)
+                self.emit(f"lea {SUM}, [{FIXED}+{self.block_bytes}]")
+                self.advance(STREAM)
+                self.stream_rows(load=True)
+                self.emit(f"mov {FACTOR}, {CARRY}", f"neg {FACTOR}")
+                self.emit(*(f"adc {self.column(i)}, {limb(SUM, i)}" for i in range(self.width)))
+                self.store_window()
+                self.emit(f"mov {FACTOR}, {ZERO}", f"adc {FACTOR}, 0", f"mov {CARRY}, {FACTOR}")
+                self.emit(f"sub {STREAM}, {LENGTH}")
+                self.advance(FIXED)
+            self.subtract_modulus_if_carry()
+
+    def subtract_modulus_if_carry(self) -> None:
+        """RESULT = FIXED - FACTOR * STREAM, for a FACTOR of 0 or 1: MULX masks and spares flags."""
+        modulus = ZERO  # the loop needs STREAM's register
+        self.emit(f"mov {CARRY}, 0", f"mov {SUM}, {RESULT}", f"mov {modulus}, {STREAM}")
+        with self.each_block():
+            for i in range(self.width):
+                value = self.column(i)
+                self.emit(f"mulx {HIGH}, {LOW}, {limb(modulus, i)}")
+                self.emit(f"mov {value}, {limb(FIXED, i)}", f"sbb {value}, {LOW}")
+                self.emit(f"mov {limb(SUM, i)}, {value}")
+            self.advance(FIXED, modulus, SUM)
+
+
+def main() -> None:
+    print("/* Written by aesni/bignum/generate_mulx.py. */")
+    print("    .intel_syntax noprefix\n    .text")
+    for width in WIDTHS:
+        kernels = Kernels(width)
+        kernels.multiply()
+        kernels.square()
+        kernels.reduce()
+        print("\n".join(kernels.lines))
+    print('    .section .note.GNU-stack, "", @progbits')
+
+
+if __name__ == "__main__":
+    main()

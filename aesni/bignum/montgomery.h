@@ -1,0 +1,58 @@
+/* Arithmetic modulo an odd number m, in Montgomery's form: x is held as x * R mod m.
+ *
+ * Numbers have the modulus's kernels.limbs limbs. Most are only kept below R, which spares a
+ * comparison in every step (Gueron, "Efficient Software Implementations of Modular
+ * Exponentiation"). Those that are also below m are called exact. Results may replace operands. */
+#ifndef AESNI_BIGNUM_MONTGOMERY_H
+#define AESNI_BIGNUM_MONTGOMERY_H
+
+#include "aesni/bignum/kernels.h"
+
+struct bn_modulus {
+    struct bn_kernels kernels;
+    bn_limb inverse; /* -1 / m mod 2^64 */
+    bn_limb value[BN_MAX_LIMBS];
+    bn_limb one[BN_MAX_LIMBS];       /* R mod m, exact */
+    bn_limb r_squared[BN_MAX_LIMBS]; /* exact */
+};
+
+/* Room for a product. It is left holding secrets, for its owner to wipe. */
+struct bn_scratch {
+    _Alignas(64) bn_limb product[2 * BN_MAX_LIMBS];
+};
+
+/* `value` is odd and has no leading zero byte. */
+void bn_modulus_init(struct bn_modulus *m, const struct x86_features *allowed,
+                     struct bn_bytes value);
+
+static inline void bn_mont_multiply(bn_limb *result, const bn_limb *a, const bn_limb *b,
+                                    const struct bn_modulus *m, struct bn_scratch *scratch) {
+    m->kernels.multiply(scratch->product, a, b, m->kernels.limbs);
+    m->kernels.reduce(result, scratch->product, m->value, m->kernels.limbs, m->inverse);
+}
+
+static inline void bn_mont_square(bn_limb *result, const bn_limb *a, const struct bn_modulus *m,
+                                  struct bn_scratch *scratch) {
+    m->kernels.square(scratch->product, a, m->kernels.limbs);
+    m->kernels.reduce(result, scratch->product, m->value, m->kernels.limbs, m->inverse);
+}
+
+static inline void bn_scratch_wipe(struct bn_scratch *scratch, const struct bn_modulus *m) {
+    bn_wipe(scratch->product, 2 * m->kernels.limbs);
+}
+
+/* An exact product, given that `b` is exact. */
+void bn_mont_multiply_exact(bn_limb *result, const bn_limb *a, const bn_limb *b,
+                            const struct bn_modulus *m);
+
+/* An exact difference of exact numbers. */
+void bn_mod_subtract(bn_limb *result, const bn_limb *a, const bn_limb *b,
+                     const struct bn_modulus *m);
+
+/* Into Montgomery's form, exact, from a number of any length that `result` does not overlap. */
+void bn_mont_enter(bn_limb *result, const bn_limb *a, size_t a_limbs, const struct bn_modulus *m);
+
+/* Out of Montgomery's form, exact. */
+void bn_mont_leave(bn_limb *result, const bn_limb *a, const struct bn_modulus *m);
+
+#endif
