@@ -24,7 +24,7 @@ def prime_near(start: int, e: int, step: int = 2) -> int:
     while not (
         math.gcd(candidate, SMALL_PRIMES) == 1
         and math.gcd(candidate - 1, e) == 1
-        and pow(2, candidate - 1, candidate) == 1
+        and pow(3, candidate - 1, candidate) == 1
     ):
         candidate += step
     return candidate

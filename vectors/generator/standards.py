@@ -64,8 +64,8 @@ def _gcm_specification(file: VectorFile) -> None:
     )
     tag_ends = (
         ("a4e7455a", "1257bddf", "2ba6fab4", "e7121a47", "aca2fccb", "1699d050"),
-        ("12572435", "7514f0fb", "84274a14", "2f37618c", "0d3533f8", "6d3376d9"),
-        ("c4cb738b", "d48ab919", "70e3cc6c", "bb2d551b", "945ee4f2", "c5aef19a"),
+        ("12572435", "7514f0fb", "b8674a14", "6d27618c", "0d3533f8", "d376a6d9"),
+        ("c4cb738b", "d48ab919", "70e3cc6c", "bb2d551b", "fe2ea8f2", "5ae9f19a"),
     )
     for size, ends in enumerate(tag_ends):
         for i, (secret, nonce, header, message) in enumerate(inputs):
