@@ -1,0 +1,73 @@
+/* Counter mode. Counters are kept byte-reversed, so that a 32-bit addition steps them. That is
+ * GCM's increment; CTR proper splits the message where a carry leaves those 32 bits. */
+#ifndef AESNI_AES_CTR_H
+#define AESNI_AES_CTR_H
+
+#include "aesni/aes/rounds.h"
+
+INLINE vec counters_plus(vec counters, int blocks) {
+    return vec_add32(counters, vec_broadcast(_mm_set_epi32(0, 0, 0, blocks)));
+}
+
+/* Consecutive counters, from a byte-reversed first. */
+INLINE vec counters_from(__m128i first) {
+    return vec_add32(vec_broadcast(first), vec_join(_mm_setzero_si128(), _mm_cvtsi32_si128(1)));
+}
+
+/* The next `count` vectors of counter blocks, with the first round key added. */
+INLINE void ctr_start(vec *state, int count, vec *counters, struct schedule keys) {
+    const vec first_key = first_round_key(keys);
+    UNROLLED for (int i = 0; i < count; i++) {
+        state[i] = vec_reverse(*counters) ^ first_key;
+        *counters = counters_plus(*counters, VEC_BLOCKS);
+        PIN(*counters);
+    }
+}
+
+/* The last round, with the input added to its key. */
+INLINE void ctr_finish(const vec *state, int count, struct cursor *at, struct schedule keys) {
+    const vec last_key = last_round_key(keys);
+    UNROLLED for (int i = 0; i < count; i++) {
+        const vec input = vec_load(at->in + i * VEC_BYTES);
+        vec_store(at->out + i * VEC_BYTES, vec_aesenclast(state[i], last_key ^ input));
+    }
+    advance(at, count * VEC_BYTES);
+}
+
+INLINE void ctr_step(int count, struct cursor *at, vec *counters, struct schedule keys) {
+    vec state[GROUP_VECS];
+    ctr_start(state, count, counters, keys);
+    aes_middle_rounds(ENCRYPT, state, count, keys);
+    ctr_finish(state, count, at, keys);
+}
+
+/* Counter mode with a counter that wraps at 32 bits. */
+INLINE void ctr32(struct cursor at, vec counters, struct schedule keys) {
+    FOR_WHOLE_VECTORS(ctr_step, &at, &counters, keys);
+    if (at.left) {
+        const vec keystream = aes_vector(ENCRYPT, vec_reverse(counters), keys);
+        vec_store_start(at.out, vec_load_start(at.in, at.left) ^ keystream, at.left);
+    }
+}
+
+/* The branches here depend on the IV, which is public. */
+static void ctr(const struct aesni_job *jobs, size_t count) {
+    for (const struct aesni_job *job = jobs; job < jobs + count; job++) {
+        const struct schedule keys = schedule_of(job->key);
+        uint64_t high = __builtin_bswap64(load_bytes(job->iv, 8));
+        uint64_t low = __builtin_bswap64(load_bytes(job->iv + 8, 8));
+        for (struct cursor at = cursor_of(job); at.left;) {
+            const uint64_t blocks_to_carry = (UINT64_C(1) << 32) - (uint32_t)low;
+            struct cursor part = at;
+            if (part.left > blocks_to_carry * AES_BLOCK) {
+                part.left = blocks_to_carry * AES_BLOCK;
+            }
+            ctr32(part, counters_from(_mm_set_epi64x((long long)high, (long long)low)), keys);
+            advance(&at, part.left);
+            low += blocks_to_carry;
+            high += low == 0;
+        }
+    }
+}
+
+#endif

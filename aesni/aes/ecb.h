@@ -1,0 +1,36 @@
+/* ECB in both directions. */
+#ifndef AESNI_AES_ECB_H
+#define AESNI_AES_ECB_H
+
+#include "aesni/aes/rounds.h"
+
+INLINE void ecb_step(int count, struct cursor *at, enum direction direction, struct schedule keys) {
+    vec state[GROUP_VECS];
+    aes_start_on_input(direction, state, count, at->in, keys);
+    const vec last_key = last_round_key(keys);
+    UNROLLED for (int i = 0; i < count; i++) {
+        vec_store(at->out + i * VEC_BYTES, aes_last_round(direction, state[i], last_key));
+    }
+    advance(at, count * VEC_BYTES);
+}
+
+INLINE void ecb(enum direction direction, const struct aesni_job *jobs, size_t count) {
+    for (const struct aesni_job *job = jobs; job < jobs + count; job++) {
+        const struct schedule keys = schedule_of(job->key);
+        struct cursor at = cursor_of(job);
+        FOR_WHOLE_VECTORS(ecb_step, &at, direction, keys);
+        if (VEC_BLOCKS == 2 && at.left) {
+            block_store(at.out, aes_block(direction, block_load(at.in), keys));
+        }
+    }
+}
+
+static void ecb_encrypt(const struct aesni_job *jobs, size_t count) {
+    ecb(ENCRYPT, jobs, count);
+}
+
+static void ecb_decrypt(const struct aesni_job *jobs, size_t count) {
+    ecb(DECRYPT, jobs, count);
+}
+
+#endif

@@ -1,0 +1,122 @@
+/* GCM (NIST SP 800-38D). The main loop is stitched: one GHASH step follows each AES round, so the
+ * AES units and the multiplier work at once. Decryption hashes the group that it is about to
+ * overwrite; encryption hashes the group that it wrote last. */
+#ifndef AESNI_AES_GCM_H
+#define AESNI_AES_GCM_H
+
+#include "aesni/aes/ctr.h"
+#include "aesni/aes/ghash.h"
+
+_Static_assert(GHASH_POWERS >= GROUP_BLOCKS + 2, "one reduction covers AAD, a group and lengths");
+
+enum { GCM_USUAL_IV = 12 };
+
+static void gcm_prepare(struct gcm_key *key, const uint8_t *secret, size_t len) {
+    uint8_t h[AES_BLOCK];
+    aes_expand_key(&key->cipher, secret, len);
+    block_store(h, aes_block(ENCRYPT, _mm_setzero_si128(), schedule_of(&key->cipher)));
+    ghash_prepare(&key->hash, h);
+    explicit_bzero(h, sizeof h);
+}
+
+/* Byte-reversed, like everything that is hashed. */
+INLINE __m128i length_block(size_t first_len, size_t second_len) {
+    return _mm_slli_epi64(_mm_set_epi64x((long long)first_len, (long long)second_len), 3);
+}
+
+/* The result depends on the key, so nothing may branch on a GCM counter. */
+static __m128i hash_iv(const uint8_t *iv, size_t len, const struct ghash_key *key) {
+    const __m128i hash = ghash_update(_mm_setzero_si128(), iv, len, key);
+    struct product sum = product_zero();
+    add_product(&sum, vec_from_block(hash ^ length_block(0, len)), key, power_index(1));
+    return reduce(sum);
+}
+
+/* The standard's J0, byte-reversed. */
+INLINE __m128i first_counter(const struct aesni_job *job, const struct ghash_key *key) {
+    if (job->iv_len != GCM_USUAL_IV) {
+        return hash_iv(job->iv, job->iv_len, key);
+    }
+    return block_reverse(block_load_start(job->iv, GCM_USUAL_IV)) | _mm_cvtsi32_si128(1);
+}
+
+/* Counter mode on the next group, while hashing the one at `ciphertext`. */
+INLINE __m128i stitched_group(struct cursor *at, vec *counters, struct schedule keys, __m128i hash,
+                              const uint8_t *ciphertext, const struct ghash_key *hash_key) {
+    vec state[GROUP_VECS];
+    struct product sum = product_zero();
+    ctr_start(state, GROUP_VECS, counters, keys);
+    aes_extra_rounds(ENCRYPT, state, GROUP_VECS, keys);
+    UNROLLED for (int step = 0; step < GROUP_VECS; step++) {
+        ghash_group_step(step, &sum, hash, ciphertext, hash_key);
+        aes_round(ENCRYPT, state, GROUP_VECS, keys.common + step);
+    }
+    hash = reduce(sum);
+    PIN(hash);
+    aes_round(ENCRYPT, state, GROUP_VECS, keys.common + GROUP_VECS);
+    ctr_finish(state, GROUP_VECS, at, keys);
+    return hash;
+}
+
+/* Takes all the whole groups, of which there is at least one. */
+INLINE __m128i gcm_groups(enum direction direction, struct cursor *at, vec *counters,
+                          struct schedule keys, __m128i hash, const struct ghash_key *hash_key) {
+    if (direction == ENCRYPT) {
+        ctr_step(GROUP_VECS, at, counters, keys);
+    }
+    while (at->left >= GROUP_BYTES) {
+        const uint8_t *ciphertext = direction == ENCRYPT ? at->out - GROUP_BYTES : at->in;
+        hash = stitched_group(at, counters, keys, hash, ciphertext, hash_key);
+    }
+    return direction == ENCRYPT ? ghash_groups(hash, at->out - GROUP_BYTES, 1, hash_key) : hash;
+}
+
+INLINE void gcm_message(enum direction direction, const struct aesni_job *job) {
+    const struct gcm_key *key = job->key;
+    const struct schedule keys = schedule_of(&key->cipher);
+    const __m128i first = first_counter(job, &key->hash);
+    const __m128i tag_mask = aes_block(ENCRYPT, block_reverse(first), keys);
+    vec counters = counters_plus(counters_from(first), 1);
+    struct cursor at = cursor_of(job);
+
+    /* What follows the whole groups shares one reduction with the lengths, and so does the AAD of
+     * a short message if it is a single block. */
+    const size_t last_blocks = blocks_in(at.left % GROUP_BYTES) + 1;
+    struct product sum = product_zero();
+    __m128i hash = _mm_setzero_si128();
+    if (at.left < GROUP_BYTES && job->aad_len <= AES_BLOCK) {
+        add_run(&sum, hash, job->aad, job->aad_len, &key->hash, last_blocks + 1);
+    } else {
+        hash = ghash_update(hash, job->aad, job->aad_len, &key->hash);
+        if (at.left >= GROUP_BYTES) {
+            hash = gcm_groups(direction, &at, &counters, keys, hash, &key->hash);
+        }
+    }
+
+    __m128i lengths = length_block(job->aad_len, job->len);
+    if (!at.left) {
+        lengths ^= hash;
+    } else if (direction == ENCRYPT) {
+        ctr32(at, counters, keys);
+        add_run(&sum, hash, at.out, at.left, &key->hash, last_blocks);
+    } else {
+        add_run(&sum, hash, at.in, at.left, &key->hash, last_blocks);
+        ctr32(at, counters, keys);
+    }
+    add_product(&sum, vec_from_block(lengths), &key->hash, power_index(1));
+    block_store(job->tag, block_reverse(reduce(sum)) ^ tag_mask);
+}
+
+static void gcm_encrypt(const struct aesni_job *jobs, size_t count) {
+    for (size_t i = 0; i < count; i++) {
+        gcm_message(ENCRYPT, &jobs[i]);
+    }
+}
+
+static void gcm_decrypt(const struct aesni_job *jobs, size_t count) {
+    for (size_t i = 0; i < count; i++) {
+        gcm_message(DECRYPT, &jobs[i]);
+    }
+}
+
+#endif

@@ -1,0 +1,133 @@
+/* Padding, HMAC (RFC 2104) and the scheduling of several messages at once. A hash is one long
+ * dependency chain, so each of a few lanes carries its own message through the stages below. */
+#include "aesni/sha/sha.h"
+
+#include <stdbool.h>
+#include <string.h>
+
+enum stage { WHOLE_BLOCKS, PADDING, OUTER_HASH };
+enum { LENGTH_FIELD = 8, PADDING_MARK = 0x80, INNER_PAD = 0x36, OUTER_PAD = 0x5c };
+
+struct lane {
+    const struct aesni_job *job;
+    enum stage stage;
+    size_t blocks; /* left in this stage */
+    uint8_t *last; /* room for two blocks, which stays put when the lane moves */
+};
+
+static struct sha_state initial_state(const struct sha_algorithm *algorithm) {
+    struct sha_state state;
+    memcpy(&state, algorithm->initial, sizeof state);
+    return state;
+}
+
+/* Pads the `used` bytes at lane->last, which end a message of `total`, and makes them the input. */
+static void pad(struct lane *lane, struct sha_stream *stream, size_t used, uint64_t total) {
+    const uint64_t bits = __builtin_bswap64(total * 8);
+    lane->blocks = used < SHA_BLOCK - LENGTH_FIELD ? 1 : 2;
+    lane->last[used] = PADDING_MARK;
+    memcpy(lane->last + lane->blocks * SHA_BLOCK - LENGTH_FIELD, &bits, LENGTH_FIELD);
+    stream->data = lane->last;
+}
+
+static void start_padding(struct lane *lane, struct sha_stream *stream) {
+    const struct aesni_job *job = lane->job;
+    const size_t rest = job->len % SHA_BLOCK;
+    memset(lane->last, 0, SHA_BLOCK);
+    memset(lane->last + SHA_BLOCK, 0, SHA_BLOCK);
+    memcpy(lane->last, stream->data, rest);
+    lane->stage = PADDING;
+    pad(lane, stream, rest, job->len + (job->key ? SHA_BLOCK : 0));
+}
+
+static void start_job(const struct sha_algorithm *algorithm, struct lane *lane,
+                      struct sha_stream *stream, const struct aesni_job *job) {
+    const struct hmac_key *key = job->key;
+    stream->state = key ? key->inner : initial_state(algorithm);
+    stream->data = job->in;
+    lane->job = job;
+    lane->stage = WHOLE_BLOCKS;
+    lane->blocks = job->len / SHA_BLOCK;
+    if (!lane->blocks) {
+        start_padding(lane, stream);
+    }
+}
+
+/* False if there is none: the job is done and its digest written. */
+static bool start_next_stage(const struct sha_algorithm *algorithm, struct lane *lane,
+                             struct sha_stream *stream) {
+    if (lane->stage == WHOLE_BLOCKS) {
+        start_padding(lane, stream);
+        return true;
+    }
+    const struct hmac_key *key = lane->job->key;
+    algorithm->digest(&stream->state, lane->last);
+    if (key && lane->stage == PADDING) {
+        memset(lane->last + SHA_MAX_DIGEST, 0, SHA_BLOCK - SHA_MAX_DIGEST);
+        stream->state = key->outer;
+        lane->stage = OUTER_HASH;
+        pad(lane, stream, algorithm->digest_len, SHA_BLOCK + algorithm->digest_len);
+        return true;
+    }
+    memcpy(lane->job->out, lane->last, algorithm->digest_len);
+    return false;
+}
+
+void sha_run(const struct sha_algorithm *algorithm, const struct aesni_job *jobs, size_t count) {
+    _Alignas(SHA_BLOCK) uint8_t last_blocks[SHA_STREAMS][2 * SHA_BLOCK];
+    struct sha_stream streams[SHA_STREAMS];
+    struct lane lanes[SHA_STREAMS];
+    const size_t used = count < algorithm->best_streams ? count : algorithm->best_streams;
+    size_t next = 0;
+    for (; next < used; next++) {
+        lanes[next].last = last_blocks[next];
+        start_job(algorithm, &lanes[next], &streams[next], &jobs[next]);
+    }
+    for (size_t busy = used; busy > 0;) {
+        size_t blocks = SIZE_MAX;
+        for (size_t i = 0; i < busy; i++) {
+            blocks = lanes[i].blocks < blocks ? lanes[i].blocks : blocks;
+        }
+        algorithm->compress(streams, busy, blocks);
+        for (size_t i = busy; i-- > 0;) {
+            lanes[i].blocks -= blocks;
+            if (lanes[i].blocks || start_next_stage(algorithm, &lanes[i], &streams[i])) {
+                continue;
+            }
+            if (next < count) {
+                start_job(algorithm, &lanes[i], &streams[i], &jobs[next++]);
+            } else {
+                busy--;
+                lanes[i] = lanes[busy];
+                streams[i] = streams[busy];
+            }
+        }
+    }
+    explicit_bzero(last_blocks, used * sizeof last_blocks[0]);
+}
+
+static struct sha_state state_after_key(const struct sha_algorithm *algorithm,
+                                        const uint8_t key[SHA_BLOCK], uint8_t pad_byte) {
+    uint8_t block[SHA_BLOCK];
+    for (size_t i = 0; i < SHA_BLOCK; i++) {
+        block[i] = key[i] ^ pad_byte;
+    }
+    struct sha_stream stream = {initial_state(algorithm), block};
+    algorithm->compress(&stream, 1, 1);
+    explicit_bzero(block, sizeof block);
+    return stream.state;
+}
+
+void hmac_prepare(const struct sha_algorithm *algorithm, struct hmac_key *key,
+                  const uint8_t *secret, size_t len) {
+    uint8_t block[SHA_BLOCK] = {0};
+    if (len > SHA_BLOCK) {
+        const struct aesni_job shorten = {.in = secret, .len = len, .out = block};
+        sha_run(algorithm, &shorten, 1);
+    } else if (len > 0) {
+        memcpy(block, secret, len);
+    }
+    key->inner = state_after_key(algorithm, block, INNER_PAD);
+    key->outer = state_after_key(algorithm, block, OUTER_PAD);
+    explicit_bzero(block, sizeof block);
+}

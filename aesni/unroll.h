@@ -1,0 +1,13 @@
+/* The kernels are loops over small arrays of vectors. Inlined with a constant count and unrolled,
+ * the arrays become registers. */
+#ifndef AESNI_UNROLL_H
+#define AESNI_UNROLL_H
+
+#define INLINE static inline __attribute__((always_inline))
+#define UNROLLED _Pragma("GCC unroll 20")
+
+/* Has a vector computed by this point. Without it the compiler regroups a chain of XORs, keeps
+ * every term alive until the end, and runs out of registers. */
+#define PIN(vector) __asm__ __volatile__("" : "+x"(vector))
+
+#endif

@@ -1,0 +1,129 @@
+/* The aesni backend: chooses a tier, declares what it can do there, and hands work on. */
+#include "aesni/isa.h"
+#include "backends/aesni/rsa.h"
+#include "backends/aesni/symmetric.h"
+
+#include <cipherbed/backend.h>
+#include <stdlib.h>
+
+struct instance {
+    struct x86_features allowed;
+    const struct aes_kernels *aes;
+    cb_fact facts[1];
+};
+
+static const cb_option_help option_help[] = {
+    {"isa", "auto|sse|avx2|vaes", "instruction-set tier (default auto: the highest the CPU has)"},
+};
+
+enum { CAPABILITIES_NEEDING_SHA = 4 }; /* the last ones */
+static const cb_capability capabilities[] = {
+    CB_CAP_AES(CB_AES_ECB_ENC, CB_CAP_CONSTANT_TIME),
+    CB_CAP_AES(CB_AES_ECB_DEC, CB_CAP_CONSTANT_TIME),
+    CB_CAP_AES(CB_AES_CBC_ENC, CB_CAP_CONSTANT_TIME),
+    CB_CAP_AES(CB_AES_CBC_DEC, CB_CAP_CONSTANT_TIME),
+    CB_CAP_AES(CB_AES_CTR, CB_CAP_CONSTANT_TIME),
+    CB_CAP_AES(CB_AES_GCM_ENC, CB_CAP_CONSTANT_TIME),
+    CB_CAP_AES(CB_AES_GCM_DEC, CB_CAP_CONSTANT_TIME),
+    CB_CAP_HASH(CB_GHASH, CB_CAP_CONSTANT_TIME),
+    CB_CAP_RSA(CB_RSA_PRIVATE, CB_CAP_CONSTANT_TIME),
+    CB_CAP_RSA(CB_RSA_PUBLIC, 0),
+    CB_CAP_MODEXP(CB_CAP_CONSTANT_TIME | CB_CAP_ODD_MODULUS_ONLY),
+    CB_CAP_HASH(CB_SHA1, CB_CAP_CONSTANT_TIME),
+    CB_CAP_HASH(CB_SHA256, CB_CAP_CONSTANT_TIME),
+    CB_CAP_HASH(CB_HMAC_SHA1, CB_CAP_CONSTANT_TIME),
+    CB_CAP_HASH(CB_HMAC_SHA256, CB_CAP_CONSTANT_TIME),
+};
+
+/* For "auto", the highest tier that runs, or else the lowest. False if the name is unknown. */
+static bool find_tier(const char *name, const struct x86_features *cpu, enum x86_tier *tier) {
+    const bool automatic = strcmp(name, "auto") == 0;
+    for (int candidate = X86_TIER_COUNT - 1; candidate >= 0; candidate--) {
+        *tier = (enum x86_tier)candidate;
+        if (automatic ? !x86_tier_lacks(*tier, cpu) : strcmp(name, x86_tier_name(*tier)) == 0) {
+            return true;
+        }
+    }
+    return automatic;
+}
+
+static cb_status open_backend(const cb_option *options, uint64_t option_count, cb_info *info,
+                              void **instance, cb_error *error) {
+    const struct x86_features cpu = x86_detect();
+    const char *isa = cb_option_value(options, option_count, "isa", "auto");
+    enum x86_tier tier = X86_SSE;
+    if (!find_tier(isa, &cpu, &tier)) {
+        return cb_fail(error, CB_BAD_ARGUMENT, "isa must be one of %s, not '%s'",
+                       option_help[0].values, isa);
+    }
+    const char *lacking = x86_tier_lacks(tier, &cpu);
+    if (lacking) {
+        char reason[64];
+        (void)snprintf(reason, sizeof reason, "this CPU does not offer %s", lacking);
+        return cb_unavailable(error, reason,
+                              x86_tier_lacks(X86_SSE, &cpu)
+                                  ? "use a newer CPU, or let the virtual machine see its features"
+                                  : "leave out isa=, or choose a lower tier");
+    }
+
+    struct instance *self = malloc(sizeof *self);
+    if (!self) {
+        return cb_fail(error, CB_NO_MEMORY, "no memory for the backend");
+    }
+    *self = (struct instance){
+        .allowed = x86_tier_limit(tier, cpu),
+        .aes = x86_tier_aes(tier),
+        .facts = {{"isa", x86_tier_name(tier)}},
+    };
+    info->capabilities = capabilities;
+    info->capability_count = CB_COUNT(capabilities) - (cpu.sha ? 0 : CAPABILITIES_NEEDING_SHA);
+    info->facts = self->facts;
+    info->fact_count = CB_COUNT(self->facts);
+    *instance = self;
+    return CB_OK;
+}
+
+static bool is_modular(cb_op op) {
+    const uint32_t algorithm = CB_OP_ALGORITHM(op);
+    return algorithm == CB_RSA_PRIVATE || algorithm == CB_RSA_PUBLIC || algorithm == CB_MODEXP;
+}
+
+static cb_status prepare_key(void *instance, cb_op op, const cb_key_material *material, void **key,
+                             cb_error *error) {
+    const struct instance *self = instance;
+    if (is_modular(op)) {
+        return aesni_rsa_prepare(&self->allowed, op, material, key, error);
+    }
+    return aesni_symmetric_prepare(self->aes, op, material->secret, key, error);
+}
+
+static void free_key(void *instance, cb_op op, void *key) {
+    (void)instance;
+    if (is_modular(op)) {
+        aesni_rsa_free(key);
+    } else {
+        aesni_symmetric_free(op, key);
+    }
+}
+
+static cb_status run(void *instance, cb_work *work, cb_error *error) {
+    const struct instance *self = instance;
+    if (is_modular(work->op)) {
+        return aesni_rsa_run(&self->allowed, work, error);
+    }
+    aesni_symmetric_run(self->aes, work);
+    return CB_OK;
+}
+
+const cb_backend_table cb_backend_entry = {
+    CB_BACKEND_HEADER,
+    .name = "aesni",
+    .summary = "tuned x86-64 code: AES-NI or VAES, carry-less multiplication, SHA-NI and MULX/ADX",
+    .options = option_help,
+    .option_count = CB_COUNT(option_help),
+    .open = open_backend,
+    .close = free,
+    .prepare_key = prepare_key,
+    .free_key = free_key,
+    .run = run,
+};
