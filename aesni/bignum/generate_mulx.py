@@ -13,6 +13,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 WIDTHS = (4, 6, 8)
+ONE_BLOCK_WIDTH = 8  # the primes of RSA-1024, where a loop's overhead shows
 LIMB = 8
 
 WINDOW = ("r8", "r9", "r10", "r11", "r12", "r13", "r14", "r15")
@@ -70,7 +71,7 @@ class Kernels:
     def until(self, pointer: str, end: str) -> Iterator[None]:
         """A loop that runs, perhaps never, until its body has moved `pointer` to `end`."""
         top, done = self.new_label(), self.new_label()
-        self.emit(f"cmp {pointer}, {end}", f"je {done}")
+        self.emit(f"cmp {pointer}, {end}", f"je {done}", ".p2align 5")
         self.place(top)
         yield
         self.emit(f"cmp {pointer}, {end}", f"jne {top}")
@@ -96,31 +97,60 @@ class Kernels:
         """Zeroes a register and both carries, and so cuts them loose from earlier rows."""
         self.emit(f"xor {register}, {register}")
 
-    def row(self, first: int, operand: str, count: int, *, load: bool, store: bool) -> None:
-        """Adds FACTOR times `count` limbs at `operand` to as many columns, from `first` on.
+    def multiply_add(self, first: int, operand: str, count: int, i: int) -> None:
+        """Step i of a row that adds FACTOR times `count` limbs to the columns from `first` on.
 
-        With `load`, it also adds the limb of SUM at column `first`. The total just fits, because
-        (B^count - 1) * B + (B - 1) < B^(count + 1), so no carry leaves the new top column.
+        The last step opens the top column. No carry leaves it, even if one more limb is added at
+        the bottom, because (B^count - 1) * B + (B - 1) < B^(count + 1).
         """
-        top = self.column(first + count)
+        low_column, high_column = self.column(first + i), self.column(first + i + 1)
+        last = i == count - 1
+        self.emit(f"mulx {high_column if last else HIGH}, {LOW}, {limb(operand, i)}")
+        self.emit(f"adcx {low_column}, {LOW}", f"adox {high_column}, {ZERO if last else HIGH}")
+        if last:
+            self.emit(f"adcx {high_column}, {ZERO}")
+
+    def row(self, index: int, factors: str, count: int, *, load: bool) -> None:
+        """Adds factors[index] times `count` FIXED limbs, and with `load` what SUM[index] held."""
+        self.emit(f"mov {FACTOR}, {limb(factors, index)}")
         self.clear(ZERO)
         if load:
-            self.emit(f"adox {self.column(first)}, {limb(SUM, first)}")
+            self.emit(f"adox {self.column(index)}, {limb(SUM, index)}")
         for i in range(count):
-            last = i == count - 1
-            self.emit(f"mulx {top if last else HIGH}, {LOW}, {limb(operand, i)}")
-            self.emit(f"adcx {self.column(first + i)}, {LOW}")
-            self.emit(f"adox {self.column(first + i + 1)}, {ZERO if last else HIGH}")
-            if i == 0 and store:
-                self.emit(f"mov {limb(SUM, first)}, {self.column(first)}")
-        self.emit(f"adcx {top}, {ZERO}")
+            self.multiply_add(index, FIXED, count, i)
+            if i == 0:
+                self.emit(f"mov {limb(SUM, index)}, {self.column(index)}")
+
+    def triangle_rows(self, *, load: bool) -> None:
+        """Sums the products of two different limbs of the FIXED block."""
+        for j in range(1, self.width):
+            self.clear(self.column(2 * j - 1))
+            self.row(j, FIXED, j, load=load)
+        self.clear(self.column(2 * self.width - 1))
+
+    def quotient_rows(self) -> None:
+        """Cancels the FIXED block with a multiple of the STREAM's, and puts the quotient there.
+
+        Each limb of the quotient waits for the row before. Computing it within that row, by MULX
+        to spare the flags, hides the wait; three steps from the end measured best on Zen 3.
+        """
+        upcoming = SUM
+        self.emit(*(f"mov {self.column(i)}, {limb(FIXED, i)}" for i in range(self.width)))
+        self.emit(f"mov {upcoming}, {INVERSE}", f"imul {upcoming}, {self.column(0)}")
+        for index in range(self.width):
+            self.emit(f"mov {FACTOR}, {upcoming}", f"mov {limb(FIXED, index)}, {FACTOR}")
+            self.clear(ZERO)
+            for i in range(self.width):
+                self.multiply_add(index, STREAM, self.width, i)
+                if i == self.width - 3 and index < self.width - 1:
+                    self.emit(f"mov {LOW}, {FACTOR}", f"mov {FACTOR}, {self.column(index + 1)}")
+                    self.emit(f"mulx {HIGH}, {upcoming}, {INVERSE}", f"mov {FACTOR}, {LOW}")
 
     def stream_rows(self, *, load: bool) -> None:
         """Adds the FIXED block times the rest of the STREAM."""
         with self.until(STREAM, STREAM_END):
             for i in range(self.width):
-                self.emit(f"mov {FACTOR}, {limb(STREAM, i)}")
-                self.row(i, FIXED, self.width, load=load, store=True)
+                self.row(i, STREAM, self.width, load=load)
             self.advance(STREAM, SUM)
 
     def store_window(self) -> None:
@@ -152,12 +182,7 @@ class Kernels:
         """(product: rdi, a: rsi, limbs: rdx). Sums a[i] * a[j] for i < j, then completes it."""
 
         def strip(*, load: bool) -> None:
-            # Within the block itself, row j stops short of limb j: a triangle.
-            for j in range(1, self.width):
-                self.clear(self.column(2 * j - 1))
-                self.emit(f"mov {FACTOR}, {limb(FIXED, j)}")
-                self.row(j, FIXED, j, load=load, store=True)
-            self.clear(self.column(2 * self.width - 1))
+            self.triangle_rows(load=load)
             self.emit(f"lea {STREAM}, [{FIXED}+{self.block_bytes}]")
             self.advance(SUM)
             self.stream_rows(load=load)
@@ -173,25 +198,28 @@ class Kernels:
             with self.until(FIXED, STREAM_END):
                 strip(load=True)
             self.emit(f"sub {FIXED}, {LENGTH}", f"sub {SUM}, {LENGTH}", f"sub {SUM}, {LENGTH}")
-            self.double_and_add_squares()
+            with self.each_block():
+                self.double_and_add_squares(upper_half_in_window=False)
+                self.advance(FIXED, SUM, SUM)
 
-    def double_and_add_squares(self) -> None:
-        """SUM = 2 * SUM + the squares of the limbs at FIXED, with a carry chain for each job."""
-        with self.each_block():
-            for i in range(self.width):
-                self.emit(f"mov {FACTOR}, {limb(FIXED, i)}", f"mulx {HIGH}, {LOW}, {FACTOR}")
-                for index, half in ((2 * i, LOW), (2 * i + 1, HIGH)):
+    def double_and_add_squares(self, *, upper_half_in_window: bool) -> None:
+        """SUM = 2 * SUM + the squares of the FIXED block's limbs, with a carry chain for each."""
+        for i in range(self.width):
+            self.emit(f"mov {FACTOR}, {limb(FIXED, i)}", f"mulx {HIGH}, {LOW}, {FACTOR}")
+            for index, half in ((2 * i, LOW), (2 * i + 1, HIGH)):
+                if upper_half_in_window and index >= self.width:
                     value = self.column(index)
-                    self.emit(f"mov {value}, {limb(SUM, index)}", f"adcx {value}, {value}")
-                    self.emit(f"adox {value}, {half}", f"mov {limb(SUM, index)}, {value}")
-            self.advance(FIXED, SUM, SUM)
+                else:
+                    value = FACTOR
+                    self.emit(f"mov {value}, {limb(SUM, index)}")
+                self.emit(f"adcx {value}, {value}", f"adox {value}, {half}")
+                self.emit(f"mov {limb(SUM, index)}, {value}")
 
     def reduce(self) -> None:
         """(result: rdi, product: rsi, modulus: rdx, limbs: rcx, inverse: r8).
 
-        Each strip clears one block of the product. Its first rows find the quotient's limbs one by
-        one, and leave them in the cleared block. That is then the fixed block for the rest of the
-        modulus.
+        Each strip clears one block of the product. The block of the quotient that its first rows
+        find is then the fixed block for the rest of the modulus.
         """
         with self.function("reduce"):
             self.set_end(FIXED_END, "rsi", "rcx")
@@ -199,11 +227,7 @@ class Kernels:
             self.emit(f"imul rcx, rcx, {LIMB}", f"mov {LENGTH}, rcx", f"mov {STREAM}, rdx")
             self.emit(f"mov {RESULT}, rdi", f"mov {INVERSE}, r8", f"mov {CARRY}, 0")
             with self.until(FIXED, FIXED_END):
-                self.emit(*(f"mov {self.column(i)}, {limb(FIXED, i)}" for i in range(self.width)))
-                for i in range(self.width):
-                    self.emit(f"mov {FACTOR}, {INVERSE}", f"imul {FACTOR}, {self.column(i)}")
-                    self.emit(f"mov {limb(FIXED, i)}, {FACTOR}")
-                    self.row(i, STREAM, self.width, load=False, store=False)
+                self.quotient_rows()
                 self.emit(f"lea {SUM}, [{FIXED}+{self.block_bytes}]")
                 self.advance(STREAM)
                 self.stream_rows(load=True)
@@ -227,6 +251,26 @@ class Kernels:
                 self.emit(f"mov {limb(SUM, i)}, {value}")
             self.advance(FIXED, modulus, SUM)
 
+    def square_one_block(self) -> None:
+        """As `square`, for one block: no loops, and the upper half never leaves the registers."""
+        with self.function("square_one_block"):
+            self.emit(f"mov {limb(SUM, 0)}, 0")
+            self.triangle_rows(load=False)
+            self.double_and_add_squares(upper_half_in_window=True)
+
+    def reduce_one_block(self) -> None:
+        """As `reduce`, for one block."""
+        with self.function("reduce_one_block"):
+            self.emit(f"mov {RESULT}, rdi", f"mov {INVERSE}, r8", f"mov {STREAM}, rdx")
+            self.quotient_rows()
+            self.clear(FACTOR)
+            for i in range(self.width):
+                self.emit(f"adc {self.column(i)}, {limb(FIXED, self.width + i)}")
+            self.emit(f"adc {FACTOR}, 0", f"mov {SUM}, {RESULT}")
+            for i in range(self.width):
+                self.emit(f"mulx {HIGH}, {LOW}, {limb(STREAM, i)}", f"sbb {self.column(i)}, {LOW}")
+            self.store_window()
+
 
 def main() -> None:
     print("/* Written by aesni/bignum/generate_mulx.py. */")
@@ -236,6 +280,9 @@ def main() -> None:
         kernels.multiply()
         kernels.square()
         kernels.reduce()
+        if width == ONE_BLOCK_WIDTH:
+            kernels.square_one_block()
+            kernels.reduce_one_block()
         print("\n".join(kernels.lines))
     print('    .section .note.GNU-stack, "", @progbits')
 

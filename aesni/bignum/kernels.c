@@ -23,6 +23,10 @@ static struct bn_kernels least_padded_mulx(size_t limbs) {
             best = narrower;
         }
     }
+    if (best.limbs == 8) {
+        best.square = bn_square_one_block_mulx8;
+        best.reduce = bn_reduce_one_block_mulx8;
+    }
     return best;
 }
 

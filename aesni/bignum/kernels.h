@@ -42,6 +42,10 @@ bn_multiply_fn bn_multiply_mulx4, bn_multiply_mulx6, bn_multiply_mulx8;
 bn_square_fn bn_square_mulx4, bn_square_mulx6, bn_square_mulx8;
 bn_reduce_fn bn_reduce_mulx4, bn_reduce_mulx6, bn_reduce_mulx8;
 
+/* The same, for exactly 8 limbs. */
+bn_square_fn bn_square_one_block_mulx8;
+bn_reduce_fn bn_reduce_one_block_mulx8;
+
 /* The length is a multiple of 2 for SSE2, and of 8 for AVX2. */
 bn_select_fn bn_select_sse2, bn_select_avx2;
 

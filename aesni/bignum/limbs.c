@@ -48,16 +48,6 @@ bn_limb bn_subtract_masked(bn_limb *result, const bn_limb *a, const bn_limb *b, 
     return borrow;
 }
 
-bn_limb bn_add_multiple(bn_limb *sum, const bn_limb *a, bn_limb factor, size_t limbs) {
-    bn_limb carry = 0;
-    for (size_t i = 0; i < limbs; i++) {
-        const bn_double_limb column = (bn_double_limb)a[i] * factor + sum[i] + carry;
-        sum[i] = (bn_limb)column;
-        carry = (bn_limb)(column >> BN_LIMB_BITS);
-    }
-    return carry;
-}
-
 void bn_wipe(bn_limb *secret, size_t limbs) {
     memset(secret, 0, limbs * sizeof *secret);
     __asm__ __volatile__("" : : "r"(secret) : "memory");

@@ -43,7 +43,27 @@ bn_limb bn_subtract_masked(bn_limb *result, const bn_limb *a, const bn_limb *b, 
                            size_t limbs);
 
 /* sum += a * factor. Returns the limb that overflows. */
-bn_limb bn_add_multiple(bn_limb *sum, const bn_limb *a, bn_limb factor, size_t limbs);
+static inline bn_limb bn_add_multiple(bn_limb *sum, const bn_limb *a, bn_limb factor,
+                                      size_t limbs) {
+    bn_limb carry = 0;
+#pragma GCC unroll 4
+    for (size_t i = 0; i < limbs; i++) {
+        /* Written out, because GCC's code for the 128-bit sum is much slower. */
+        bn_limb low = a[i];
+        bn_limb high;
+        __asm__("mulq %[factor]\n\t"
+                "addq %[sum], %[low]\n\t"
+                "adcq $0, %[high]\n\t"
+                "addq %[carry], %[low]\n\t"
+                "adcq $0, %[high]"
+                : [low] "+&a"(low), [high] "=&d"(high)
+                : [factor] "r"(factor), [sum] "rm"(sum[i]), [carry] "r"(carry)
+                : "cc");
+        sum[i] = low;
+        carry = high;
+    }
+    return carry;
+}
 
 /* Zeroes a secret in a way that the compiler may not remove. */
 void bn_wipe(bn_limb *secret, size_t limbs);
