@@ -14,7 +14,8 @@ struct launch {
     double timeout_seconds; /* a worker that takes longer over one request has hung */
 };
 
-/* On failure the process is gone, `error` says how it ended, and the next request starts another. */
+/* On failure the process is gone, `error` says how it ended, and the next request starts another.
+ */
 enum worker_outcome { WORKER_OK, WORKER_CRASHED, WORKER_HUNG };
 
 struct worker;

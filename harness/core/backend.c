@@ -1,0 +1,189 @@
+/* Opening and closing a backend. */
+#include <dlfcn.h>
+#include <stdlib.h>
+
+#include "harness/core/discovery.h"
+#include "harness/core/handles.h"
+
+/* Cuts the backend's copy of the spec into a name and options. */
+static cb_status split_spec(cb_backend *backend, uint64_t *count, cb_error *error) {
+    char *rest = backend->spec;
+    const char *name = strsep(&rest, ":");
+    for (*count = 0; rest; ++*count) {
+        char *value = strsep(&rest, ":");
+        const char *key = strsep(&value, "=");
+        if (!value || !*key) {
+            return cb_fail(error, CB_BAD_ARGUMENT, "option '%s' of %s is not key=value", key, name);
+        }
+        backend->options[*count] = (cb_option){key, value};
+    }
+    return CB_OK;
+}
+
+static cb_status load_table(cb_backend *backend, cb_error *error) {
+    char path[PATH_MAX];
+    const cb_status status = find_backend_file(backend->spec, path, error);
+    if (status != CB_OK) {
+        return status;
+    }
+    /* Never unloaded: drivers leave threads and exit handlers behind. */
+    backend->library = dlopen(path, RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE);
+    if (!backend->library) {
+        const char *reason = dlerror();
+        const size_t path_len = strlen(path);
+        if (strncmp(reason, path, path_len) == 0) { /* reasons go into result files; paths do not */
+            reason += path_len + strspn(reason + path_len, ": ");
+        }
+        return cb_unavailable(error, reason, "install what it needs, or build it again");
+    }
+    const cb_backend_table *table = dlsym(backend->library, "cb_backend_entry");
+    if (!table) {
+        return cb_unavailable(error, "it does not export cb_backend_entry",
+                              "define it as <cipherbed/backend.h> shows");
+    }
+    if (table->abi_version != CB_ABI_VERSION) {
+        char reason[96];
+        (void)snprintf(reason, sizeof reason, "it is for ABI version %u, and this is version %d",
+                       (unsigned)table->abi_version, CB_ABI_VERSION);
+        return cb_unavailable(error, reason,
+                              "begin its table with CB_BACKEND_HEADER and build it again");
+    }
+    memcpy(&backend->table, table, table->size < sizeof *table ? table->size : sizeof *table);
+    table = &backend->table;
+    if (!table->name || !table->open || !table->run || !table->submit != !table->poll) {
+        return cb_unavailable(error, "its table is incomplete",
+                              "give it name, open and run, and both or neither of submit and poll");
+    }
+    return CB_OK;
+}
+
+static cb_status check_option(const cb_backend_table *table, const char *name, cb_error *error) {
+    char known[256] = "";
+    for (uint64_t i = 0; i < table->option_count; i++) {
+        if (strcmp(table->options[i].name, name) == 0) {
+            return CB_OK;
+        }
+        const size_t used = strlen(known);
+        (void)snprintf(known + used, sizeof known - used, "%s%s", i ? ", " : "",
+                       table->options[i].name);
+    }
+    return cb_fail(error, CB_BAD_ARGUMENT, "%s has no option '%s' (it has %s)", table->name, name,
+                   *known ? known : "none");
+}
+
+static cb_status start(cb_backend *backend, cb_error *error) {
+    const cb_backend_table *table = &backend->table;
+    uint64_t count;
+    cb_status status = split_spec(backend, &count, error);
+    if (status == CB_OK) {
+        status = load_table(backend, error);
+    }
+    for (uint64_t i = 0; status == CB_OK && i < count; i++) {
+        status = check_option(table, backend->options[i].name, error);
+    }
+    if (status != CB_OK) {
+        return status;
+    }
+
+    cb_info *info = &backend->info;
+    cb_error said;
+    info->size = sizeof *info;
+    status = table->open(backend->options, count, info, &backend->instance, blank_error(&said));
+    info->size = sizeof *info;
+    info->name = table->name;
+    info->summary = table->summary ? table->summary : "";
+    info->options = table->options;
+    info->option_count = table->option_count;
+    if (!table->submit) {
+        info->max_in_flight = 0;
+    } else if (info->max_in_flight == 0) {
+        info->max_in_flight = 1;
+    }
+    return backend_outcome(backend, status, &said, error);
+}
+
+static void discard(cb_backend *backend) {
+    if (backend->library) {
+        dlclose(backend->library);
+    }
+    flights_free(backend->spare_flights);
+    free(backend->options);
+    free(backend->spec);
+    free(backend);
+}
+
+cb_status cb_open(const char *spec, cb_backend **backend, cb_error *error) {
+    if (!spec || !backend) {
+        return cb_fail(error, CB_BAD_ARGUMENT, "cb_open was given a null pointer");
+    }
+    *backend = NULL;
+    cb_backend *fresh = calloc(1, sizeof *fresh);
+    if (!fresh) {
+        return cb_fail(error, CB_NO_MEMORY, "out of memory");
+    }
+    fresh->spec = strdup(spec);
+    fresh->options = calloc(strlen(spec) / 2 + 1, sizeof *fresh->options);
+    const cb_status status = fresh->spec && fresh->options
+                                 ? start(fresh, error)
+                                 : cb_fail(error, CB_NO_MEMORY, "out of memory");
+    if (status != CB_OK) {
+        discard(fresh);
+        return status;
+    }
+    *backend = fresh;
+    return CB_OK;
+}
+
+void cb_close(cb_backend *backend) {
+    if (backend) {
+        if (backend->table.close) {
+            backend->table.close(backend->instance);
+        }
+        discard(backend);
+    }
+}
+
+const cb_info *cb_backend_info(const cb_backend *backend) {
+    return &backend->info;
+}
+
+cb_status backend_rules(const cb_backend *backend, cb_op op, struct op_rules *rules,
+                        cb_error *error) {
+    const struct algorithm *algorithm = algorithm_of(op);
+    if (!algorithm) {
+        cb_fail(error, CB_NOT_FOUND, "there is no operation 0x%08x", (unsigned)op);
+        return CB_NOT_FOUND;
+    }
+    const cb_capability *capability = cb_find_capability(&backend->info, op);
+    if (!capability) {
+        char name[CB_OP_NAME_SIZE];
+        cb_fail(error, CB_UNSUPPORTED, "%s does not support %s", backend->info.name,
+                cb_op_name(op, name));
+        return CB_UNSUPPORTED;
+    }
+    *rules = (struct op_rules){
+        .backend = backend,
+        .op = op,
+        .algorithm = algorithm,
+        .capability_flags = capability->flags,
+        .max_len = capability->max_len ? capability->max_len : UINT64_MAX,
+        .fixed_output = cb_op_output_length(op, 0),
+    };
+    return CB_OK;
+}
+
+cb_status backend_outcome(const cb_backend *backend, cb_status status, const cb_error *said,
+                          cb_error *error) {
+    if (status == CB_OK) {
+        return CB_OK;
+    }
+    if (status == CB_PENDING || status == CB_BUSY) {
+        return cb_fail(error, CB_DEVICE_ERROR, "%s answered '%s' where it may not",
+                       backend->info.name, cb_status_name(status));
+    }
+    if (!said->message[0]) {
+        return cb_fail(error, status, "%s: %s", backend->info.name, cb_status_name(status));
+    }
+    cb_unavailable(error, said->message, said->fix);
+    return status;
+}

@@ -1,0 +1,287 @@
+#include "harness/core/flight.h"
+
+#include <stdlib.h>
+
+#include "harness/core/number.h"
+#include "harness/core/rsa_guard.h"
+#include "harness/core/validate.h"
+
+#define UNGUARDED (CB_RSA_NO_BLINDING | CB_RSA_NO_FAULT_CHECK)
+
+/* What a backend sees in place of an absent buffer. As `out` it has length 0. */
+static uint8_t zero_block[BLOCK_BYTES];
+
+/* ---- Numbers: a task's share of the scratch space is its input, its output and its unblinder. */
+
+static bool is_guarded(const struct flight *flight) {
+    return flight->rules.algorithm->key == KEY_RSA_PRIVATE && flight->batch->flags != UNGUARDED;
+}
+
+static uint8_t *scratch_of(const struct flight *flight, const cb_task *task) {
+    return flight->scratch + 3 * flight->rules.fixed_output * (size_t)(task - flight->work.tasks);
+}
+
+static bool reserve_scratch(struct flight *flight) {
+    if (!flight->scratch) {
+        flight->scratch_len = 3 * flight->rules.fixed_output * flight->batch->count;
+        flight->scratch = calloc(flight->batch->count, 3 * flight->rules.fixed_output);
+    }
+    return flight->scratch != NULL;
+}
+
+static void release_scratch(struct flight *flight) {
+    if (flight->scratch) {
+        cb_wipe(flight->scratch, flight->scratch_len);
+        free(flight->scratch);
+        flight->scratch = NULL;
+    }
+}
+
+static cb_status reduce_base(struct flight *flight, const cb_job *job, cb_task *task) {
+    const cb_bytes n = job->key->n;
+    if (task->len == n.len && is_below(task->in, n)) {
+        return CB_OK;
+    }
+    if (!reserve_scratch(flight)) {
+        return CB_NO_MEMORY;
+    }
+    struct number base, modulus, reduced;
+    number_read(&base, (cb_bytes){task->in, task->len});
+    number_read(&modulus, n);
+    number_divide(NULL, &reduced, &base, &modulus);
+    number_write(&reduced, scratch_of(flight, task), n.len);
+    cb_wipe(&base, sizeof base);
+    cb_wipe(&reduced, sizeof reduced);
+    task->in = scratch_of(flight, task);
+    task->len = n.len;
+    return CB_OK;
+}
+
+static cb_status guard_input(struct flight *flight, const cb_job *job, cb_task *task) {
+    cb_key *key = (cb_key *)job->key; /* const to the caller; the blinding state is ours */
+    if (!key->guard) {
+        key->guard = rsa_guard_new(key->n, key->e);
+    }
+    if (!key->guard || !reserve_scratch(flight)) {
+        return CB_NO_MEMORY;
+    }
+    uint8_t *scratch = scratch_of(flight, task);
+    task->out = scratch + task->len;
+    if (flight->batch->flags & CB_RSA_NO_BLINDING) {
+        return CB_OK;
+    }
+    task->in = scratch;
+    return rsa_blind(key->guard, job->in, scratch, scratch + 2 * task->len) ? CB_OK
+                                                                            : CB_DEVICE_ERROR;
+}
+
+static cb_status release_output(const struct flight *flight, cb_job *job, const cb_task *task) {
+    uint8_t *result = scratch_of(flight, task) + job->in_len;
+    if (!(flight->batch->flags & CB_RSA_NO_BLINDING)) {
+        rsa_unblind(job->key->guard, result, result + job->in_len);
+    }
+    if (!(flight->batch->flags & CB_RSA_NO_FAULT_CHECK) &&
+        !rsa_verify(job->key->guard, job->in, result)) {
+        return CB_FAULT;
+    }
+    memcpy(job->out, result, job->in_len);
+    return CB_OK;
+}
+
+/* ---- Chaining: the next IV waits in the task's unused tag, since `in` and `iv` may be
+ * overwritten.
+ */
+
+static void foresee_next_iv(uint32_t algorithm, const cb_job *job, uint8_t next[BLOCK_BYTES]) {
+    memcpy(next, job->iv, BLOCK_BYTES);
+    if (algorithm == CB_AES_CTR) {
+        uint64_t carry = (job->in_len + BLOCK_BYTES - 1) / BLOCK_BYTES;
+        for (size_t i = BLOCK_BYTES; i-- > 0; carry >>= 8) {
+            carry += next[i];
+            next[i] = (uint8_t)carry;
+        }
+    } else if (algorithm == CB_AES_CBC_DEC && job->in_len) {
+        memcpy(next, job->in + job->in_len - BLOCK_BYTES, BLOCK_BYTES);
+    }
+}
+
+static void deliver_next_iv(uint32_t algorithm, cb_job *job, const cb_task *task) {
+    const bool from_output = algorithm == CB_AES_CBC_ENC && job->in_len;
+    memcpy(job->next_iv, from_output ? job->out + job->in_len - BLOCK_BYTES : task->tag,
+           BLOCK_BYTES);
+}
+
+/* ---- Tags */
+
+static void copy_tag(uint8_t *to, const uint8_t *from, size_t len) {
+    if (len == BLOCK_BYTES) { /* the usual length, as one move */
+        memcpy(to, from, BLOCK_BYTES);
+    } else {
+        memcpy(to, from, len);
+    }
+}
+
+/* Takes constant time. */
+static bool tags_equal(const uint8_t *a, const uint8_t *b, size_t len) {
+    uint64_t difference = 0;
+    if (len == BLOCK_BYTES) {
+        uint64_t x[2], y[2];
+        memcpy(x, a, sizeof x);
+        memcpy(y, b, sizeof y);
+        difference = (x[0] ^ y[0]) | (x[1] ^ y[1]);
+    } else {
+        for (size_t i = 0; i < len; i++) {
+            difference |= a[i] ^ b[i];
+        }
+    }
+    __asm__("" : "+r"(difference));
+    return difference == 0;
+}
+
+/* ---- Jobs to tasks */
+
+static bool reserve_tasks(struct flight *flight, uint64_t count) {
+    if (count > flight->task_capacity) {
+        free(flight->work.tasks);
+        flight->work.tasks = calloc(count, sizeof(cb_task));
+        flight->task_capacity = flight->work.tasks ? count : 0;
+    }
+    return count <= flight->task_capacity;
+}
+
+static inline void fill_task(cb_task *task, const cb_job *job) {
+    task->key = job->key ? job->key->prepared : NULL;
+    task->in = job->in ? job->in : zero_block;
+    task->out = job->out ? job->out : zero_block;
+    task->len = job->in_len;
+    task->iv = job->iv_len ? job->iv : zero_block;
+    task->iv_len = job->iv_len;
+    task->aad = job->aad ? job->aad : zero_block;
+    task->aad_len = job->aad_len;
+    memset(task->tag, 0, sizeof task->tag); /* or a stale one could pass for the backend's work */
+    task->tag_len = (uint32_t)job->tag_len;
+    task->status = CB_OK;
+}
+
+/* What only some operations need. */
+static cb_status adjust_task(struct flight *flight, const cb_job *job, cb_task *task) {
+    const uint32_t algorithm = flight->rules.algorithm->id;
+    if (job->next_iv) {
+        foresee_next_iv(algorithm, job, task->tag);
+    } else if (algorithm == CB_GHASH) {
+        task->iv_len = BLOCK_BYTES;
+    } else if (algorithm == CB_AES_GCM_DEC) {
+        copy_tag(task->tag, job->tag, job->tag_len);
+        task->status = CB_AUTH_FAILED;
+    } else if (job->key) {
+        return (algorithm == CB_MODEXP ? reduce_base : guard_input)(flight, job, task);
+    }
+    return CB_OK;
+}
+
+static bool backend_compares_tag(const struct op_rules *rules) {
+    return rules->algorithm->id == CB_AES_GCM_DEC &&
+           (rules->capability_flags & CB_CAP_COMPARES_TAG);
+}
+
+cb_status flight_load(struct flight *flight, cb_error *error) {
+    /* Local copies, which the compiler knows that no store to a task can change. */
+    const struct algorithm algorithm = *flight->rules.algorithm;
+    struct op_rules rules = flight->rules;
+    rules.algorithm = &algorithm;
+    cb_job *const jobs = flight->batch->jobs;
+    const uint64_t count = flight->batch->count;
+    if (!reserve_tasks(flight, count)) {
+        return cb_fail(error, CB_NO_MEMORY, "out of memory");
+    }
+    const bool adjusted = algorithm.id == CB_GHASH || algorithm.id == CB_MODEXP ||
+                          backend_compares_tag(&rules) || is_guarded(flight);
+    uint64_t tasks = 0, bytes = 0;
+    for (uint64_t i = 0; i < count; i++) {
+        cb_job *job = &jobs[i];
+        const enum job_flaw flaw = job_flaw(&rules, job);
+        if (__builtin_expect(flaw != FLAW_NONE, 0)) {
+            job->status = explain_flaw(flaw, &flight->rules, job, NULL);
+            continue;
+        }
+        cb_task *task = &flight->work.tasks[tasks];
+        fill_task(task, job);
+        const cb_status status = adjusted || job->next_iv ? adjust_task(flight, job, task) : CB_OK;
+        job->status = status == CB_OK ? CB_PENDING : status;
+        tasks += status == CB_OK;
+        bytes += job->in_len + job->aad_len;
+    }
+    flight->work.count = tasks;
+    if (bytes > CB_MAX_BATCH_BYTES) {
+        release_scratch(flight);
+        return cb_fail(error, CB_TOO_LARGE, "the batch is larger than the limit of 8 GiB");
+    }
+    return CB_OK;
+}
+
+/* ---- Tasks to jobs */
+
+static inline cb_status deliver(const struct flight *flight, uint32_t algorithm, cb_job *job,
+                                const cb_task *task) {
+    if (algorithm == CB_AES_GCM_ENC) {
+        copy_tag(job->tag, task->tag, job->tag_len);
+    } else if (algorithm == CB_AES_GCM_DEC) {
+        if (!backend_compares_tag(&flight->rules) &&
+            !tags_equal(job->tag, task->tag, job->tag_len)) {
+            return CB_AUTH_FAILED;
+        }
+    } else if (job->next_iv) {
+        deliver_next_iv(algorithm, job, task);
+    } else if (algorithm == CB_RSA_PRIVATE && is_guarded(flight)) {
+        return release_output(flight, job, task);
+    }
+    return CB_OK;
+}
+
+static cb_status fail_job(const struct op_rules *rules, cb_job *job, cb_status status) {
+    if (status != CB_UNSUPPORTED && job->out) {
+        cb_wipe(job->out, job_output_length(rules, job));
+    }
+    return status == CB_PENDING || status == CB_BUSY ? CB_DEVICE_ERROR : status;
+}
+
+static cb_status explain_failure(const struct flight *flight, const cb_job *job, cb_error *error) {
+    const struct op_rules *rules = &flight->rules;
+    const enum job_flaw flaw = job_flaw(rules, job);
+    if (flaw != FLAW_NONE) {
+        explain_flaw(flaw, rules, job, error);
+    } else if (job->status == CB_AUTH_FAILED) {
+        cb_fail(error, job->status, "authentication failed: the GCM tag does not match");
+    } else if (job->status == CB_FAULT) {
+        cb_fail(error, job->status, "%s gave an RSA result that fails the fault check",
+                rules->backend->info.name);
+    } else {
+        backend_outcome(rules->backend, flight->outcome != CB_OK ? flight->outcome : job->status,
+                        &flight->said, error);
+    }
+    return job->status;
+}
+
+cb_status flight_unload(struct flight *flight, cb_error *error) {
+    const uint32_t algorithm = flight->rules.algorithm->id;
+    const cb_status outcome = flight->outcome;
+    const cb_task *task = flight->work.tasks;
+    const cb_job *first_failed = NULL;
+    cb_job *const jobs = flight->batch->jobs;
+    const uint64_t count = flight->batch->count;
+    for (uint64_t i = 0; i < count; i++) {
+        cb_job *job = &jobs[i];
+        cb_status status = job->status;
+        if (status == CB_PENDING) {
+            status = outcome != CB_OK ? outcome : task->status;
+            status = status == CB_OK ? deliver(flight, algorithm, job, task) : status;
+            job->status = status == CB_OK ? CB_OK : fail_job(&flight->rules, job, status);
+            task++;
+        }
+        if (status != CB_OK && !first_failed) {
+            first_failed = job;
+        }
+    }
+    release_scratch(flight);
+    return first_failed ? explain_failure(flight, first_failed, error) : CB_OK;
+}

@@ -1,0 +1,256 @@
+#include "harness/core/number.h"
+
+#include <cipherbed/backend.h>
+
+/* All ones for 1, zero for 0. The barrier keeps the compiler from turning it into a branch. */
+static limb mask_of(limb bit) {
+    limb mask = 0 - bit;
+    __asm__("" : "+r"(mask));
+    return mask;
+}
+
+static limb limb_at(const struct number *a, size_t index) {
+    return index < a->len ? a->limbs[index] : 0;
+}
+
+static size_t longer(const struct number *a, const struct number *b) {
+    return a->len > b->len ? a->len : b->len;
+}
+
+/* a += b & mask; returns the carry. */
+static limb add_masked(limb *a, const limb *b, limb mask, size_t len) {
+    limb carry = 0;
+    for (size_t i = 0; i < len; i++) {
+        const double_limb sum = (double_limb)a[i] + (b[i] & mask) + carry;
+        a[i] = (limb)sum;
+        carry = (limb)(sum >> LIMB_BITS);
+    }
+    return carry;
+}
+
+/* a -= b & mask; returns the borrow. */
+static limb subtract_masked(limb *a, const limb *b, limb mask, size_t len) {
+    limb borrow = 0;
+    for (size_t i = 0; i < len; i++) {
+        const double_limb difference = (double_limb)a[i] - (b[i] & mask) - borrow;
+        a[i] = (limb)difference;
+        borrow = (limb)(difference >> LIMB_BITS) & 1;
+    }
+    return borrow;
+}
+
+/* a += b * factor; returns the limb that overflows. */
+static limb add_multiple(limb *a, const limb *b, limb factor, size_t len) {
+    limb carry = 0;
+    for (size_t i = 0; i < len; i++) {
+        const double_limb sum = (double_limb)b[i] * factor + a[i] + carry;
+        a[i] = (limb)sum;
+        carry = (limb)(sum >> LIMB_BITS);
+    }
+    return carry;
+}
+
+static void swap_masked(limb *a, limb *b, limb mask, size_t len) {
+    for (size_t i = 0; i < len; i++) {
+        const limb difference = (a[i] ^ b[i]) & mask;
+        a[i] ^= difference;
+        b[i] ^= difference;
+    }
+}
+
+static void shift_right(limb *a, limb top_bit, size_t len) {
+    for (size_t i = len; i-- > 0;) {
+        const limb low_bit = a[i] & 1;
+        a[i] = (a[i] >> 1) | (top_bit << (LIMB_BITS - 1));
+        top_bit = low_bit;
+    }
+}
+
+/* Brings top_bit:a, which is below twice the modulus, below it. Returns 1 if that changed it. */
+static limb reduce_once(limb *a, limb top_bit, const struct number *modulus) {
+    const limb borrow = subtract_masked(a, modulus->limbs, ~(limb)0, modulus->len);
+    const limb too_small = borrow & ~top_bit;
+    add_masked(a, modulus->limbs, mask_of(too_small), modulus->len);
+    return too_small ^ 1;
+}
+
+/* a = (2a + bit) mod modulus; returns the quotient. */
+static limb shift_in(struct number *a, limb bit, const struct number *modulus) {
+    for (size_t i = 0; i < a->len; i++) {
+        const limb top_bit = a->limbs[i] >> (LIMB_BITS - 1);
+        a->limbs[i] = (a->limbs[i] << 1) | bit;
+        bit = top_bit;
+    }
+    return reduce_once(a->limbs, bit, modulus);
+}
+
+void number_set(struct number *a, limb value, size_t len) {
+    a->len = len ? len : 1;
+    memset(a->limbs, 0, a->len * sizeof(limb));
+    a->limbs[0] = value;
+}
+
+void number_read(struct number *a, cb_bytes bytes) {
+    number_set(a, 0, (bytes.len + sizeof(limb) - 1) / sizeof(limb));
+    for (size_t i = 0; i < bytes.len; i++) {
+        a->limbs[i / sizeof(limb)] |= (limb)bytes.data[bytes.len - 1 - i] << (i % sizeof(limb) * 8);
+    }
+}
+
+void number_write(const struct number *a, uint8_t *bytes, size_t len) {
+    for (size_t i = 0; i < len; i++) {
+        bytes[len - 1 - i] = (uint8_t)(limb_at(a, i / sizeof(limb)) >> (i % sizeof(limb) * 8));
+    }
+}
+
+bool number_equal(const struct number *a, const struct number *b) {
+    limb difference = 0;
+    for (size_t i = 0; i < longer(a, b); i++) {
+        difference |= limb_at(a, i) ^ limb_at(b, i);
+    }
+    return difference == 0;
+}
+
+bool number_is(const struct number *a, limb value) {
+    struct number b;
+    number_set(&b, value, 1);
+    return number_equal(a, &b);
+}
+
+bool number_less(const struct number *a, const struct number *b) {
+    limb borrow = 0;
+    for (size_t i = 0; i < longer(a, b); i++) {
+        borrow = (limb)(((double_limb)limb_at(a, i) - limb_at(b, i) - borrow) >> LIMB_BITS) & 1;
+    }
+    return borrow;
+}
+
+size_t number_bits(const struct number *a) {
+    size_t bits = a->len * LIMB_BITS;
+    while (bits > 0 && !number_bit(a, bits - 1)) {
+        bits--;
+    }
+    return bits;
+}
+
+void number_trim(struct number *a) {
+    while (a->len > 1 && a->limbs[a->len - 1] == 0) {
+        a->len--;
+    }
+}
+
+void number_increment(struct number *a) {
+    struct number one;
+    number_set(&one, 1, a->len);
+    add_masked(a->limbs, one.limbs, ~(limb)0, a->len);
+}
+
+void number_decrement(struct number *a) {
+    struct number one;
+    number_set(&one, 1, a->len);
+    number_subtract(a, &one);
+}
+
+void number_halve(struct number *a) {
+    shift_right(a->limbs, 0, a->len);
+}
+
+void number_subtract(struct number *a, const struct number *b) {
+    subtract_masked(a->limbs, b->limbs, ~(limb)0, a->len);
+}
+
+void number_multiply(struct number *product, const struct number *a, const struct number *b) {
+    number_set(product, 0, a->len + b->len);
+    for (size_t i = 0; i < b->len; i++) {
+        product->limbs[a->len + i] =
+            add_multiple(product->limbs + i, a->limbs, b->limbs[i], a->len);
+    }
+}
+
+/* A bit at a time: slow, but short and without a branch, and never on a hot path. */
+void number_divide(struct number *quotient, struct number *remainder, const struct number *a,
+                   const struct number *divisor) {
+    number_set(remainder, 0, divisor->len);
+    if (quotient) {
+        number_set(quotient, 0, a->len);
+    }
+    for (size_t i = a->len * LIMB_BITS; i-- > 0;) {
+        const limb fits = shift_in(remainder, number_bit(a, i), divisor);
+        if (quotient) {
+            quotient->limbs[i / LIMB_BITS] |= fits << (i % LIMB_BITS);
+        }
+    }
+}
+
+/* The binary GCD, keeping x = u * a and y = v * a modulo the modulus. y stays odd, and each step
+ * takes a bit off x or y, until x is 0 and y is the GCD. */
+void number_invert(struct number *inverse, struct number *gcd, const struct number *a,
+                   const struct number *modulus) {
+    const size_t len = modulus->len;
+    struct number x, u;
+    limb *y = gcd->limbs, *v = inverse->limbs;
+    number_divide(NULL, &x, a, modulus);
+    *gcd = *modulus;
+    number_set(&u, 1, len);
+    number_set(inverse, 0, len);
+    for (size_t step = 0; step < 2 * len * LIMB_BITS; step++) {
+        const limb odd = mask_of(x.limbs[0] & 1);
+        const limb swap = odd & mask_of(number_less(&x, gcd));
+        swap_masked(x.limbs, y, swap, len);
+        swap_masked(u.limbs, v, swap, len);
+        subtract_masked(x.limbs, y, odd, len);
+        add_masked(u.limbs, modulus->limbs, mask_of(subtract_masked(u.limbs, v, odd, len)), len);
+        shift_right(x.limbs, 0, len);
+        const limb carry = add_masked(u.limbs, modulus->limbs, mask_of(u.limbs[0] & 1), len);
+        shift_right(u.limbs, carry, len);
+    }
+    cb_wipe(&u, sizeof u);
+}
+
+void montgomery_init(struct montgomery *field, const struct number *modulus) {
+    field->modulus = *modulus;
+    limb inverse = 1; /* each of Newton's steps doubles the bits that are right */
+    for (size_t bits = 1; bits < LIMB_BITS; bits *= 2) {
+        inverse *= 2 - modulus->limbs[0] * inverse;
+    }
+    field->negated_inverse = 0 - inverse;
+    number_set(&field->r_squared, 1, modulus->len);
+    for (size_t i = 0; i < 2 * modulus->len * LIMB_BITS; i++) {
+        shift_in(&field->r_squared, 0, modulus);
+    }
+}
+
+void montgomery_multiply(const struct montgomery *field, struct number *product,
+                         const struct number *a, const struct number *b) {
+    const size_t len = field->modulus.len;
+    struct number wide;
+    number_multiply(&wide, a, b);
+    limb carry = 0;
+    for (size_t i = 0; i < len; i++) {
+        limb *row = wide.limbs + i;
+        const limb top =
+            add_multiple(row, field->modulus.limbs, row[0] * field->negated_inverse, len);
+        const double_limb sum = (double_limb)row[len] + top + carry;
+        row[len] = (limb)sum;
+        carry = (limb)(sum >> LIMB_BITS);
+    }
+    product->len = len;
+    memcpy(product->limbs, wide.limbs + len, len * sizeof(limb));
+    reduce_once(product->limbs, carry, &field->modulus);
+    cb_wipe(wide.limbs, 2 * len * sizeof(limb));
+}
+
+void montgomery_power(const struct montgomery *field, struct number *power,
+                      const struct number *base, const struct number *exponent) {
+    struct number scaled;
+    montgomery_multiply(field, &scaled, base, &field->r_squared);
+    *power = scaled;
+    for (size_t bits = number_bits(exponent); bits > 1; bits--) {
+        montgomery_multiply(field, power, power, power);
+        if (number_bit(exponent, bits - 2)) {
+            montgomery_multiply(field, power, power, &scaled);
+        }
+    }
+    number_set(&scaled, 1, field->modulus.len); /* which also wipes it */
+    montgomery_multiply(field, power, power, &scaled);
+}
