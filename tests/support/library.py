@@ -38,7 +38,7 @@ Status = IntEnum(
 )
 
 
-def _struct(name, **members):
+def _struct(name, /, **members):
     return type(name, (ctypes.Structure,), {"_fields_": list(members.items())})
 
 
