@@ -1,0 +1,2 @@
+BACKENDS += table
+table_SOURCES := $(wildcard backends/table/*.c)
