@@ -1,0 +1,1 @@
+"""Turns cipherbed result files into HTML, Markdown and CSV reports."""

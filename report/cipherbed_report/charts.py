@@ -1,0 +1,128 @@
+"""Decides which charts a run gets and what is in them. templates/page.js draws them."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from msgspec import Struct
+
+from . import wording
+from .merge import Run, group
+from .ranking import TIMED_CLOCKS, comparable, is_noisy
+from .results import Clock, Measurement, Workload
+
+
+class Point(Struct, array_like=True):
+    backend: str
+    x: float
+    tick: str
+    value: float
+    spread: float | None
+    noisy: bool
+
+
+class View(Struct):
+    """Points that differ only in their backend and along the x axis."""
+
+    label: str
+    points: list[Point]
+
+
+class Chart(Struct):
+    """One operation. Readers choose among the views, and see the last one first."""
+
+    op: str
+    x_title: str
+    unit: str
+    views: list[View]
+
+
+@dataclass(frozen=True)
+class Gallery:
+    title: str
+    hint: str
+    clock: Clock
+    charts: list[Chart]
+    folded: bool
+
+
+class Axes(NamedTuple):
+    x_title: str
+    unit: str
+    x: Callable[[Workload], tuple[float, str]]
+    value: Callable[[Measurement], float | None]
+    held: Callable[[Workload], Workload]
+    label: Callable[[str, Workload], str]
+
+
+AGAINST_SIZE = Axes(
+    "message size",
+    "cycles/byte",
+    x=lambda load: (load.size, wording.size(load.size)),
+    value=lambda row: row.cycles_per_byte if row.size else None,
+    held=lambda load: load._replace(size=0),
+    label=lambda _, load: wording.phrase(load.mix, f"batch {load.batch}", wording.threads(load)),
+)
+AGAINST_BATCH = Axes(
+    "jobs in a batch",
+    "ops/s",
+    x=lambda load: (load.batch, str(load.batch)),
+    value=lambda row: row.ops_per_second,
+    held=lambda load: load._replace(batch=1),
+    label=lambda op, load: wording.phrase(wording.message(op, load), wording.threads(load)),
+)
+
+
+def _curves(rows: Sequence[Measurement], axes: Axes) -> Iterator[tuple[str, list[Measurement]]]:
+    by_held = group(rows, lambda row: axes.held(row.workload)._replace(keys=0))
+    for held in sorted(by_held, key=lambda load: (not load.mix, load)):
+        label, members = axes.label(rows[0].op, held), by_held[held]
+        # The number of keys follows the batch size, so it parts curves only where it was varied.
+        key_counts = {(row.batch, row.keys) for row in members}
+        if len(key_counts) == len({row.batch for row in members}):
+            yield label, members
+            continue
+        for keys, part in sorted(group(members, lambda row: row.keys).items()):
+            yield wording.phrase(label, wording.plural(keys, "key") if keys else ""), part
+
+
+def _chart(rows: Sequence[Measurement], axes: Axes) -> Chart:
+    views = []
+    for label, members in _curves(rows, axes):
+        points = [
+            Point(row.backend, *axes.x(row.workload), value, row.spread, is_noisy(row))
+            for row in members
+            if (value := axes.value(row))
+        ]
+        if points:
+            views.append(View(label, sorted(points, key=lambda point: point.x)))
+    return Chart(rows[0].op, axes.x_title, axes.unit, views)
+
+
+def _charts(rows: Sequence[Measurement], axes: Axes) -> list[Chart]:
+    charts = (_chart(members, axes) for members in group(rows, lambda row: row.op).values())
+    return [chart for chart in charts if chart.views]
+
+
+def galleries(run: Run) -> list[Gallery]:
+    found = []
+    for clock in TIMED_CLOCKS:
+        rows = comparable(run, clock)
+        public_key = _charts([row for row in rows if wording.is_public_key(row.op)], AGAINST_BATCH)
+        bulk = [row for row in rows if not wording.is_public_key(row.op)]
+        by_size = _charts(bulk, AGAINST_SIZE)
+        # A single batch size makes no curve, but may be all there is to show.
+        several = len({row.batch for row in bulk}) > 1
+        by_batch = _charts(bulk, AGAINST_BATCH) if several or not by_size else []
+        found += [
+            Gallery("Cycles/byte against size", "lower is better", clock, by_size, False),
+            Gallery("RSA and modexp: ops/s", "higher is better", clock, public_key, False),
+            Gallery(
+                "Ciphers and hashes: ops/s against batch size",
+                "higher is better",
+                clock,
+                by_batch,
+                folded=bool(by_size),
+            ),
+        ]
+    return [gallery for gallery in found if gallery.charts]

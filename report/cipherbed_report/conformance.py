@@ -1,0 +1,62 @@
+"""The matrix of operations against backends, and the reasons behind its skips."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from .merge import group
+from .results import Check
+
+
+@dataclass(frozen=True)
+class Tally:
+    passed: int
+    failed: int
+    skipped: int
+
+    @staticmethod
+    def of(checks: Sequence[Check]) -> "Tally":
+        return Tally(
+            sum(check.passed for check in checks),
+            sum(check.failed for check in checks),
+            sum(check.skipped for check in checks),
+        )
+
+    @property
+    def status(self) -> str:
+        if self.failed:
+            return "failed"
+        if not self.passed:
+            return "skipped"
+        return "partial" if self.skipped else "passed"
+
+
+@dataclass
+class Skip:
+    backend: str
+    reason: str
+    cases: int = 0
+    ops: dict[str, None] = field(default_factory=dict)
+
+
+class Conformance:
+    def __init__(self, checks: Sequence[Check]) -> None:
+        by_cell = group(checks, lambda check: (check.op, check.backend))
+        self.ops = list(dict.fromkeys(check.op for check in checks))
+        self.backends = list(dict.fromkeys(check.backend for check in checks))
+        self.cells = {place: Tally.of(rows) for place, rows in by_cell.items()}
+        self.total = Tally.of(checks)
+        self.failing = [check for check in checks if check.failed]
+        self.skips = _skips(checks)
+
+
+def _skips(checks: Sequence[Check]) -> list[Skip]:
+    skips: dict[str, dict[str, Skip]] = defaultdict(dict)
+    for check in checks:
+        unexplained = check.skipped - sum(check.skip_reasons.values())
+        for reason, cases in [*check.skip_reasons.items(), ("no reason given", unexplained)]:
+            if cases > 0:
+                skip = skips[check.backend].setdefault(reason, Skip(check.backend, reason))
+                skip.cases += cases
+                skip.ops[check.op] = None
+    return [skip for by_reason in skips.values() for skip in by_reason.values()]

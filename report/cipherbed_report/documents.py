@@ -1,0 +1,116 @@
+"""HTML and Markdown. Both escape every value that a template prints."""
+
+import base64
+import hashlib
+import json
+import re
+from collections.abc import Callable, Sequence
+from importlib import resources
+
+import jinja2
+import msgspec
+from markupsafe import Markup
+
+from . import charts, palette, ranking, tables, wording
+from .conformance import Conformance
+from .merge import Run
+
+TEMPLATES = resources.files(__package__) / "templates"
+
+# Markdown's and GitHub's own punctuation, and what would turn text into a link.
+_MARKDOWN_SYNTAX = re.compile(r"[\\`*_\[\]<>|&~$#@]|:(?=//|\w+:)|(?<=www)\.", re.IGNORECASE)
+
+METHOD = {
+    "Measured": "Wall time on the machine described. Cycles are core cycles, from its cycle "
+    "source.",
+    "Simulated": "Cycles of a timing model, not of real hardware. Ops/s is derived at the stated "
+    "frequency.",
+    "Counted": "Counters only. The speed of an emulator is never a result, so nothing is ranked.",
+    "Figures": "An op is one job. Backends take turns in short slices, and a figure is the median "
+    "slice. Key set-up is outside the timed region; the IV, the tag and device transfers are "
+    "inside.",
+    "Spread": "The slices' interquartile range over their median. A figure is noisy above "
+    f"{ranking.NOISY_SPREAD:.0%}. A lead is within the spread if the two figures meet when each "
+    "is widened by half its spread to either side.",
+    "Rankings": "Only figures of one machine, build, clock and workload are compared. An "
+    "operation's headline is its largest size and batch with at least two backends. A backend "
+    "that was wrong, crashed or hung on an operation is neither ranked nor charted for it.",
+}
+
+
+def _render(name: str, finalize: Callable[[object], object], **context: object) -> str:
+    environment = jinja2.Environment(
+        loader=jinja2.FunctionLoader(_asset),
+        autoescape=jinja2.select_autoescape(["html.jinja"]),
+        undefined=jinja2.StrictUndefined,
+        finalize=finalize,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+    )
+    environment.filters["count"] = "{:,}".format
+    environment.globals.update(
+        method=METHOD, rankings=ranking.rankings, tables=tables, wording=wording
+    )
+    return environment.get_template(name).render(context)
+
+
+def _asset(name: str) -> str:
+    return (TEMPLATES / name).read_text(encoding="utf-8")
+
+
+def _conformance(runs: Sequence[Run]) -> list[Conformance]:
+    return [Conformance(run.checks) for run in runs]
+
+
+def _markdown_text(value: object) -> str:
+    return _MARKDOWN_SYNTAX.sub(r"\\\g<0>", wording.one_line(str(value)))
+
+
+def markdown(runs: Sequence[Run]) -> str:
+    return _render("report.md.jinja", _markdown_text, runs=runs, conformance=_conformance(runs))
+
+
+def _html_text(value: object) -> object:
+    return wording.one_line(value) if type(value) is str else value
+
+
+def _script_data(value: object) -> Markup:
+    """JSON that cannot end its script element."""
+    text = json.dumps(msgspec.to_builtins(value), separators=(",", ":"))
+    return Markup(text.replace("<", "\\u003c"))
+
+
+def _script_hash(script: str) -> str:
+    return f"'sha256-{base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()}'"
+
+
+def html(runs: Sequence[Run]) -> str:
+    rows = [row for run in runs for row in run.rows]
+    listed = [name for run in runs for name in [*run.backends, *run.libraries]]
+    active = {row.backend for row in rows}
+    colours = palette.assign(
+        [*(name for name in listed if name in active), *(row.backend for row in rows), *listed]
+    )
+    ops = list(dict.fromkeys(row.op for row in rows))
+    galleries = [charts.galleries(run) for run in runs]
+
+    scripts = [_asset("page.js")]
+    if any(galleries):
+        plotly = resources.files("plotly") / "package_data" / "plotly.min.js"
+        scripts[:0] = [plotly.read_text(encoding="utf-8"), _asset("charts.js")]
+    return _render(
+        "report.html.jinja",
+        _html_text,
+        runs=runs,
+        conformance=_conformance(runs),
+        galleries=galleries,
+        colours=colours,
+        active=active,
+        backend_ids={name: index for index, name in enumerate(colours)},
+        op_ids={name: index for index, name in enumerate(ops)},
+        script_data=_script_data,
+        style=Markup(_asset("page.css")),
+        scripts=[Markup(script) for script in scripts],
+        script_hashes=" ".join(map(_script_hash, scripts)),
+    )

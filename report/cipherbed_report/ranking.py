@@ -1,0 +1,122 @@
+"""Who is fastest, and whether the lead is more than noise."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from . import wording
+from .merge import Run, group
+from .results import Clock, Measurement, Workload
+
+NOISY_SPREAD = 0.05
+TIMED_CLOCKS: tuple[Clock, ...] = ("measured", "simulated")
+
+
+def is_noisy(row: Measurement) -> bool:
+    return (row.spread or 0) > NOISY_SPREAD
+
+
+def comparable(run: Run, clock: Clock) -> list[Measurement]:
+    """The rows that may share a ranking or a chart."""
+    return [row for row in run.measurements if row.clock == clock and not run.is_wrong(row)]
+
+
+@dataclass(frozen=True)
+class Contest:
+    """The outcome of one operation at one workload."""
+
+    winner: Measurement
+    runner_up: Measurement | None
+    lead: float
+
+    @property
+    def doubt(self) -> str:
+        """Why the lead proves nothing, if it does not."""
+        if self.runner_up is None:
+            return ""
+        first, second = self.winner.spread, self.runner_up.spread
+        if self.winner.clock == "measured" and (first is None or second is None):
+            return "spread unknown"
+        # The bars that the charts draw, half a spread to each side, touch.
+        touching = self.lead * (1 - (first or 0) / 2) <= 1 + (second or 0) / 2
+        return "within the spread" if touching else ""
+
+    @property
+    def is_clear(self) -> bool:
+        return self.runner_up is not None and not self.doubt
+
+    @property
+    def is_noisy(self) -> bool:
+        return any(row and is_noisy(row) for row in (self.winner, self.runner_up))
+
+
+def contest(rows: Sequence[Measurement]) -> Contest | None:
+    """Ranks by ops/s, or by cycles where a model states no frequency."""
+    by_rate = [(row.ops_per_second, row) for row in rows if row.ops_per_second]
+    by_cycles = [(1 / row.cycles_per_op, row) for row in rows if row.cycles_per_op]
+    speeds = by_rate if len(by_rate) >= len(by_cycles) else by_cycles
+    ranked = sorted(speeds, key=lambda pair: -pair[0])
+    if not ranked:
+        return None
+    best, winner = ranked[0]
+    for speed, row in ranked:
+        if row.backend != winner.backend:
+            return Contest(winner, row, best / speed)
+    return Contest(winner, None, 1)
+
+
+@dataclass(frozen=True)
+class Answer:
+    """One operation: its heaviest contested workload, and the others."""
+
+    op: str
+    headline: Contest
+    others: list[Contest]
+
+    @property
+    def upsets(self) -> dict[str, list[str]]:
+        """The workloads at which another backend clearly leads, by backend."""
+        clear = [other.winner for other in self.others if other.is_clear]
+        return {
+            backend: [wording.workload(self.op, row.workload) for row in rows]
+            for backend, rows in group(clear, lambda row: row.backend).items()
+            if backend != self.headline.winner.backend
+        }
+
+
+@dataclass(frozen=True)
+class Ranking:
+    clock: Clock
+    answers: list[Answer]
+
+    @property
+    def wins(self) -> list[tuple[str, int]]:
+        headlines = (answer.headline for answer in self.answers)
+        return Counter(each.winner.backend for each in headlines if each.is_clear).most_common()
+
+    @property
+    def undecided(self) -> int:
+        return sum(bool(answer.headline.doubt) for answer in self.answers)
+
+    @property
+    def uncontested(self) -> int:
+        return sum(answer.headline.runner_up is None for answer in self.answers)
+
+
+def _weight(outcome: Contest) -> tuple[bool, Workload]:
+    return outcome.runner_up is not None, outcome.winner.workload
+
+
+def rankings(run: Run) -> list[Ranking]:
+    """One ranking for each clock that has figures."""
+    found = []
+    for clock in TIMED_CLOCKS:
+        answers = []
+        for op, rows in group(comparable(run, clock), lambda row: row.op).items():
+            outcomes = map(contest, group(rows, lambda row: row.workload).values())
+            contests = sorted(filter(None, outcomes), key=_weight)
+            if contests:
+                answers.append(Answer(op, contests[-1], contests[:-1]))
+        if answers:
+            found.append(Ranking(clock, answers))
+    return found

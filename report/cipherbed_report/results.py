@@ -1,0 +1,184 @@
+"""Reads result files, as docs/result.schema.json describes them. Unknown members are dropped."""
+
+import json
+import math
+import os
+from typing import Annotated, Literal, NamedTuple, NoReturn
+
+import msgspec
+from msgspec import Meta, Struct
+
+from .errors import InputError
+
+FORMAT = 1
+MAX_MEBIBYTES = 256
+
+Clock = Literal["measured", "simulated", "counted"]
+Count = Annotated[int, Meta(ge=0, le=2**63 - 1)]
+Positive = Annotated[int, Meta(ge=1, le=2**63 - 1)]
+Amount = Annotated[float, Meta(ge=0)]
+Figure = Annotated[float, Meta(gt=0)] | None
+
+
+class Machine(Struct):
+    cpu: str = ""
+    architecture: str = ""
+    cores: int | None = None
+    features: list[str] = []
+    cycle_source: str = ""
+    os: str = ""
+    compiler: str = ""
+    flags: str = ""
+    version: str = ""
+    commit: str = ""
+    via: str = ""
+    libraries: dict[str, str] = {}
+
+
+class Backend(Struct):
+    name: str
+    available: bool
+    reason: str = ""
+    fix: str = ""
+    summary: str = ""
+    clock: Clock | None = None
+    frequency_hz: float | None = None
+    facts: dict[str, str] = {}
+
+
+class Failure(Struct):
+    case: str
+    message: str
+
+
+class Check(Struct):
+    backend: str
+    op: str
+    source: str
+    passed: Count
+    failed: Count
+    skipped: Count
+    skip_reasons: dict[str, Count] = {}
+    failures: list[Failure] = []
+
+
+class Workload(NamedTuple):
+    """What must be equal before two figures of one operation may be compared."""
+
+    size: float
+    mix: str
+    batch: int
+    threads: int
+    keys: int
+
+
+class Benchmark(Struct, kw_only=True):
+    backend: str
+    op: str
+    size: Amount
+    mix: str = ""
+    batch: Positive
+    threads: Positive
+    keys: Count = 0
+
+    @property
+    def workload(self) -> Workload:
+        return Workload(self.size, self.mix, self.batch, self.threads, self.keys)
+
+
+class Measurement(Benchmark, kw_only=True):
+    clock: Clock
+    cycles_per_op: Figure
+    cycles_per_byte: Figure
+    ops_per_second: Figure
+    spread: Amount | None
+    counters: dict[str, float]
+    slices: Count | None = None
+    frequency_hz: Figure = None
+    seconds_per_batch: Figure = None
+    device_ops_per_second: Figure = None
+
+    def __post_init__(self) -> None:
+        if self.clock == "counted":  # The speed of an emulator is never a result.
+            self.cycles_per_op = self.cycles_per_byte = self.ops_per_second = None
+            self.seconds_per_batch = self.device_ops_per_second = None
+            self.spread = self.frequency_hz = None
+
+
+class Unmeasured(Benchmark, kw_only=True):
+    failed: bool
+    reason: str
+
+
+class Result(Struct):
+    machine: Machine
+    backends: list[Backend]
+    checks: list[Check]
+    measurements: list[Measurement]
+    unmeasured: list[Unmeasured] = []
+    date: str = ""
+
+
+def read(name: str) -> Result:
+    """Reads the file `name`, or stdin for "-"."""
+    try:
+        return _validate(_parse(_load(name)))
+    except InputError as error:
+        raise InputError(f"{'stdin' if name == '-' else name}: {error}") from None
+
+
+def _load(name: str) -> bytes:
+    limit = MAX_MEBIBYTES << 20
+    try:
+        with open(0 if name == "-" else name, "rb", closefd=name != "-") as file:
+            # A pipe has no size until it has been read.
+            if os.fstat(file.fileno()).st_size <= limit:
+                data = file.read(limit + 1)
+                if len(data) <= limit:
+                    return data
+    except OSError as error:
+        raise InputError(f"cannot read: {error.strerror}") from None
+    raise InputError(f"larger than the limit of {MAX_MEBIBYTES} MiB")
+
+
+def _refuse_number(text: str) -> NoReturn:
+    raise InputError(f"holds {text[:30]}, which is not a finite number")
+
+
+def _number(text: str) -> float:
+    value = float(text)
+    if not math.isfinite(value):
+        _refuse_number(text)
+    # To JSON Schema, 16.0 is an integer.
+    return int(value) if value.is_integer() else value
+
+
+def _parse(data: bytes) -> object:
+    if not data.strip():
+        raise InputError("the file is empty")
+    try:
+        # Given bytes, json.loads recognises UTF-8, UTF-16 and UTF-32, with or without a BOM.
+        return json.loads(data, parse_float=_number, parse_constant=_refuse_number)
+    except UnicodeDecodeError as error:
+        raise InputError(f"not JSON: byte {error.start} is not valid {error.encoding}") from None
+    except json.JSONDecodeError as error:
+        raise InputError(f"not JSON: {error}") from None
+    except RecursionError:
+        raise InputError("not a result file: nested too deeply") from None
+    except ValueError:
+        raise InputError("not a result file: a number has too many digits") from None
+
+
+def _validate(document: object) -> Result:
+    if not isinstance(document, dict) or type(document.get("format")) is not int:
+        raise InputError('not a result file: it has no "format" number; --json writes one')
+    if document["format"] > FORMAT:
+        raise InputError(
+            f"format {document['format']} is newer than this cipherbed, which reads format {FORMAT}"
+        )
+    if document["format"] != FORMAT:
+        raise InputError(f"not a result file: there is no format {document['format']}")
+    try:
+        return msgspec.convert(document, Result)
+    except (msgspec.ValidationError, UnicodeError) as error:
+        raise InputError(f"not a valid result file: {error}") from None

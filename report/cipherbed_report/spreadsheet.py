@@ -1,0 +1,68 @@
+"""CSV: one table of unrounded values, whose `record` column says what each row is."""
+
+import csv
+import io
+from collections.abc import Iterator, Sequence
+
+from msgspec.structs import asdict
+
+from . import tables
+from .merge import Run
+from .wording import one_line
+
+COLUMNS = (
+    "record", "machine", "backend", "op", "size", "mix", "batch", "keys", "threads", "clock",
+    "cycles_per_op", "cycles_per_byte", "ops_per_second", "device_ops_per_second",
+    "seconds_per_batch", "frequency_hz", "spread", "slices", "flags",
+    "source", "passed", "failed", "skipped", "reason",
+)  # fmt: skip
+
+
+def _cell(value: object) -> object:
+    if isinstance(value, float) and value.is_integer() and abs(value) < 2**53:
+        return int(value)
+    if not isinstance(value, str):
+        return value
+    text = one_line(value)
+    # A spreadsheet would run these as formulas, quoted or not.
+    return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text
+
+
+def _records(run: Run) -> Iterator[dict[str, object]]:
+    for row in run.measurements:
+        yield {
+            **asdict(row),
+            **{f"counter:{name}": value for name, value in row.counters.items()},
+            "record": "measurement",
+            "keys": row.keys or None,
+            "flags": " ".join(tables.flags(run, row)),
+        }
+    for gap in run.unmeasured:
+        yield {
+            **asdict(gap),
+            "record": "unmeasured",
+            "keys": gap.keys or None,
+            "failed": None,
+            "flags": "failed" if gap.failed else "",
+        }
+    for check in run.checks:
+        reasons = [f"{failure.case}: {failure.message}" for failure in check.failures]
+        reasons += [f"{cases} skipped: {reason}" for reason, cases in check.skip_reasons.items()]
+        yield {**asdict(check), "record": "check", "reason": "; ".join(reasons)}
+    for backend in run.backends.values():
+        if not backend.available:
+            yield {"record": "unavailable", "backend": backend.name, "reason": backend.reason}
+
+
+def render(runs: Sequence[Run]) -> str:
+    counters = {name for run in runs for row in run.measurements for name in row.counters}
+    columns = [*COLUMNS, *(f"counter:{name}" for name in sorted(counters))]
+    text = io.StringIO()
+    # Quoting all text keeps it whole where a spreadsheet also splits at semicolons.
+    writer = csv.writer(text, quoting=csv.QUOTE_NONNUMERIC)
+    writer.writerow(map(_cell, columns))
+    for run in runs:
+        for record in _records(run):
+            record["machine"] = run.label
+            writer.writerow(_cell(record.get(column)) for column in columns)
+    return text.getvalue()

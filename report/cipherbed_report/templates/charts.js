@@ -1,0 +1,151 @@
+// Draws each figure with Plotly as it nears the screen. charts.py defines the data.
+"use strict";
+(() => {
+  const json = (element) => JSON.parse(element.textContent);
+  const backends = new Map(json(document.getElementById("colours")).map(
+    ([name, colour], index) => [name, { id: String(index), colour }]));
+  const figures = [...document.querySelectorAll("figure")];
+  const near = new Set();
+  const current = new Set();
+  let hiddenBackends = new Set();
+
+  // Plotly reads a subset of HTML in every label.
+  const plain = (text) => text.replace(/&/g, "&amp;").replace(/</g, "&lt;").replace(/>/g, "&gt;");
+  const digits = new Intl.NumberFormat("en", { maximumSignificantDigits: 3 });
+  const compact = new Intl.NumberFormat("en", { notation: "compact", maximumSignificantDigits: 3 });
+
+  function describe(point, unit) {
+    const spread = point.spread === null ? "unknown" : `${(100 * point.spread).toFixed(1)}%`;
+    return `<b>${plain(point.backend)}</b><br>${digits.format(point.value)} ${unit}` +
+      `<br>spread ${spread}${point.noisy ? ", noisy" : ""}`;
+  }
+
+  function trace(points, unit, x) {
+    const { colour } = backends.get(points[0].backend);
+    return {
+      type: "scatter",
+      mode: "lines+markers",
+      x: points.map(x),
+      y: points.map((point) => point.value),
+      hovertext: points.map((point) => describe(point, unit)),
+      hoverinfo: "text",
+      line: { color: colour, width: 1.6 },
+      marker: {
+        color: colour,
+        size: points.map((point) => (point.noisy ? 9 : 6)),
+        symbol: points.map((point) => (point.noisy ? "diamond-open" : "circle")),
+        line: { width: points.map((point) => (point.noisy ? 1.5 : 0)) },
+        opacity: 1,
+      },
+      error_y: {
+        // A logarithmic axis cannot reach zero.
+        arrayminus: points.map((point) => point.value * Math.min(point.spread / 2, 0.9)),
+        array: points.map((point) => (point.value * point.spread) / 2),
+        color: colour,
+        thickness: 1,
+        width: 4,
+      },
+    };
+  }
+
+  // Round values, fewer of them as the range widens.
+  function valueTicks(points) {
+    const values = points.map((point) => Math.log10(point.value));
+    const [low, high] = [Math.min(...values), Math.max(...values)];
+    if (!(high - low > 0.7)) return { tickformat: "~g", exponentformat: "SI", nticks: 6 };
+    const tickvals = [];
+    for (let power = Math.floor(low) - 1; power <= high + 1; power++) {
+      const steps = high - low > 3.5 ? [1] : high - low > 2 ? [1, 3] : [1, 2, 5];
+      for (const step of steps) tickvals.push(step * 10 ** power);
+    }
+    return { tickvals, ticktext: tickvals.map(compact.format) };
+  }
+
+  function legendEntry(backend) {
+    const entry = document.createElement("span");
+    entry.className = `backend b${backends.get(backend).id}`;
+    entry.textContent = backend;
+    return entry;
+  }
+
+  function draw(figure) {
+    if (current.has(figure) || !figure.offsetWidth) return;
+    current.add(figure);
+    const chart = json(figure.querySelector("script"));
+    const view = chart.views[figure.querySelector("select")?.selectedIndex ?? 0];
+    const points = view.points
+      .map(([backend, x, tick, value, spread, noisy]) => ({ backend, x, tick, value, spread, noisy }))
+      .filter((point) => !hiddenBackends.has(backends.get(point.backend).id));
+    const byBackend = new Map();
+    for (const point of points) {
+      byBackend.set(point.backend, [...(byBackend.get(point.backend) ?? []), point]);
+    }
+    // The legend reads from top to bottom as the curves end.
+    const curves = [...byBackend.values()].sort((a, b) => b.at(-1).value - a.at(-1).value);
+    const ticks = new Map(points.map((point) => [point.x, point.tick]));
+
+    // With one place on the x axis there is no curve, so the backends stand side by side.
+    const abreast = ticks.size === 1;
+    const axis = { fixedrange: true, automargin: true, gridcolor: "#e9ecf1", zeroline: false };
+    const xaxis = abreast
+      ? {
+          type: "linear",
+          title: { text: `${chart.x_title}: ${points[0].tick}`, standoff: 6 },
+          range: [-0.6, curves.length - 0.4],
+          tickvals: curves.map((_, place) => place),
+          ticktext: curves.map(([{ backend }]) =>
+            plain(backend.length > 16 ? `${backend.slice(0, 15)}…` : backend)),
+        }
+      : {
+          type: "log",
+          title: { text: chart.x_title, standoff: 6 },
+          tickvals: [...ticks.keys()],
+          ticktext: [...ticks.values()],
+        };
+    const plot = figure.querySelector(".plot");
+    Plotly.react(
+      plot,
+      curves.map((curve, place) => trace(curve, chart.unit, (point) => (abreast ? place : point.x))),
+      {
+        width: plot.clientWidth,
+        height: plot.clientHeight,
+        margin: { l: 54, r: 12, t: 6, b: 40 },
+        font: { family: getComputedStyle(figure).fontFamily, size: 11, color: "#566072" },
+        showlegend: false,
+        hovermode: "closest",
+        xaxis: { ...axis, ...xaxis },
+        yaxis: { ...axis, ...valueTicks(points), type: "log", title: { text: chart.unit, standoff: 6 } },
+      },
+      { displayModeBar: false },
+    );
+    figure.querySelector(".legend").replaceChildren(...curves.map(([point]) => legendEntry(point.backend)));
+  }
+
+  function redraw(changed) {
+    for (const figure of changed) {
+      current.delete(figure);
+      if (near.has(figure)) draw(figure);
+    }
+  }
+
+  const approach = new IntersectionObserver((entries) => {
+    for (const { target, isIntersecting } of entries) {
+      if (isIntersecting) near.add(target);
+      else near.delete(target);
+    }
+    near.forEach(draw);
+  }, { rootMargin: "400px" });
+  const resize = new ResizeObserver((entries) =>
+    requestAnimationFrame(() => redraw(entries.map(({ target }) => target.parentElement))));
+
+  for (const figure of figures) {
+    approach.observe(figure);
+    resize.observe(figure.querySelector(".plot"));
+    figure.addEventListener("change", () => redraw([figure]));
+  }
+  document.addEventListener("filtered", ({ detail }) => {
+    hiddenBackends = detail;
+    redraw(figures);
+  });
+  window.addEventListener("beforeprint", () => figures.forEach(draw));
+})();

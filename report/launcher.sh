@@ -1,0 +1,15 @@
+#!/bin/sh
+# Starts `cipherbed report` in the Python environment that `make setup` prepares.
+here=$(dirname -- "$(readlink -f -- "$0")")
+
+if [ ! -x "$here/venv/bin/python" ]; then
+    echo "cipherbed report: the Python environment is missing. Fix: run 'make setup'" >&2
+    exit 2
+fi
+
+# -I keeps the user's directory and PYTHON* variables out of the import path.
+exec "$here/venv/bin/python" -I -X "pycache_prefix=$here/venv/pycache" -c '
+import runpy, sys
+sys.path.insert(0, sys.argv.pop(1))
+runpy.run_module("cipherbed_report", run_name="__main__")
+' "$here/python" "$@"

@@ -1,0 +1,188 @@
+"""What a report says, read back from Markdown and CSV by independent parsers."""
+
+import csv
+
+from markdown_it import MarkdownIt
+
+FASTEST = "Fastest backend (measured)"
+
+
+def read_tables(path):
+    """Maps (machine, heading) to rows of plain text, and fails on any markup but bold."""
+    tables, headings, previous = {}, {}, None
+    for token in (
+        MarkdownIt("commonmark").enable(["table", "strikethrough"]).parse(path.read_text())
+    ):
+        assert token.type != "html_block"
+        if token.type == "table_open":
+            rows = tables[headings["h2"], headings["h3"]] = []
+        elif token.type == "tr_open":
+            rows.append([])
+        elif token.type == "inline":
+            assert {part.type for part in token.children} <= {"text", "strong_open", "strong_close"}
+            text = "".join(part.content for part in token.children)
+            if previous.tag in ("th", "td"):
+                rows[-1].append(text)
+            else:
+                headings[previous.tag] = text
+        previous = token
+    return {
+        place: [dict(zip(head, row, strict=True)) for row in rows]
+        for place, (head, *rows) in tables.items()
+    }
+
+
+def read_csv(path):
+    with path.open(newline="", encoding="utf-8") as file:
+        return list(csv.DictReader(file))
+
+
+def leads(table):
+    return [(row["Fastest"], row["Lead"]) for row in table]
+
+
+def test_the_answer_gives_the_lead_and_doubts_it_when_it_should(reporter):
+    figure = reporter.figure
+    figures = [
+        *(figure("b", 5e5), figure("a", 1e6), figure("c", 1e5)),
+        *(figure("a", 1e7, size=64), figure("b", 2e7, size=64), figure("c", 9, size=1 << 20)),
+        *(figure("a", 103, "sha1", spread=0.04), figure("b", 100, "sha1", spread=0.04)),
+        *(figure("a", 105, "sha256", spread=0.04), figure("b", 100, "sha256", spread=0.04)),
+        *(figure("a", 200, "ghash"), figure("b", 100, "ghash", spread=0.2)),
+        *(figure("a", 200, "hmac-sha1", spread=None), figure("b", 100, "hmac-sha1")),
+        figure("a", 2500, "rsa-2048-private", size=256),
+    ]
+    tables = read_tables(reporter.write("r.md", reporter.result(measurements=figures)))
+    answers = tables["Zen", FASTEST]
+    assert leads(answers) == [
+        ("a", "2.00\xd7 over b"),
+        ("a", "1.03\xd7 over b, within the spread"),
+        ("a", "1.05\xd7 over b"),
+        ("a", "2.00\xd7 over b, noisy"),
+        ("a", "2.00\xd7 over b, spread unknown"),
+        ("a", "the only backend"),
+    ]
+    assert answers[0]["Workload"] == "16 KiB, batch 16"
+    assert answers[0]["Others lead at"] == "b (64 B, batch 16)"
+    assert (answers[0]["Speed"], answers[0]["Cost"]) == ("131 Gbit/s", "0.183 cycles/byte")
+    assert (answers[-1]["Speed"], answers[-1]["Cost"]) == ("2,500 ops/s", "1,200,000 cycles/op")
+
+
+def test_clocks_machines_repeats_and_workloads_never_share_a_ranking(reporter):
+    figure, result = reporter.figure, reporter.result
+    first = result(
+        measurements=[
+            figure("a", 1),
+            figure("threaded", 9, size=64, threads=2),
+            figure("single", 5, size=64),
+            figure("model", 50, clock="simulated", ops_per_second=None),
+            figure("slow-model", 25, clock="simulated"),
+            figure("emulated", 99, clock="counted", counters={"instructions": 1234}),
+        ]
+    )
+    repeat = result(measurements=[figure("a", 2), figure("b", 6)])
+    other = result(machine={"cpu": "Xeon"}, measurements=[figure("c", 70)])
+    tables = read_tables(reporter.write("r.md", first, first, repeat, other))
+    assert {place: leads(rows) for place, rows in tables.items() if "Fastest" in place[1]} == {
+        ("Zen, run 1", FASTEST): [("a", "the only backend")],
+        ("Zen, run 1", "Fastest backend (simulated)"): [("model", "2.00\xd7 over slow-model")],
+        ("Zen, run 2", FASTEST): [("b", "3.00\xd7 over a")],
+        ("Xeon", FASTEST): [("c", "the only backend")],
+    }
+    [counted] = tables["Zen, run 1", "All figures (counted)"]
+    assert counted["Counters"] == "instructions 1,234"
+    assert "Ops/s" not in counted
+
+
+def test_check_and_bench_merge_and_a_wrong_backend_cannot_win(reporter):
+    failure = {"case": "COUNT=3", "message": "byte 4 differs"}
+    checked = reporter.result(
+        checks=[
+            reporter.check("right"),
+            reporter.check("right", source="more.rsp", skipped=5, skip_reasons={"too long": 3}),
+            reporter.check("cheat", failed=2, failures=[failure]),
+            reporter.check("idle", "sha1", passed=0, skipped=4),
+        ],
+        backends=[{"name": "cuda", "available": False, "reason": "no driver", "fix": "add one"}],
+    )
+    timed = reporter.result(
+        measurements=[reporter.figure("right", 1), reporter.figure("cheat", 9)],
+        unmeasured=[{**reporter.figure("idle", 1), "failed": True, "reason": "it hung"}],
+    )
+    again = reporter.result(measurements=[reporter.figure("cheat", 8)])
+    tables = read_tables(reporter.write("r.md", checked, timed, again))
+    assert ("Zen, run 2", FASTEST) not in tables
+    assert tables["Zen, run 2", "All figures (measured)"][0]["Flags"] == "wrong"
+
+    def cells(heading):
+        return [list(row.values()) for row in tables["Zen, run 1", heading]]
+
+    assert leads(tables["Zen, run 1", FASTEST]) == [("right", "the only backend")]
+    assert cells("Conformance") == [
+        ["aes-128-ctr", "20 (5 skipped)", "2 failed, 10 passed", "\u2013"],
+        ["sha1", "\u2013", "\u2013", "0 (4 skipped)"],
+    ]
+    assert cells("Skips") == [
+        ["right", "3", "too long", "aes-128-ctr"],
+        ["right", "2", "no reason given", "aes-128-ctr"],
+        ["idle", "4", "no reason given", "sha1"],
+    ]
+    assert [row[-1] for row in cells("Failures")] == [
+        "byte 4 differs",
+        "1 failure not described in the file",
+    ]
+    assert [row[-1] for row in cells("All figures (measured)")] == ["wrong", ""]
+    assert cells("Unmeasured") == [["idle", "aes-128-ctr", "failed", "it hung", "16 KiB, batch 16"]]
+    assert cells("Unavailable") == [["cuda", "no driver", "add one"]]
+
+
+def test_only_what_the_schema_requires_is_assumed(reporter):
+    nulls = dict.fromkeys(["cycles_per_op", "cycles_per_byte", "ops_per_second", "spread"])
+    bare = reporter.result(
+        machine={},
+        backends=[{"name": "cuda", "available": False}],
+        checks=[reporter.check("unlisted")],
+        measurements=[
+            reporter.figure("unlisted", 1, **nulls),
+            {**reporter.figure("zero", 1), "size": 0},
+            reporter.figure("huge", 1, "sha1", ops_per_second=1e308, spread=1e308),
+            reporter.figure("tiny \ud800", 1, "sha1", ops_per_second=5e-324),
+        ],
+    )
+    for name in ("r.html", "r.md", "r.csv"):
+        text = reporter.write(name, bare, reporter.result()).read_text()
+        assert all(word in text for word in ("Unnamed machine", "unlisted", "cuda", "tiny"))
+
+
+def test_csv_keeps_every_digit_and_counter(reporter):
+    figure = reporter.figure("a", 1234.56789, spread=0.3, counters={"stalls": -0.25})
+    result = reporter.result(measurements=[figure], checks=[reporter.check("a")])
+    timed, checked = read_csv(reporter.write("r.csv", result))
+    expected = {
+        "record": "measurement",
+        "machine": "Zen",
+        "size": "16384",
+        "ops_per_second": "1234.56789",
+        "flags": "noisy",
+        "counter:stalls": "-0.25",
+    }
+    assert {column: timed[column] for column in expected} == expected
+    assert (checked["record"], checked["passed"], checked["clock"]) == ("check", "10", "")
+
+
+def test_hostile_names_stay_text_in_markdown(reporter):
+    result = reporter.hostile_result()
+    result["backends"].append({"name": "two\n# lines", "available": False})
+    tables = read_tables(reporter.write("r.md", result))
+    machine = reporter.hostile[0]
+    assert [list(row.values()) for row in tables[machine, "Skips"]] == [
+        [text, "1", text, "aes-128-ctr"] for text in reporter.hostile
+    ]
+    assert tables[machine, "Unavailable"][-1]["Backend"] == "two # lines"
+
+
+def test_hostile_names_stay_text_in_csv(reporter):
+    rows = read_csv(reporter.write("r.csv", reporter.hostile_result()))
+    cells = {cell for row in rows for cell in [*row, *row.values()]}
+    assert not [cell for cell in cells if cell.startswith(("=", "+", "-", "@"))]
+    assert set(reporter.hostile) <= {row["backend"].removeprefix("'") for row in rows}

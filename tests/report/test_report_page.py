@@ -1,0 +1,100 @@
+"""The HTML report in Chromium, offline."""
+
+import os
+import shutil
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-sync"]
+
+
+@pytest.fixture(scope="module")
+def browser():
+    chromium = shutil.which("chromium")
+    if not chromium:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("chromium is not installed")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium, args=QUIET)
+
+
+@pytest.fixture
+def page(browser):
+    """Fails the test if the page logs anything, or asks for anything but itself."""
+    page = browser.new_page(offline=True)
+    expect.set_options(timeout=30_000)
+    trouble = []
+    page.on("pageerror", trouble.append)
+    page.on("console", lambda message: trouble.append(message.text))
+    page.on("request", lambda request: request.is_navigation_request() or trouble.append(request))
+    yield page
+    page.close()
+    assert not trouble
+
+
+def drawn(figure):
+    figure.scroll_into_view_if_needed()
+    expect(figure.locator(".point").first).to_be_visible()
+    return figure
+
+
+def styles(elements, name):
+    return elements.evaluate_all("(all, name) => all.map(e => getComputedStyle(e)[name])", name)
+
+
+def test_charts_are_drawn_and_follow_the_filters(reporter, page):
+    figures = [
+        reporter.figure(backend, rate * batch, op, size, batch=batch, keys=batch, spread=spread)
+        for backend, rate, spread in [("fast", 3000, 0.01), ("shaky", 1000, 0.3)]
+        for op, size in [("sha1", 64), ("sha1", 1500), ("sha1", 16384), ("rsa-2048-private", 256)]
+        for batch in (1, 16)
+    ]
+    checks = [reporter.check("fast", "sha1"), reporter.check("shaky", "sha1", passed=0, skipped=3)]
+    page.goto(
+        reporter.write("r.html", reporter.result(measurements=figures, checks=checks)).as_uri()
+    )
+    expect(page.locator(".answers .lead").first).to_have_text("3.00\xd7 over shaky noisy")
+    expect(page.locator(".matrix td")).to_have_text(["✓ 10", "3 skipped"])
+
+    sha1, rsa = (drawn(page.locator("figure").nth(index)) for index in (0, 1))
+    expect(sha1.locator(".xtick")).to_have_text(["64 B", "1500 B", "16 KiB"])
+    expect(rsa.locator(".xtick")).to_have_text(["1", "16"])
+    # Each chart orders its curves by value, so these two are in opposite orders.
+    shaky, fast = styles(drawn(sha1).locator(".js-line"), "stroke")
+    assert styles(rsa.locator(".js-line"), "stroke") == [fast, shaky] != [shaky, fast]
+    assert styles(sha1.locator(".point"), "fill") == ["none"] * 3 + [fast] * 3
+    expect(sha1.locator(".yerror")).to_have_count(6)
+
+    sha1.locator("select").select_option("batch 1")
+    assert sha1.locator(".plot").evaluate("plot => plot.data[0].y[0]") == 3e9 / 1000 / 64
+
+    page.get_by_role("checkbox", name="shaky").uncheck()
+    expect(drawn(sha1).locator(".legend .backend")).to_have_text(["fast"])
+    expect(sha1.locator(".point")).to_have_count(3)
+    expect(page.locator("#figures tbody tr:visible")).to_have_count(8)
+    page.get_by_label("Filter by operation").fill("rsa-*-priv")
+    expect(sha1).to_be_hidden()
+    expect(page.locator("#figures tbody tr:visible")).to_have_count(2)
+    page.get_by_role("button", name="None").click()
+    expect(rsa.locator(".point")).to_have_count(0)
+    page.get_by_role("button", name="Show all").click()
+    expect(drawn(sha1).locator(".point")).to_have_count(6)
+
+    page.set_viewport_size({"width": 360, "height": 700})
+    assert page.evaluate("document.documentElement.scrollWidth") == 360
+
+
+def test_hostile_names_stay_text(reporter, page):
+    page.goto(reporter.write("r.html", reporter.hostile_result()).as_uri())
+    names = list(reporter.hostile)
+    assert page.locator(".matrix thead .backend").all_text_contents() == names
+    assert page.title() == f"cipherbed report: {names[0]}"
+
+    chart = drawn(page.locator("figure").first)
+    assert chart.locator(".legend .backend").all_text_contents() == names
+    shortened = [name if len(name) <= 16 else f"{name[:15]}…" for name in names]
+    assert chart.locator(".xtick").all_text_contents() == shortened
+    chart.locator(".plot").evaluate("p => Plotly.Fx.hover(p, [{curveNumber: 2, pointNumber: 0}])")
+    expect(chart.locator(".hovertext")).to_contain_text(names[2])
+    assert page.locator("img, main a").count() == 0
+    assert page.evaluate("window.hacked") is None
