@@ -1,0 +1,162 @@
+/* Intel IPP cryptography (the Intel Cryptography Primitives Library), linked statically. */
+#include "adapter.h"
+
+#include <stdlib.h>
+
+#define CAPABILITY_COUNT 14
+#define SMALLEST_MODULUS_BITS 8
+
+typedef struct ipp_instance {
+    bool multi_buffer;
+    char library[96];
+    char code_path[8];
+    cb_capability capabilities[CAPABILITY_COUNT];
+    cb_fact facts[3];
+} ipp_instance;
+
+/* IPP's dispatch tables are global, so they are filled before any thread can open the backend. */
+__attribute__((constructor)) static void choose_code_path(void) {
+    (void)ippcpInit();
+}
+
+static bool is_rsa(cb_op op) {
+    return CB_OP_ALGORITHM(op) == CB_RSA_PRIVATE || CB_OP_ALGORITHM(op) == CB_RSA_PUBLIC;
+}
+
+static bool is_public_key(cb_op op) {
+    return is_rsa(op) || CB_OP_ALGORITHM(op) == CB_MODEXP;
+}
+
+static cb_status outcome(IppStatus status, cb_error *error) {
+    if (status == ippStsNoErr) {
+        return CB_OK;
+    }
+    return cb_fail(error, status == ippStsNoMemErr ? CB_NO_MEMORY : CB_DEVICE_ERROR,
+                   "IPP failed: %s", ippcpGetStatusString(status));
+}
+
+static IppStatus fill_key(const ipp_instance *self, ipp_key *key, cb_op op,
+                          const cb_key_material *material) {
+    if (!is_public_key(op)) {
+        return ipp_prepare_symmetric(key, op, material->secret);
+    }
+    IPP_TRY(ipp_prepare_public_key(key, op, material));
+    return self->multi_buffer && is_rsa(op) ? ipp_prepare_lane(key, op, material) : ippStsNoErr;
+}
+
+static cb_status prepare_key(void *instance, cb_op op, const cb_key_material *material,
+                             void **prepared, cb_error *error) {
+    const char *objection = is_public_key(op) ? ipp_objection(op, material) : NULL;
+    if (objection) {
+        return cb_fail(error, CB_UNSUPPORTED, "%s", objection);
+    }
+    ipp_key *key = calloc(1, sizeof *key);
+    if (!key) {
+        return outcome(ippStsNoMemErr, error);
+    }
+    const IppStatus status = fill_key(instance, key, op, material);
+    if (status == ippStsNoErr) {
+        *prepared = key;
+    } else {
+        ipp_free_key(key);
+    }
+    return outcome(status, error);
+}
+
+static void free_key(void *instance, cb_op op, void *key) {
+    (void)instance;
+    (void)op;
+    ipp_free_key(key);
+}
+
+static cb_status run(void *instance, cb_work *work, cb_error *error) {
+    const ipp_instance *self = instance;
+    if (self->multi_buffer && is_rsa(work->op)) {
+        return outcome(ipp_run_multi_buffer(work), error);
+    }
+    IppStatus (*const run_task)(cb_op, cb_task *) =
+        is_public_key(work->op) ? ipp_run_public_key : ipp_run_symmetric;
+    IppStatus status = ippStsNoErr;
+    for (uint64_t i = 0; i < work->count && status == ippStsNoErr; i++) {
+        status = run_task(work->op, &work->tasks[i]);
+    }
+    return outcome(status, error);
+}
+
+/* IPP's numbers drop their leading zero words, so RSA and modexp are not strictly constant-time. */
+static void list_capabilities(ipp_instance *self) {
+    const Ipp64u instructions = ippCPUID_AES | ippCPUID_CLMUL;
+    const uint32_t aes =
+        (ippcpGetEnabledCpuFeatures() & instructions) == instructions ? CB_CAP_CONSTANT_TIME : 0;
+    const cb_capability list[] = {
+        CB_CAP_AES(CB_AES_ECB_ENC, aes),
+        CB_CAP_AES(CB_AES_ECB_DEC, aes),
+        CB_CAP_AES(CB_AES_CBC_ENC, aes),
+        CB_CAP_AES(CB_AES_CBC_DEC, aes),
+        CB_CAP_AES(CB_AES_CTR, aes),
+        CB_CAP_AES(CB_AES_GCM_ENC, aes),
+        CB_CAP_AES(CB_AES_GCM_DEC, aes),
+        CB_CAP_HASH(CB_SHA1, CB_CAP_CONSTANT_TIME),
+        CB_CAP_HASH(CB_SHA256, CB_CAP_CONSTANT_TIME),
+        CB_CAP_HASH(CB_HMAC_SHA1, CB_CAP_CONSTANT_TIME),
+        CB_CAP_HASH(CB_HMAC_SHA256, CB_CAP_CONSTANT_TIME),
+        CB_CAP_RSA(CB_RSA_PRIVATE, 0),
+        CB_CAP_RSA(CB_RSA_PUBLIC, 0),
+        CB_CAP_RANGE(CB_MODEXP, SMALLEST_MODULUS_BITS, CB_MAX_NUMBER_BITS, 1,
+                     CB_CAP_ODD_MODULUS_ONLY),
+    };
+    _Static_assert(sizeof list == sizeof self->capabilities, "CAPABILITY_COUNT is out of date");
+    memcpy(self->capabilities, list, sizeof list);
+}
+
+static void list_facts(ipp_instance *self) {
+    const CryptoLibraryVersion *version = cryptoGetLibVersion();
+    (void)snprintf(self->library, sizeof self->library, "Intel IPP cryptography %s (%d.%d.%d)",
+                   IPP_PACKAGE_VERSION, version->major, version->minor, version->patch);
+    (void)snprintf(self->code_path, sizeof self->code_path, "%.4s", version->targetCpu);
+    self->facts[0] = (cb_fact){"library", self->library};
+    self->facts[1] = (cb_fact){"code_path", self->code_path};
+    self->facts[2] = (cb_fact){"rsa", self->multi_buffer ? "multi-buffer" : "single-buffer"};
+}
+
+static cb_status open_ipp(const cb_option *options, uint64_t option_count, cb_info *info,
+                          void **instance, cb_error *error) {
+    const char *rsa = cb_option_value(options, option_count, "rsa", "auto");
+    const bool automatic = strcmp(rsa, "auto") == 0;
+    if (!automatic && strcmp(rsa, "single") != 0) {
+        return cb_fail(error, CB_BAD_ARGUMENT, "rsa must be auto or single, not '%s'", rsa);
+    }
+    if (!__builtin_cpu_supports("sse4.2")) {
+        return cb_unavailable(error, "Intel IPP needs a CPU with SSE4.2", "use a newer CPU");
+    }
+    ipp_instance *self = calloc(1, sizeof *self);
+    if (!self) {
+        return cb_fail(error, CB_NO_MEMORY, "no memory for the ipp backend");
+    }
+    self->multi_buffer = automatic && ipp_multi_buffer_applies();
+    list_capabilities(self);
+    list_facts(self);
+    info->capabilities = self->capabilities;
+    info->capability_count = CB_COUNT(self->capabilities);
+    info->facts = self->facts;
+    info->fact_count = CB_COUNT(self->facts);
+    *instance = self;
+    return CB_OK;
+}
+
+static const cb_option_help option_help[] = {
+    {"rsa", "auto|single", "auto runs eight jobs at once on a CPU with IFMA (default: auto)"},
+};
+
+const cb_backend_table cb_backend_entry = {
+    CB_BACKEND_HEADER,
+    .name = "ipp",
+    .summary = "Intel IPP cryptography",
+    .options = option_help,
+    .option_count = CB_COUNT(option_help),
+    .open = open_ipp,
+    .close = free,
+    .prepare_key = prepare_key,
+    .free_key = free_key,
+    .run = run,
+};

@@ -1,0 +1,94 @@
+/* Chooses a manager by timing each. The library's own choice, the widest, can be several times
+ * slower: a wide manager pays for its idle lanes, and may lack the SHA instructions' code. Which
+ * wins depends on the CPU and the library's version, so a table would not carry over.
+ *
+ * The first batch of each shape holds a race on a scratch message, and the result is kept. */
+#include "adapter.h"
+
+#include <stdlib.h>
+#include <time.h>
+
+#define ROUNDS 15
+#define MAX_JOBS 32 /* twice the lanes of the widest manager; larger batches behave alike */
+#define LONGEST_SAMPLE 4096
+#define ALGORITHMS 9
+#define KEY_SIZES 3
+
+static const uint32_t raced[ALGORITHMS] = {
+    CB_AES_ECB_ENC, CB_AES_ECB_DEC, CB_AES_CBC_ENC, CB_AES_CBC_DEC, CB_AES_CTR,
+    CB_SHA1,        CB_SHA256,      CB_HMAC_SHA1,   CB_HMAC_SHA256,
+};
+static const uint64_t sample_bytes[] = {64, 256, 1024, LONGEST_SAMPLE};
+
+struct ipsec_race {
+    ipsec_manager *managers;
+    int count;
+    ipsec_manager *winners[ALGORITHMS][KEY_SIZES][CB_COUNT(sample_bytes)][MAX_JOBS];
+    ipsec_key key; /* all zeros: speed does not depend on it */
+    uint8_t iv[IMB_AES_BLOCK_SIZE];
+    uint8_t messages[MAX_JOBS][LONGEST_SAMPLE + 64]; /* staggered over the cache's sets */
+};
+
+ipsec_race *ipsec_race_new(ipsec_manager *managers, int count) {
+    ipsec_race *race = aligned_alloc(alignof(ipsec_race), sizeof *race);
+    if (race) {
+        memset(race, 0, sizeof *race);
+        race->managers = managers;
+        race->count = count;
+    }
+    return race;
+}
+
+static int64_t nanoseconds(void) {
+    struct timespec now;
+    (void)clock_gettime(CLOCK_MONOTONIC, &now);
+    return now.tv_sec * INT64_C(1000000000) + now.tv_nsec;
+}
+
+/* Managers take turns and the fastest single turn wins, which interruptions cannot fake. */
+static ipsec_manager *hold_race(ipsec_race *race, cb_op op, uint64_t jobs, uint64_t len) {
+    cb_task tasks[MAX_JOBS];
+    for (uint64_t i = 0; i < jobs; i++) {
+        tasks[i] = (cb_task){.key = &race->key,
+                             .in = race->messages[i],
+                             .out = race->messages[i],
+                             .len = len,
+                             .iv = race->iv,
+                             .iv_len = sizeof race->iv};
+    }
+    const uint64_t repeats = 1 + 2 * LONGEST_SAMPLE / (jobs * len); /* to outlast a clock tick */
+    ipsec_manager *winner = race->managers;
+    int64_t best = INT64_MAX;
+    for (int turn = 0; turn < ROUNDS * race->count; turn++) {
+        ipsec_manager *manager = &race->managers[turn % race->count];
+        bool completed = true;
+        const int64_t start = nanoseconds();
+        for (uint64_t i = 0; i < repeats; i++) {
+            completed &= ipsec_run_jobs(manager, op, tasks, jobs);
+        }
+        const int64_t elapsed = nanoseconds() - start;
+        if (completed && elapsed < best) {
+            best = elapsed;
+            winner = manager;
+        }
+    }
+    return winner;
+}
+
+ipsec_manager *ipsec_race_winner(ipsec_race *race, const cb_work *work) {
+    size_t algorithm = 0;
+    while (algorithm + 1 < ALGORITHMS && raced[algorithm] != CB_OP_ALGORITHM(work->op)) {
+        algorithm++;
+    }
+    size_t sample = 0;
+    while (sample + 1 < CB_COUNT(sample_bytes) && work->tasks[0].len > 2 * sample_bytes[sample]) {
+        sample++;
+    }
+    const uint32_t key_size = CB_OP_BITS(work->op) / 64 % KEY_SIZES;
+    const uint64_t jobs = work->count < MAX_JOBS ? work->count : MAX_JOBS;
+    ipsec_manager **winner = &race->winners[algorithm][key_size][sample][jobs - 1];
+    if (!*winner) {
+        *winner = hold_race(race, work->op, jobs, sample_bytes[sample]);
+    }
+    return *winner;
+}

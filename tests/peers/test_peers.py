@@ -1,0 +1,292 @@
+"""The peers' options, and the places where a library's limits differ from the ABI's."""
+
+import os
+import random
+import subprocess
+import sys
+from dataclasses import replace
+
+import pytest
+from support import oracle, strategies
+from support.library import (
+    ROOT,
+    RSA_NO_BLINDING,
+    RSA_NO_FAULT_CHECK,
+    Backend,
+    CipherbedError,
+    Job,
+    Key,
+    Status,
+    plugin_path,
+)
+
+BARE = RSA_NO_BLINDING | RSA_NO_FAULT_CHECK
+MANAGERS = ["sse", "avx", "avx2", "avx512"]
+EVERY_MANAGER = [f"ipsec-mb:manager={name}" for name in MANAGERS]
+SYMMETRIC_PEERS = ["openssl", "ipp", *EVERY_MANAGER]
+NUMBER_PEERS = ["gmp", "openssl", "ipp"]
+LANE_BYTES = 65534
+
+
+@pytest.fixture
+def rng():
+    return random.Random(1)
+
+
+def peer(spec):
+    try:
+        return Backend(spec)
+    except CipherbedError as error:
+        if error.status != Status.UNAVAILABLE:
+            raise
+        pytest.skip(error.message)
+
+
+def assert_right(backend, op, jobs):
+    """Runs the jobs as one batch, and returns its counters."""
+    with backend.batch(op, jobs, BARE if op.startswith("rsa") else 0) as batch:
+        batch.run()
+        for index, (job, result) in enumerate(zip(jobs, batch.results(), strict=True)):
+            assert result.status in (Status.OK, Status.AUTH_FAILED), batch.message
+            right = result == oracle.expected(op, job)  # too long for pytest to explain
+            assert right, f"{op}: job {index}, of {len(job.data)} bytes"
+        return batch.counters
+
+
+def assert_refuses_key(backend, op, key, reason):
+    with pytest.raises(CipherbedError, match=reason) as refusal:
+        backend.prepare(op, key)
+    assert refusal.value.status == Status.UNSUPPORTED
+
+
+def jobs_of_lengths(rng, op, lengths):
+    keys = [strategies.symmetric_key(rng, op) for _ in range(3)]
+    return [strategies.symmetric_job(rng, op, rng.choice(keys), length) for length in lengths]
+
+
+@pytest.mark.parametrize(
+    ("name", "library"),
+    [("gmp", "GMP "), ("ipp", "Intel IPP "), ("openssl", "OpenSSL "), ("ipsec-mb", "ipsec-mb ")],
+)
+def test_the_library_is_named_with_its_version(name, library):
+    with peer(name) as backend:
+        assert library in backend.facts["library"]
+        assert any(word[0].isdigit() for word in backend.facts["library"].split())
+
+
+@pytest.mark.parametrize("spec", ["ipp:rsa=many", "openssl:rsa=many", "ipsec-mb:manager=many"])
+def test_an_unknown_value_is_refused_with_the_choices(spec):
+    with pytest.raises(CipherbedError, match=r"must be .* or .*, not 'many'") as refusal:
+        peer(spec)
+    assert refusal.value.status == Status.BAD_ARGUMENT
+
+
+# ---- AES and hashes ----
+
+
+@pytest.mark.parametrize("spec", EVERY_MANAGER)
+def test_each_manager_runs_every_operation_and_more_jobs_than_a_burst(spec, rng):
+    with peer(spec) as backend:
+        for op in strategies.SYMMETRIC_OPS:
+            count = 140 if op.startswith(("aes-256-c", "hmac-sha1")) else 10
+            lengths = [max("hmac" in op, strategies.edge_length(rng, 300)) for _ in range(count)]
+            counters = assert_right(backend, op, jobs_of_lengths(rng, op, lengths))
+            assert counters == {f"{backend.facts['manager']}_manager_jobs": count}
+
+
+def test_the_automatic_manager_is_chosen_once_for_a_shape(rng):
+    with peer("ipsec-mb") as backend:
+        for op in ["sha256", "hmac-sha1", "aes-192-cbc-enc", "aes-256-ecb-dec", "aes-128-ctr"]:
+            for count, length in [(1, 16), (5, 512), (40, 3008)]:
+                jobs = jobs_of_lengths(rng, op, [length] * count)
+                first = assert_right(backend, op, jobs)
+                assert list(first.values()) == [count]
+                assert assert_right(backend, op, jobs) == first
+
+
+@pytest.mark.parametrize("spec", EVERY_MANAGER)
+@pytest.mark.parametrize("op", [*(f"aes-128-{m}" for m in strategies.AES_MODES), "sha1", "sha256"])
+def test_messages_around_the_length_of_a_lane(spec, op, rng):
+    lengths = [0, 48, 65520, LANE_BYTES - 1, LANE_BYTES, LANE_BYTES + 1, 65536, 2 * 65520, 200_000]
+    with peer(spec) as backend:
+        assert_right(backend, op, jobs_of_lengths(rng, op, lengths))
+
+
+@pytest.mark.parametrize("spec", EVERY_MANAGER)
+@pytest.mark.parametrize("op", ["hmac-sha1", "hmac-sha256"])
+def test_ipsec_mb_skips_an_hmac_that_is_empty_or_longer_than_a_lane(spec, op, rng):
+    jobs = jobs_of_lengths(rng, op, [1, 0, LANE_BYTES, LANE_BYTES + 1])
+    with peer(spec) as backend:
+        results = backend.run(op, jobs)
+    assert results[::2] == [oracle.expected(op, job) for job in jobs[::2]]
+    assert [result.status for result in results[1::2]] == [Status.UNSUPPORTED] * 2
+
+
+@pytest.mark.parametrize("spec", SYMMETRIC_PEERS)
+def test_ctr_carries_through_all_128_bits(spec, rng):
+    key = Key(secret=rng.randbytes(16))
+    counters = [
+        (rng.getrandbits(128) | (1 << bits) - 1) - before
+        for bits in (32, 40, 64, 96, 128)
+        for before in (0, 1, 7, 8, 17, 40)
+    ]
+    jobs = [
+        Job(rng.randbytes(length), key, counter.to_bytes(16), in_place=True)
+        for counter in counters
+        for length in (16, 17, 128, 777)
+    ]
+    with peer(spec) as backend:
+        assert_right(backend, "aes-128-ctr", jobs)
+
+
+@pytest.mark.parametrize("spec", SYMMETRIC_PEERS)
+def test_gcm_wraps_in_32_bits(spec, rng):
+    key = Key(secret=rng.randbytes(16))
+    counters = [(rng.getrandbits(128) | 2**32 - 1) - before for before in (0, 1, 8, 17, 50)]
+    ivs = [oracle.gcm_iv_for_counter(key.secret, counter) for counter in counters]
+    jobs = [Job(rng.randbytes(length), key, iv) for iv in ivs for length in (40, 300, 2001)]
+    with peer(spec) as backend:
+        assert_right(backend, "aes-128-gcm-enc", jobs)
+
+
+def test_openssl_skips_a_long_iv_and_keeps_the_key_usable(rng):
+    key = Key(secret=rng.randbytes(16))
+    jobs = [Job(b"text", key, rng.randbytes(size)) for size in (12, 129, 12, 500, 128, 129, 1)]
+    with peer("openssl") as backend:
+        results = backend.run("aes-128-gcm-enc", jobs)
+    assert results[::2] == [oracle.expected("aes-128-gcm-enc", job) for job in jobs[::2]]
+    assert [result.status for result in results[1::2]] == [Status.UNSUPPORTED] * 3
+
+
+def test_openssl_ignores_the_users_configuration(tmp_path):
+    peer("openssl").close()
+    configuration = tmp_path / "openssl.cnf"
+    configuration.write_text(
+        "openssl_conf = main\n[main]\nalg_section = wanted\n"
+        "[wanted]\ndefault_properties = provider=absent\n"
+    )
+    script = """
+import ctypes, ctypes.util
+from support.library import Backend, Job
+with Backend("openssl") as backend:
+    print(backend.run("sha256", [Job(b"abc")])[0].output.hex())
+fetch = ctypes.CDLL(ctypes.util.find_library("crypto")).EVP_MD_fetch
+assert not fetch(None, b"SHA256", None), "the configuration has no effect on others either"
+"""
+    environment = os.environ | {"OPENSSL_CONF": str(configuration)}
+    output = subprocess.check_output(
+        [sys.executable, "-c", script], cwd=ROOT / "tests", env=environment, text=True
+    )
+    assert output.strip() == oracle.expected("sha256", Job(b"abc")).output.hex()
+
+
+# ---- RSA and modexp ----
+
+
+@pytest.mark.parametrize("spec", [*NUMBER_PEERS, "openssl:rsa=evp", "ipp:rsa=single"])
+@pytest.mark.parametrize("bits", [512, 521])
+def test_rsa_with_primes_of_any_shape(spec, bits, rng):
+    keys = strategies.rsa_keys_of_every_shape(bits)
+    keys += [oracle.rsa_key(bits, p_bits=p_bits) for p_bits in (17, 64, 65, bits - 64, bits - 17)]
+    with peer(spec) as backend:
+        for op in [f"rsa-{bits}-private", f"rsa-{bits}-public"]:
+            assert_right(backend, op, [strategies.rsa_job(rng, op, key) for key in keys * 4])
+
+
+@pytest.mark.parametrize("p_bits", [186, 265])
+def test_ipp_with_unequal_primes_forgets_the_job_before_a_short_input(p_bits, rng):
+    key = oracle.rsa_key(512, p_bits=p_bits)
+    values = [x for bits in range(0, 400, 40) for x in (key.n - 2, rng.getrandbits(bits))]
+    with peer("ipp") as backend:
+        assert_right(backend, "rsa-512-private", [Job(x.to_bytes(64), key) for x in values])
+
+
+def test_openssl_records_which_rsa_was_timed():
+    with peer("openssl") as bare, peer("openssl:rsa=evp") as evp:
+        assert bare.facts["rsa"].startswith("bare")
+        assert evp.facts["rsa"].startswith("evp")
+
+
+def test_only_evp_limits_the_public_exponent(rng):
+    n = rng.getrandbits(4096) | 1 << 4095 | 1
+    job = Job(rng.randrange(n).to_bytes(512), Key(n=n, e=2**64 + 1))
+    with peer("openssl") as bare, peer("openssl:rsa=evp") as evp:
+        assert_right(bare, "rsa-4096-public", [job])
+        assert_right(evp, "rsa-4096-public", [replace(job, key=Key(n=n, e=2**64 - 1))])
+        assert_refuses_key(evp, "rsa-4096-public", job.key, "public exponent")
+
+
+@pytest.mark.parametrize("spec", NUMBER_PEERS)
+@pytest.mark.parametrize("bits", [8, 9, 32, 33, 64, 65, 129, 512])
+def test_modexp_with_tiny_moduli_and_zero_or_long_operands(spec, bits, rng):
+    n = rng.getrandbits(bits) | 1 << (bits - 1) | 1
+    exponents = [1, 2, n - 1, 2**bits - 1, (3).to_bytes(100)]
+    beyond_ipp = [0, bytes(9), 2**bits, rng.getrandbits(700)]
+    bases = [b"", *(x.to_bytes(64) for x in (0, n - 1, 1, n)), rng.randbytes(1024)]
+    with peer(spec) as backend:
+        for d in beyond_ipp:
+            if spec == "ipp":
+                assert_refuses_key(backend, f"modexp-{bits}", Key(n=n, d=d), "exponent")
+            else:
+                exponents.append(d)
+        jobs = [Job(base, Key(n=n, d=d)) for d in exponents for base in bases]
+        assert_right(backend, f"modexp-{bits}", jobs)
+
+
+@pytest.mark.parametrize("spec", ["gmp", "openssl"])
+def test_modexp_modulo_one_is_zero(spec):
+    with peer(spec) as backend:
+        jobs = [Job(base, Key(n=1, d=d)) for d in (0, 1, 5) for base in (b"", b"\1", b"\7")]
+        assert_right(backend, "modexp-1", jobs)
+
+
+@pytest.mark.parametrize("spec", ["gmp", "ipp"])
+def test_an_even_modulus_is_refused(spec):
+    with peer(spec) as backend:
+        assert_refuses_key(backend, "modexp-100", Key(n=2**99 + 2, d=3), "odd|even")
+
+
+def test_openssl_takes_an_even_modulus(rng):
+    with peer("openssl") as backend:
+        for bits in (2, 64, 300):
+            jobs = [strategies.modexp_job(rng, bits, odd=False) for _ in range(20)]
+            assert_right(backend, f"modexp-{bits}", jobs)
+
+
+# ---- IPP's multi-buffer RSA, on a stand-in for crypto_mb ----
+
+
+@pytest.fixture
+def stand_in():
+    for needed in ("ipp", "gmp"):
+        peer(needed).close()
+    return plugin_path("ipp-stand-in")
+
+
+def rsa_jobs(rng, op, count, **shape):
+    keys = [oracle.rsa_key(1024, seed=i, p_above_q=i == 0, **shape) for i in range(2)]
+    return [strategies.rsa_job(rng, op, keys[i % 2]) for i in range(count)]
+
+
+@pytest.mark.parametrize("op", ["rsa-1024-private", "rsa-1024-public"])
+@pytest.mark.parametrize(("count", "in_lanes"), [(3, 0), (4, 4), (8, 8), (11, 8), (21, 21)])
+def test_ipp_fills_lanes_with_the_keys_that_fit(stand_in, op, count, in_lanes, rng):
+    jobs = rsa_jobs(rng, op, count) + rsa_jobs(rng, op, 2, p_bits=500, e=3)
+    rng.shuffle(jobs)
+    with Backend(stand_in) as backend:
+        assert backend.facts["rsa"] == "multi-buffer"
+        assert assert_right(backend, op, jobs) == {"multi_buffer_jobs": in_lanes}
+
+
+def test_ipp_can_be_kept_to_a_single_buffer(stand_in, rng):
+    op = "rsa-1024-private"
+    with Backend(f"{stand_in}:rsa=single") as backend:
+        assert backend.facts["rsa"] == "single-buffer"
+        assert assert_right(backend, op, rsa_jobs(rng, op, 8)) == {}
+
+
+def test_ipp_does_not_use_lanes_that_fail_their_trial(stand_in, rng, monkeypatch):
+    monkeypatch.setenv("STAND_IN_IS_WRONG", "1")
+    op = "rsa-1024-private"
+    with Backend(stand_in) as backend:
+        assert assert_right(backend, op, rsa_jobs(rng, op, 8)) == {"multi_buffer_jobs": 0}
