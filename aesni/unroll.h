@@ -4,7 +4,7 @@
 #define AESNI_UNROLL_H
 
 #define INLINE static inline __attribute__((always_inline))
-#define UNROLLED _Pragma("GCC unroll 20")
+#define UNROLLED _Pragma("GCC unroll 32")
 
 /* Has a vector computed by this point. Without it the compiler regroups a chain of XORs, keeps
  * every term alive until the end, and runs out of registers. */

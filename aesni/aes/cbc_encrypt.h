@@ -6,7 +6,9 @@
 
 #include "aesni/aes/rounds.h"
 
-enum { CBC_LANES = GROUP_BLOCKS };
+/* Long messages tend to lie a multiple of 4 KiB apart. In step, their lanes would all want the same
+ * set of an 8-way cache, so they start a few at a time. */
+enum { CBC_LANES = GROUP_BLOCKS, STAGGER_LANES = 4, STAGGER_BYTES = 128, LONG_MESSAGE = 2048 };
 
 /* Lanes below `busy` hold a message. */
 struct cbc_lanes {
@@ -101,9 +103,8 @@ static void cbc_copy_lane(struct cbc_lanes *lanes, size_t to, size_t from) {
     cbc_set_lane(lanes, to, lanes->key[from], lanes->chain[from], lanes->at[from]);
 }
 
-/* Runs the busy lanes until one of them ends. */
-static void cbc_run_lanes(struct cbc_lanes *lanes) {
-    size_t len = SIZE_MAX;
+/* Runs the busy lanes for `len` bytes, or until one of them ends. */
+static void cbc_run_lanes(struct cbc_lanes *lanes, size_t len) {
     for (size_t lane = 0; lane < lanes->busy; lane++) {
         len = lanes->at[lane].left < len ? lanes->at[lane].left : len;
     }
@@ -129,14 +130,21 @@ static void cbc_run_lanes(struct cbc_lanes *lanes) {
     }
 }
 
-/* Gives each finished lane the next job or, when there are no more, the last lane's. */
-static const struct aesni_job *cbc_fill_lanes(struct cbc_lanes *lanes, const struct aesni_job *next,
+/* Opens `width` lanes, and gives each idle one the next job or, when there are no more, the last
+ * lane's. Returns the first job that is still waiting. */
+static const struct aesni_job *cbc_fill_lanes(struct cbc_lanes *lanes, size_t width,
+                                              const struct aesni_job *next,
                                               const struct aesni_job *end) {
-    for (size_t lane = lanes->busy; lane-- > 0;) {
-        for (; !lanes->at[lane].left && next < end; next++) {
+    while (lanes->busy < width) {
+        lanes->at[lanes->busy++].left = 0;
+    }
+    for (size_t lane = 0; lane < lanes->busy;) {
+        if (lanes->at[lane].left) {
+            lane++;
+        } else if (next < end) {
             cbc_set_lane(lanes, lane, next->key, block_load(next->iv), cursor_of(next));
-        }
-        if (!lanes->at[lane].left && lane < --lanes->busy) {
+            next++;
+        } else if (lane < --lanes->busy && lanes->at[lanes->busy].left) {
             cbc_copy_lane(lanes, lane, lanes->busy);
         }
     }
@@ -151,15 +159,17 @@ static void cbc_encrypt(const struct aesni_job *jobs, size_t count) {
         return;
     }
     struct cbc_lanes lanes;
-    memset(lanes.at, 0, sizeof lanes.at);
     memset((void *)lanes.key, 0, sizeof lanes.key);
     lanes.rounds = ((const struct aes_key *)jobs->key)->rounds;
-    lanes.busy = count < CBC_LANES ? count : CBC_LANES;
+    lanes.busy = 0;
 
-    const struct aesni_job *next = cbc_fill_lanes(&lanes, jobs, jobs + count);
+    const struct aesni_job *const end = jobs + count;
+    size_t width = jobs->len >= LONG_MESSAGE ? STAGGER_LANES : CBC_LANES;
+    const struct aesni_job *next = cbc_fill_lanes(&lanes, width, jobs, end);
     while (lanes.busy > 1) {
-        cbc_run_lanes(&lanes);
-        next = cbc_fill_lanes(&lanes, next, jobs + count);
+        cbc_run_lanes(&lanes, width < CBC_LANES ? STAGGER_BYTES : SIZE_MAX);
+        width += width < CBC_LANES ? STAGGER_LANES : 0;
+        next = cbc_fill_lanes(&lanes, width, next, end);
     }
     if (lanes.busy) {
         cbc_encrypt_alone(lanes.key[0], lanes.chain[0], lanes.at[0]);

@@ -18,10 +18,9 @@ INLINE vec counters_from(__m128i first) {
 INLINE void ctr_start(vec *state, int count, vec *counters, struct schedule keys) {
     const vec first_key = first_round_key(keys);
     UNROLLED for (int i = 0; i < count; i++) {
-        state[i] = vec_reverse(*counters) ^ first_key;
-        *counters = counters_plus(*counters, VEC_BLOCKS);
-        PIN(*counters);
+        state[i] = vec_reverse(counters_plus(*counters, i * VEC_BLOCKS)) ^ first_key;
     }
+    *counters = counters_plus(*counters, count * VEC_BLOCKS);
 }
 
 /* The last round, with the input added to its key. */

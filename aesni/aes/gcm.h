@@ -1,6 +1,7 @@
-/* GCM (NIST SP 800-38D). The main loop is stitched: one GHASH step follows each AES round, so the
+/* GCM (NIST SP 800-38D). The main loop is stitched: GHASH steps lie between the AES rounds, so the
  * AES units and the multiplier work at once. Decryption hashes the group that it is about to
- * overwrite; encryption hashes the group that it wrote last. */
+ * overwrite. Encryption runs ENCRYPTION_LEAD groups ahead of its hash, which then never waits for
+ * ciphertext. */
 #ifndef AESNI_AES_GCM_H
 #define AESNI_AES_GCM_H
 
@@ -9,7 +10,7 @@
 
 _Static_assert(GHASH_POWERS >= GROUP_BLOCKS + 2, "one reduction covers AAD, a group and lengths");
 
-enum { GCM_USUAL_IV = 12 };
+enum { GCM_USUAL_IV = 12, ENCRYPTION_LEAD = 2 };
 
 static void gcm_prepare(struct gcm_key *key, const uint8_t *secret, size_t len) {
     uint8_t h[AES_BLOCK];
@@ -40,35 +41,56 @@ INLINE __m128i first_counter(const struct aesni_job *job, const struct ghash_key
     return block_reverse(block_load_start(job->iv, GCM_USUAL_IV)) | _mm_cvtsi32_si128(1);
 }
 
-/* Counter mode on the next group, while hashing the one at `ciphertext`. */
+/* Counter mode on the next group, while hashing the one at `ciphertext`.
+ *
+ * The order was found by measurement on Zen 3. The multiplications go early, and the reduction,
+ * which is one long dependency chain, is spread over the later rounds so that its waiting
+ * instructions do not fill the scheduler. */
 INLINE __m128i stitched_group(struct cursor *at, vec *counters, struct schedule keys, __m128i hash,
                               const uint8_t *ciphertext, const struct ghash_key *hash_key) {
+    enum { HALF = GROUP_VECS / 2 };
     vec state[GROUP_VECS];
     struct product sum = product_zero();
+    /* Seeming to change in each pass, the round keys are not copied to the stack beforehand. */
+    __asm__("" : "+r"(keys.first), "+r"(keys.common) : "r"(ciphertext));
+
     ctr_start(state, GROUP_VECS, counters, keys);
+    ghash_group_step(0, &sum, hash, ciphertext, hash_key);
+    ghash_group_step(1, &sum, hash, ciphertext, hash_key);
     aes_extra_rounds(ENCRYPT, state, GROUP_VECS, keys);
-    UNROLLED for (int step = 0; step < GROUP_VECS; step++) {
-        ghash_group_step(step, &sum, hash, ciphertext, hash_key);
-        aes_round(ENCRYPT, state, GROUP_VECS, keys.common + step);
+    UNROLLED for (int round = 0; round < 3; round++) {
+        ghash_group_step(2 * round + 2, &sum, hash, ciphertext, hash_key);
+        aes_round(ENCRYPT, state, HALF, keys.common + round);
+        ghash_group_step(2 * round + 3, &sum, hash, ciphertext, hash_key);
+        aes_round(ENCRYPT, state + HALF, HALF, keys.common + round);
     }
-    hash = reduce(sum);
+    aes_round(ENCRYPT, state, GROUP_VECS, keys.common + 3);
+    reduce_low(&sum);
+    aes_round(ENCRYPT, state, GROUP_VECS, keys.common + 4);
+    aes_round(ENCRYPT, state, GROUP_VECS, keys.common + 5);
+    reduce_middle(&sum);
+    aes_round(ENCRYPT, state, GROUP_VECS, keys.common + 6);
+    aes_round(ENCRYPT, state, GROUP_VECS, keys.common + 7);
+    hash = vec_xor_blocks(sum.high);
     PIN(hash);
-    aes_round(ENCRYPT, state, GROUP_VECS, keys.common + GROUP_VECS);
+    aes_round(ENCRYPT, state, GROUP_VECS, keys.common + 8);
     ctr_finish(state, GROUP_VECS, at, keys);
     return hash;
 }
 
-/* Takes all the whole groups, of which there is at least one. */
+/* Takes all the whole groups. */
 INLINE __m128i gcm_groups(enum direction direction, struct cursor *at, vec *counters,
                           struct schedule keys, __m128i hash, const struct ghash_key *hash_key) {
-    if (direction == ENCRYPT) {
+    size_t lead = 0;
+    for (; direction == ENCRYPT && lead < ENCRYPTION_LEAD && at->left >= GROUP_BYTES; lead++) {
         ctr_step(GROUP_VECS, at, counters, keys);
     }
     while (at->left >= GROUP_BYTES) {
-        const uint8_t *ciphertext = direction == ENCRYPT ? at->out - GROUP_BYTES : at->in;
+        const uint8_t *ciphertext =
+            direction == ENCRYPT ? at->out - ENCRYPTION_LEAD * GROUP_BYTES : at->in;
         hash = stitched_group(at, counters, keys, hash, ciphertext, hash_key);
     }
-    return direction == ENCRYPT ? ghash_groups(hash, at->out - GROUP_BYTES, 1, hash_key) : hash;
+    return lead ? ghash_groups(hash, at->out - lead * GROUP_BYTES, lead, hash_key) : hash;
 }
 
 INLINE void gcm_message(enum direction direction, const struct aesni_job *job) {

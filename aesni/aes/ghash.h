@@ -53,18 +53,35 @@ INLINE __m128i polynomial_top(void) {
     return _mm_set_epi32((int)0xc2000000, 0, 0, 0);
 }
 
+/* Cancels the low half of `from` with a multiple of the polynomial. The result is 64 bits up. */
+INLINE vec fold_up(vec from) {
+    return vec_swap_halves(from) ^ vec_clmul(from, vec_broadcast(polynomial_top()), 0x10);
+}
+
+/* Also completes Karatsuba's middle term. */
+INLINE void reduce_low(struct product *sum) {
+    sum->middle ^= sum->low ^ sum->high;
+    PIN(sum->middle);
+    sum->middle ^= fold_up(sum->low);
+    PIN(sum->middle);
+}
+
+INLINE void reduce_middle(struct product *sum) {
+    sum->high ^= fold_up(sum->middle);
+    PIN(sum->high);
+}
+
 INLINE __m128i reduce(struct product sum) {
-    const vec top = vec_broadcast(polynomial_top());
-    vec middle = sum.middle ^ sum.low ^ sum.high;
-    middle ^= vec_swap_halves(sum.low) ^ vec_clmul(sum.low, top, 0x10);
-    return vec_xor_blocks(sum.high ^ vec_swap_halves(middle) ^ vec_clmul(middle, top, 0x10));
+    reduce_low(&sum);
+    reduce_middle(&sum);
+    return vec_xor_blocks(sum.high);
 }
 
 /* One of the GROUP_VECS steps that hash a group. The vector that depends on the hash so far goes
  * last, which gives the previous reduction time to finish. */
 INLINE void ghash_group_step(int step, struct product *sum, __m128i hash, const uint8_t *group,
                              const struct ghash_key *key) {
-    const int i = GROUP_VECS - 1 - step;
+    const int i = (step + 1) % GROUP_VECS;
     vec blocks = vec_reverse(vec_load(group + i * VEC_BYTES));
     if (i == 0) {
         blocks ^= vec_from_block(hash);

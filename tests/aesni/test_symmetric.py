@@ -1,0 +1,129 @@
+"""What is particular to aesni's symmetric kernels: tiers, loop widths, counters and lanes."""
+
+import random
+from dataclasses import replace
+from functools import cache
+
+import pytest
+from support import oracle
+from support.library import PAGE_END, Backend, CipherbedError, Job, Key, Status
+
+TIERS = ["sse", "avx2", "vaes"]
+GROUP = 256  # bytes that the widest main loop takes at once
+AES_MODES = ["ecb-enc", "ecb-dec", "cbc-enc", "cbc-dec", "ctr", "gcm-enc", "gcm-dec"]
+HASHES = ["sha1", "sha256", "hmac-sha1", "hmac-sha256"]
+
+
+@pytest.fixture(scope="module", params=TIERS)
+def backend(request):
+    try:
+        opened = Backend(f"aesni:isa={request.param}")
+    except CipherbedError as error:
+        if error.status != Status.UNAVAILABLE:
+            raise
+        pytest.skip(error.message)
+    with opened:
+        yield opened
+
+
+def make_job(op, rng, length, key=None, **fields):
+    """A valid job with random contents, whose buffers end at an unmapped page or lie unaligned."""
+    if op.startswith("aes"):
+        key = key or Key(secret=rng.randbytes(int(op[4:7]) // 8))
+    elif not op.startswith("sha"):
+        key = key or Key(secret=rng.randbytes(16 if op == "ghash" else rng.choice([0, 20, 64, 65])))
+    if "gcm" in op:
+        fields = {"iv": rng.randbytes(12), "aad": rng.randbytes(rng.choice([0, 13, 17]))} | fields
+    elif "cbc" in op or "ctr" in op or op == "ghash":
+        fields = {"iv": rng.randbytes(16)} | fields
+    offset = rng.choice([PAGE_END, rng.randrange(32)])
+    fields = {"in_place": rng.random() < 0.5, "offset": offset, "out_offset": offset} | fields
+    job = Job(rng.randbytes(length), key, **fields)
+    if op.endswith("gcm-dec"):
+        data, tag = oracle.gcm_encrypt(key.secret, job.iv, job.aad, job.data)
+        job = replace(job, data=data, tag=tag)
+    return job
+
+
+expected = cache(oracle.expected)  # every tier gets the same jobs
+
+
+def check(backend, op, jobs):
+    if not backend.capability(op):
+        assert op in HASHES
+        pytest.skip("this CPU has no SHA extensions")
+    for job, result in zip(jobs, backend.run(op, jobs), strict=True):
+        assert result.status == Status.OK
+        assert result == expected(op, job), (len(job.data), len(job.iv), len(job.aad))
+
+
+def whole_blocks(op):
+    return "ecb" in op or "cbc" in op
+
+
+@pytest.mark.parametrize("op", [f"aes-128-{mode}" for mode in AES_MODES] + ["ghash", *HASHES])
+def test_every_tail_after_each_number_of_main_loop_passes(backend, op):
+    rng = random.Random(op)
+    lengths = list(range(0, 5 * GROUP, 16))
+    if not whole_blocks(op):
+        lengths = [*range(GROUP + 34), *(length + rng.choice([0, 1, 15]) for length in lengths)]
+    check(backend, op, [make_job(op, rng, length) for length in lengths])
+
+
+@pytest.mark.parametrize("op", [f"aes-{bits}-{mode}" for bits in (192, 256) for mode in AES_MODES])
+def test_longer_keys_at_every_step_width(backend, op):
+    rng = random.Random(op)
+    partial = 0 if whole_blocks(op) else 5
+    lengths = [16 * blocks + partial for blocks in (0, 1, 2, 4, 8, 15, 16, 31, 48, 79)]
+    check(backend, op, [make_job(op, rng, length) for length in lengths])
+
+
+@pytest.mark.parametrize("carry_bits", [8, 32, 64, 96, 128])
+def test_ctr_carries_at_every_position_in_a_group(backend, carry_bits):
+    rng = random.Random(carry_bits)
+    op, jobs = "aes-128-ctr", []
+    for blocks_before in range(1, 35):
+        upper = rng.getrandbits(128 - carry_bits) << carry_bits
+        iv = (upper + 2**carry_bits - blocks_before).to_bytes(16)
+        jobs.append(make_job(op, rng, 3 * GROUP + 5, iv=iv))
+    check(backend, op, jobs)
+
+
+@pytest.mark.parametrize("op", ["aes-128-gcm-enc", "aes-256-gcm-dec"])
+def test_gcm_counter_wraps_at_32_bits(backend, op):
+    rng = random.Random(op)
+    key = Key(secret=rng.randbytes(int(op[4:7]) // 8))
+    jobs = []
+    for blocks_before in (1, 2, 3, 16, 17, 18, 33, 40, 49, 64, 65, 72):
+        iv = oracle.gcm_iv_for_counter(key.secret, 2**128 - blocks_before)
+        jobs.append(make_job(op, rng, 4 * GROUP + 133, key, iv=iv))
+    check(backend, op, jobs)
+
+
+@pytest.mark.parametrize("field", ["iv", "aad"])
+def test_gcm_iv_and_aad_lengths(backend, field):
+    rng = random.Random(field)
+    op, jobs = "aes-128-gcm-enc", []
+    for size in [*range(1, 34), 127, 128, 129, 255, 256, 257, 530]:
+        for length in (0, 127, GROUP - 1, GROUP):
+            jobs.append(make_job(op, rng, length, **{field: rng.randbytes(size)}))
+    check(backend, op, jobs)
+
+
+@pytest.mark.parametrize("op", ["aes-128-cbc-enc", "aes-256-cbc-enc", "sha1", "hmac-sha256"])
+def test_lanes_fill_and_drain_with_mixed_keys_and_lengths(backend, op):
+    rng = random.Random(op)
+    keys = [make_job(op, rng, 0).key for _ in range(5)]
+    for count in [*range(1, 19), 33, 130]:
+        # A long first message makes CBC stagger the start of its lanes.
+        lengths = [0, 16, 16, 64, 128, 144, 400, 2048, 2064]
+        for first in (0, 2048):
+            chosen = [first, *rng.choices(lengths, k=count - 1)]
+            check(backend, op, [make_job(op, rng, length, rng.choice(keys)) for length in chosen])
+
+
+@pytest.mark.parametrize("op", ["aes-128-cbc-enc", "hmac-sha1"])
+@pytest.mark.parametrize("length", [0, 16, 4096])
+def test_lanes_that_all_end_together(backend, op, length):
+    rng = random.Random(length)
+    check(backend, op, [make_job(op, rng, length) for _ in range(35)])
