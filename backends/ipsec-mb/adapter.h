@@ -10,6 +10,7 @@
 
 /* A lane counts bytes in 16 bits. */
 #define MAX_LANE_BYTES 65534
+#define MAX_MANAGERS 4
 
 typedef union ipsec_key {
     struct {
@@ -19,12 +20,13 @@ typedef union ipsec_key {
     struct {
         uint8_t inner[32], outer[32]; /* hash states after the padded key */
     } hmac;
-    struct gcm_key_data gcm; /* and GHASH; its layout is that of the manager that made it */
+    struct gcm_key_data gcm[MAX_MANAGERS]; /* and GHASH: each manager has its own layout */
 } ipsec_key;
 
 /* A manager is the library's code and job queues for one instruction set. */
 typedef struct ipsec_manager {
     IMB_MGR *state;
+    int index;
     const char *counter; /* reports the jobs that it ran */
     IMB_JOB burst[IMB_MAX_BURST_SIZE];
 } ipsec_manager;
@@ -34,8 +36,22 @@ void ipsec_prepare_job_key(IMB_MGR *state, cb_op op, cb_bytes secret, ipsec_key 
 bool ipsec_run_jobs(ipsec_manager *manager, cb_op op, cb_task *tasks, uint64_t count);
 
 /* gcm.c: GCM and GHASH, which the library runs one message at a time. */
-void ipsec_prepare_gcm_key(IMB_MGR *state, cb_op op, cb_bytes secret, ipsec_key *key);
-void ipsec_run_gcm(IMB_MGR *state, const cb_work *work);
+void ipsec_prepare_gcm_key(const ipsec_manager *manager, cb_op op, cb_bytes secret, ipsec_key *key);
+void ipsec_run_gcm(const ipsec_manager *manager, cb_op op, cb_task *tasks, uint64_t count);
+
+static inline bool ipsec_is_direct(cb_op op) {
+    const uint32_t algorithm = CB_OP_ALGORITHM(op);
+    return algorithm == CB_AES_GCM_ENC || algorithm == CB_AES_GCM_DEC || algorithm == CB_GHASH;
+}
+
+/* False if the library left a job unfinished. */
+static inline bool ipsec_run(ipsec_manager *manager, cb_op op, cb_task *tasks, uint64_t count) {
+    if (!ipsec_is_direct(op)) {
+        return ipsec_run_jobs(manager, op, tasks, count);
+    }
+    ipsec_run_gcm(manager, op, tasks, count);
+    return true;
+}
 
 /* race.c: the manager that is fastest for work of this shape. Release a race with free(). */
 typedef struct ipsec_race ipsec_race;

@@ -10,7 +10,6 @@ typedef struct manager_kind {
     void (*initialise)(IMB_MGR *state);
 } manager_kind;
 
-/* Narrowest first. */
 static const manager_kind kinds[] = {
     {"sse", "sse_manager_jobs", IMB_CPUFLAGS_SSE, init_mb_mgr_sse},
 #if IMB_VERSION_NUM < IMB_VERSION(2, 0, 0)
@@ -19,20 +18,15 @@ static const manager_kind kinds[] = {
     {"avx2", "avx2_manager_jobs", IMB_CPUFLAGS_AVX2, init_mb_mgr_avx2},
     {"avx512", "avx512_manager_jobs", IMB_CPUFLAGS_AVX512, init_mb_mgr_avx512},
 };
+_Static_assert(CB_COUNT(kinds) <= MAX_MANAGERS, "a GCM key has no room for another manager");
 
 typedef struct ipsec_instance {
     ipsec_manager managers[CB_COUNT(kinds)];
     int manager_count;
-    ipsec_manager *widest;
     ipsec_race *race; /* NULL if there is only one manager */
     char library[48];
     cb_fact facts[2];
 } ipsec_instance;
-
-static bool is_direct(cb_op op) {
-    const uint32_t algorithm = CB_OP_ALGORITHM(op);
-    return algorithm == CB_AES_GCM_ENC || algorithm == CB_AES_GCM_DEC || algorithm == CB_GHASH;
-}
 
 static cb_status prepare_key(void *instance, cb_op op, const cb_key_material *material,
                              void **prepared, cb_error *error) {
@@ -41,8 +35,13 @@ static cb_status prepare_key(void *instance, cb_op op, const cb_key_material *ma
     if (!key) {
         return cb_fail(error, CB_NO_MEMORY, "no memory for an ipsec-mb key");
     }
-    (is_direct(op) ? ipsec_prepare_gcm_key : ipsec_prepare_job_key)(self->widest->state, op,
-                                                                    material->secret, key);
+    if (ipsec_is_direct(op)) {
+        for (int i = 0; i < self->manager_count; i++) {
+            ipsec_prepare_gcm_key(&self->managers[i], op, material->secret, key);
+        }
+    } else {
+        ipsec_prepare_job_key(self->managers[0].state, op, material->secret, key);
+    }
     *prepared = key;
     return CB_OK;
 }
@@ -55,13 +54,9 @@ static void free_key(void *instance, cb_op op, void *key) {
 }
 
 static cb_status run(void *instance, cb_work *work, cb_error *error) {
-    const ipsec_instance *self = instance;
-    const bool direct = is_direct(work->op);
-    ipsec_manager *manager =
-        direct || !self->race ? self->widest : ipsec_race_winner(self->race, work);
-    if (direct) {
-        ipsec_run_gcm(manager->state, work);
-    } else if (!ipsec_run_jobs(manager, work->op, work->tasks, work->count)) {
+    ipsec_instance *self = instance;
+    ipsec_manager *manager = self->race ? ipsec_race_winner(self->race, work) : self->managers;
+    if (!ipsec_run(manager, work->op, work->tasks, work->count)) {
         return cb_fail(error, CB_DEVICE_ERROR, "ipsec-mb did not complete a job: %s",
                        imb_get_strerror(imb_get_errno(manager->state)));
     }
@@ -92,9 +87,10 @@ static cb_status start_managers(ipsec_instance *self, const char *wanted, cb_err
         if (!state) {
             return cb_fail(error, CB_NO_MEMORY, "no memory for an ipsec-mb manager");
         }
-        self->widest = &self->managers[self->manager_count++];
-        self->widest->state = state;
-        self->widest->counter = kind->counter;
+        ipsec_manager *manager = &self->managers[self->manager_count];
+        manager->state = state;
+        manager->index = self->manager_count++;
+        manager->counter = kind->counter;
         kind->initialise(state);
         if (state->imb_errno != 0) {
             return cb_fail(error, CB_DEVICE_ERROR, "ipsec-mb's %s manager did not start: %s",

@@ -6,11 +6,13 @@
      : (bits) == 192 ? (state)->gcm192_##call                                                      \
                      : (state)->gcm256_##call)
 
-void ipsec_prepare_gcm_key(IMB_MGR *state, cb_op op, cb_bytes secret, ipsec_key *key) {
+void ipsec_prepare_gcm_key(const ipsec_manager *manager, cb_op op, cb_bytes secret,
+                           ipsec_key *key) {
+    IMB_MGR *state = manager->state;
     if (CB_OP_ALGORITHM(op) == CB_GHASH) {
-        IMB_GHASH_PRE(state, secret.data, &key->gcm);
+        IMB_GHASH_PRE(state, secret.data, &key->gcm[manager->index]);
     } else {
-        BY_KEY_SIZE(state, CB_OP_BITS(op), pre)(secret.data, &key->gcm);
+        BY_KEY_SIZE(state, CB_OP_BITS(op), pre)(secret.data, &key->gcm[manager->index]);
     }
 }
 
@@ -23,9 +25,10 @@ static void run_ghash(IMB_MGR *state, const struct gcm_key_data *key, cb_task *t
     memcpy(task->out, hash, sizeof hash);
 }
 
-void ipsec_run_gcm(IMB_MGR *state, const cb_work *work) {
-    const uint32_t algorithm = CB_OP_ALGORITHM(work->op);
-    const uint32_t bits = CB_OP_BITS(work->op);
+void ipsec_run_gcm(const ipsec_manager *manager, cb_op op, cb_task *tasks, uint64_t count) {
+    IMB_MGR *state = manager->state;
+    const uint32_t algorithm = CB_OP_ALGORITHM(op);
+    const uint32_t bits = CB_OP_BITS(op);
     const bool encrypts = algorithm == CB_AES_GCM_ENC;
     const aes_gcm_enc_dec_t whole =
         encrypts ? BY_KEY_SIZE(state, bits, enc) : BY_KEY_SIZE(state, bits, dec);
@@ -36,8 +39,8 @@ void ipsec_run_gcm(IMB_MGR *state, const cb_work *work) {
         encrypts ? BY_KEY_SIZE(state, bits, enc_finalize) : BY_KEY_SIZE(state, bits, dec_finalize);
 
     struct gcm_context_data context;
-    for (cb_task *task = work->tasks; task < work->tasks + work->count; task++) {
-        const struct gcm_key_data *key = &((const ipsec_key *)task->key)->gcm;
+    for (cb_task *task = tasks; task < tasks + count; task++) {
+        const struct gcm_key_data *key = &((const ipsec_key *)task->key)->gcm[manager->index];
         if (algorithm == CB_GHASH) {
             run_ghash(state, key, task);
         } else if (task->iv_len == IMB_GCM_IV_DATA_LEN) {

@@ -11,12 +11,13 @@
 #define ROUNDS 15
 #define MAX_JOBS 32 /* twice the lanes of the widest manager; larger batches behave alike */
 #define LONGEST_SAMPLE 4096
-#define ALGORITHMS 9
+#define TURN_BYTES 8192 /* at least: a turn must last many ticks of the clock */
+#define ALGORITHMS 12
 #define KEY_SIZES 3
 
 static const uint32_t raced[ALGORITHMS] = {
-    CB_AES_ECB_ENC, CB_AES_ECB_DEC, CB_AES_CBC_ENC, CB_AES_CBC_DEC, CB_AES_CTR,
-    CB_SHA1,        CB_SHA256,      CB_HMAC_SHA1,   CB_HMAC_SHA256,
+    CB_AES_ECB_ENC, CB_AES_ECB_DEC, CB_AES_CBC_ENC, CB_AES_CBC_DEC, CB_AES_CTR,     CB_SHA1,
+    CB_SHA256,      CB_HMAC_SHA1,   CB_HMAC_SHA256, CB_AES_GCM_ENC, CB_AES_GCM_DEC, CB_GHASH,
 };
 static const uint64_t sample_bytes[] = {64, 256, 1024, LONGEST_SAMPLE};
 
@@ -54,17 +55,17 @@ static ipsec_manager *hold_race(ipsec_race *race, cb_op op, uint64_t jobs, uint6
                              .out = race->messages[i],
                              .len = len,
                              .iv = race->iv,
-                             .iv_len = sizeof race->iv};
+                             .iv_len = ipsec_is_direct(op) ? IMB_GCM_IV_DATA_LEN : sizeof race->iv,
+                             .aad = race->iv};
     }
-    const uint64_t repeats = 1 + 2 * LONGEST_SAMPLE / (jobs * len); /* to outlast a clock tick */
     ipsec_manager *winner = race->managers;
     int64_t best = INT64_MAX;
     for (int turn = 0; turn < ROUNDS * race->count; turn++) {
         ipsec_manager *manager = &race->managers[turn % race->count];
         bool completed = true;
         const int64_t start = nanoseconds();
-        for (uint64_t i = 0; i < repeats; i++) {
-            completed &= ipsec_run_jobs(manager, op, tasks, jobs);
+        for (uint64_t bytes = 0; bytes < TURN_BYTES; bytes += jobs * len) {
+            completed &= ipsec_run(manager, op, tasks, jobs);
         }
         const int64_t elapsed = nanoseconds() - start;
         if (completed && elapsed < best) {

@@ -96,7 +96,7 @@ def test_each_manager_runs_every_operation_and_more_jobs_than_a_burst(spec, rng)
 
 def test_the_automatic_manager_is_chosen_once_for_a_shape(rng):
     with peer("ipsec-mb") as backend:
-        for op in ["sha256", "hmac-sha1", "aes-192-cbc-enc", "aes-256-ecb-dec", "aes-128-ctr"]:
+        for op in ["sha256", "hmac-sha1", "aes-192-cbc-enc", "aes-256-gcm-dec", "ghash"]:
             for count, length in [(1, 16), (5, 512), (40, 3008)]:
                 jobs = jobs_of_lengths(rng, op, [length] * count)
                 first = assert_right(backend, op, jobs)
