@@ -2,13 +2,16 @@
  * slower: a wide manager pays for its idle lanes, and may lack the SHA instructions' code. Which
  * wins depends on the CPU and the library's version, so a table would not carry over.
  *
- * The first batch of each shape holds a race on a scratch message, and the result is kept. */
+ * Each shape of batch keeps the fastest turn that any manager has had on scratch messages. A busy
+ * neighbour can slow a whole race, so there is one before the shape's 1st, 4th, 16th, 64th ...
+ * batch: they fall at different moments, and their cost fades. */
 #include "adapter.h"
 
 #include <stdlib.h>
 #include <time.h>
 
-#define ROUNDS 15
+#define ROUNDS 4
+#define RACE_SPACING 4
 #define MAX_JOBS 32 /* twice the lanes of the widest manager; larger batches behave alike */
 #define LONGEST_SAMPLE 4096
 #define TURN_BYTES 8192 /* at least: a turn must last many ticks of the clock */
@@ -21,10 +24,16 @@ static const uint32_t raced[ALGORITHMS] = {
 };
 static const uint64_t sample_bytes[] = {64, 256, 1024, LONGEST_SAMPLE};
 
+typedef struct standing {
+    ipsec_manager *winner; /* NULL before the first race */
+    int64_t record_ns;
+    uint64_t batches, next_race;
+} standing;
+
 struct ipsec_race {
     ipsec_manager *managers;
     int count;
-    ipsec_manager *winners[ALGORITHMS][KEY_SIZES][CB_COUNT(sample_bytes)][MAX_JOBS];
+    standing standings[ALGORITHMS][KEY_SIZES][CB_COUNT(sample_bytes)][MAX_JOBS];
     ipsec_key key; /* all zeros: speed does not depend on it */
     uint8_t iv[IMB_AES_BLOCK_SIZE];
     uint8_t messages[MAX_JOBS][LONGEST_SAMPLE + 64]; /* staggered over the cache's sets */
@@ -46,8 +55,7 @@ static int64_t nanoseconds(void) {
     return now.tv_sec * INT64_C(1000000000) + now.tv_nsec;
 }
 
-/* Managers take turns and the fastest single turn wins, which interruptions cannot fake. */
-static ipsec_manager *hold_race(ipsec_race *race, cb_op op, uint64_t jobs, uint64_t len) {
+static void hold_race(ipsec_race *race, standing *shape, cb_op op, uint64_t jobs, uint64_t len) {
     cb_task tasks[MAX_JOBS];
     for (uint64_t i = 0; i < jobs; i++) {
         tasks[i] = (cb_task){.key = &race->key,
@@ -58,8 +66,6 @@ static ipsec_manager *hold_race(ipsec_race *race, cb_op op, uint64_t jobs, uint6
                              .iv_len = ipsec_is_direct(op) ? IMB_GCM_IV_DATA_LEN : sizeof race->iv,
                              .aad = race->iv};
     }
-    ipsec_manager *winner = race->managers;
-    int64_t best = INT64_MAX;
     for (int turn = 0; turn < ROUNDS * race->count; turn++) {
         ipsec_manager *manager = &race->managers[turn % race->count];
         bool completed = true;
@@ -68,12 +74,11 @@ static ipsec_manager *hold_race(ipsec_race *race, cb_op op, uint64_t jobs, uint6
             completed &= ipsec_run(manager, op, tasks, jobs);
         }
         const int64_t elapsed = nanoseconds() - start;
-        if (completed && elapsed < best) {
-            best = elapsed;
-            winner = manager;
+        if (completed && elapsed < shape->record_ns) {
+            shape->record_ns = elapsed;
+            shape->winner = manager;
         }
     }
-    return winner;
 }
 
 ipsec_manager *ipsec_race_winner(ipsec_race *race, const cb_work *work) {
@@ -87,9 +92,13 @@ ipsec_manager *ipsec_race_winner(ipsec_race *race, const cb_work *work) {
     }
     const uint32_t key_size = CB_OP_BITS(work->op) / 64 % KEY_SIZES;
     const uint64_t jobs = work->count < MAX_JOBS ? work->count : MAX_JOBS;
-    ipsec_manager **winner = &race->winners[algorithm][key_size][sample][jobs - 1];
-    if (!*winner) {
-        *winner = hold_race(race, work->op, jobs, sample_bytes[sample]);
+    standing *shape = &race->standings[algorithm][key_size][sample][jobs - 1];
+    if (!shape->winner) {
+        *shape = (standing){.winner = race->managers, .record_ns = INT64_MAX, .next_race = 1};
     }
-    return *winner;
+    if (++shape->batches == shape->next_race) {
+        hold_race(race, shape, work->op, jobs, sample_bytes[sample]);
+        shape->next_race *= RACE_SPACING;
+    }
+    return shape->winner;
 }

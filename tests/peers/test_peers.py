@@ -94,14 +94,13 @@ def test_each_manager_runs_every_operation_and_more_jobs_than_a_burst(spec, rng)
             assert counters == {f"{backend.facts['manager']}_manager_jobs": count}
 
 
-def test_the_automatic_manager_is_chosen_once_for_a_shape(rng):
+def test_races_between_managers_leave_the_jobs_alone(rng):
     with peer("ipsec-mb") as backend:
-        for op in ["sha256", "hmac-sha1", "aes-192-cbc-enc", "aes-256-gcm-dec", "ghash"]:
-            for count, length in [(1, 16), (5, 512), (40, 3008)]:
+        for op in ["sha256", "hmac-sha1", "aes-192-cbc-enc", "aes-256-gcm-dec"]:
+            for count, length in [(1, 16), (5, 512), (33, 2064)]:
                 jobs = jobs_of_lengths(rng, op, [length] * count)
-                first = assert_right(backend, op, jobs)
-                assert list(first.values()) == [count]
-                assert assert_right(backend, op, jobs) == first
+                for _ in range(4):  # the first and the last are preceded by a race
+                    assert list(assert_right(backend, op, jobs).values()) == [count]
 
 
 @pytest.mark.parametrize("spec", EVERY_MANAGER)
