@@ -14,3 +14,31 @@ $(LIBRARY): $(LIBRARY).1
 
 # For NAME_LIBS: finds the library from bin/, tests/ and lib/*/, wherever the tree is moved.
 USE_LIBRARY := $(LIBRARY) '-Wl,-rpath,$$ORIGIN/../lib:$$ORIGIN/..'
+
+# Whatever speaks the worker protocol needs these, and nothing but libc.
+PROTOCOL_SOURCES := harness/util/memory.c $(addprefix harness/worker/,frame.c messages.c wire.c)
+CLIENT_SOURCES := $(PROTOCOL_SOURCES) harness/worker/client.c harness/worker/process.c
+
+PROGRAMS += cipherbed-worker
+cipherbed-worker_SOURCES := $(PROTOCOL_SOURCES) $(wildcard harness/worker/server/*.c)
+cipherbed-worker_LIBS := $(USE_LIBRARY) -pthread
+
+PROGRAMS += cipherbed
+cipherbed_SOURCES := $(sort $(CLIENT_SOURCES) harness/core/ops.c \
+    $(wildcard $(foreach folder,bench check cli formats util,harness/$(folder)/*.c)))
+cipherbed_LIBS := $(USE_LIBRARY) -ljansson -lcrypto -lm
+cipherbed_MISSING := $(if $(and $(call has_header,jansson.h),$(call has_header,openssl/decoder.h)),, \
+    the headers of Jansson or of OpenSSL 3 are not installed)
+cipherbed_FIX := install them (on Debian: apt install libjansson-dev libssl-dev)
+FLAGS_harness/cli/ = -DORACLE_NAME='"$(ORACLE)"'
+
+# What a result file records of the build. A flag that holds a path is left out.
+HASH := \#
+c_define = $(call quote,$(HASH)define $(1) "$(subst ",,$(subst \,,$(strip $(2))))")
+$(call objects,harness/worker/server/survey.c): $(GEN)/build_info.h
+$(GEN)/build_info.h: FORCE
+	@$(call write_if_changed, \
+	    $(call c_define,BUILD_COMPILER,$(shell $(CC) --version | head -n 1)) \
+	    $(call c_define,BUILD_FLAGS,$(foreach flag,$(CFLAGS) $(SANITIZERS), \
+	        $(if $(findstring /,$(flag)),,$(flag)))) \
+	    $(call c_define,BUILD_COMMIT,$(shell git describe --always --dirty --abbrev=12 2>/dev/null)))

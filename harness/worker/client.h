@@ -11,7 +11,7 @@
 /* How to start workers. It must outlive them. */
 struct launch {
     char *const *argv;      /* any --via words, then the worker's path; ends with NULL */
-    double timeout_seconds; /* a worker that takes longer over one request has hung */
+    double timeout_seconds; /* one that takes longer over a request has hung; 0: no limit */
 };
 
 /* On failure the process is gone, `error` says how it ended, and the next request starts another.

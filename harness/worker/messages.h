@@ -1,4 +1,4 @@
-/* What a client and a worker say to each other. docs/architecture.md describes the framing. */
+/* What a client and a worker say to each other. */
 #ifndef HARNESS_WORKER_MESSAGES_H
 #define HARNESS_WORKER_MESSAGES_H
 
@@ -7,16 +7,16 @@
 
 #include "harness/worker/wire.h"
 
-#define PROTOCOL_VERSION 1
 #define NO_KEY UINT64_MAX
+#define MAX_BENCH_THREADS 1024
 
 /* A reply carries the type of its request. */
 enum message_type {
-    MESSAGE_SURVEY = 1,
-    MESSAGE_OPEN = 2,
-    MESSAGE_RUN = 3,
-    MESSAGE_BENCH_LOAD = 4,
-    MESSAGE_BENCH_SLICE = 5
+    MESSAGE_SURVEY = 1,     /* nothing -> survey */
+    MESSAGE_OPEN = 2,       /* the spec -> open_result */
+    MESSAGE_RUN = 3,        /* run_request -> run_result */
+    MESSAGE_BENCH_LOAD = 4, /* bench_request -> verdict */
+    MESSAGE_BENCH_SLICE = 5 /* a count of batches -> slice */
 };
 
 struct verdict {
@@ -78,13 +78,13 @@ struct bench_request {
     uint64_t threads;
 };
 
-/* Each thread ran `batches` batches. Times and cycles are those of the slowest thread. */
+/* Each thread ran `batches` batches, and `wall_ns` spans them all. */
 struct slice {
     struct verdict verdict;
     uint64_t batches;
     uint64_t wall_ns;
     uint64_t core_hz; /* the core clock during the slice */
-    cb_report report; /* the sum over those batches; counters come from one thread */
+    cb_report report; /* the sum over one thread's batches */
 };
 
 /* Each of these writes its message to a writing wire, and fills it in from a reading one. */

@@ -1,0 +1,190 @@
+#include "harness/worker/client.h"
+
+#include <cipherbed/backend.h>
+#include <stdlib.h>
+
+#include "harness/util/time.h"
+#include "harness/worker/frame.h"
+#include "harness/worker/process.h"
+
+#define GRACE_SECONDS 5.0
+
+struct worker {
+    const struct launch *launch;
+    char *spec;
+    struct process process;
+    bool is_open; /* in the running process */
+
+    /* Each answer points into the wire beside it. */
+    struct wire survey_wire, info_wire, reply;
+    struct survey survey;
+    cb_info info;
+    struct run_result result;
+};
+
+struct worker *worker_new(const struct launch *launch, const char *spec) {
+    struct worker *worker = xcalloc(1, sizeof *worker);
+    worker->launch = launch;
+    worker->spec = xstrdup(spec ? spec : "");
+    return worker;
+}
+
+void worker_free(struct worker *worker) {
+    if (worker) {
+        process_stop(&worker->process, GRACE_SECONDS, NULL);
+        wire_free(&worker->survey_wire);
+        wire_free(&worker->info_wire);
+        wire_free(&worker->reply);
+        free(worker->spec);
+        free(worker);
+    }
+}
+
+const char *worker_spec(const struct worker *worker) {
+    return worker->spec;
+}
+
+const cb_info *worker_info(const struct worker *worker) {
+    return worker->info.size ? &worker->info : NULL;
+}
+
+static enum worker_outcome abandon(struct worker *worker, enum frame_outcome why, cb_error *error) {
+    cb_error ending = {0};
+    process_stop(&worker->process, why == FRAME_CLOSED ? GRACE_SECONDS : 0, &ending);
+    worker->is_open = false;
+    if (why == FRAME_LATE) {
+        cb_fail(error, CB_DEVICE_ERROR, "the worker hung: no answer in %g s (see --timeout)",
+                worker->launch->timeout_seconds);
+        return WORKER_HUNG;
+    }
+    cb_fail(error, CB_DEVICE_ERROR, "the worker %s",
+            why == FRAME_CLOSED          ? ending.message
+            : why == FRAME_OTHER_VERSION ? "belongs to another version of cipherbed"
+                                         : "sent something other than a reply");
+    return WORKER_CRASHED;
+}
+
+/* Sends `request`, frees it, and leaves the answer in worker->reply. */
+static enum worker_outcome exchange(struct worker *worker, enum message_type type,
+                                    struct wire *request, cb_error *error) {
+    struct process *process = &worker->process;
+    if (process->pid == 0 && !process_start(process, worker->launch->argv, error)) {
+        wire_free(request);
+        return WORKER_CRASHED;
+    }
+    const double timeout = worker->launch->timeout_seconds;
+    const uint64_t deadline =
+        timeout > 0 ? now_ns() + (uint64_t)(timeout * (double)NS_PER_SECOND) : NO_DEADLINE;
+    enum frame_outcome outcome = frame_send(process->input, type, request, deadline);
+    wire_free(request);
+    uint32_t reply_type = 0;
+    if (outcome == FRAME_OK) {
+        outcome = frame_receive(process->output, &reply_type, &worker->reply, deadline);
+    }
+    if (outcome == FRAME_OK && reply_type != type) {
+        outcome = FRAME_GARBAGE;
+    }
+    return outcome == FRAME_OK ? WORKER_OK : abandon(worker, outcome, error);
+}
+
+static enum worker_outcome check_reply(struct worker *worker, cb_error *error) {
+    return wire_finished(&worker->reply) ? WORKER_OK : abandon(worker, FRAME_GARBAGE, error);
+}
+
+static void keep_reply(struct worker *worker, struct wire *home) {
+    wire_free(home);
+    *home = worker->reply;
+    worker->reply = (struct wire){0};
+}
+
+enum worker_outcome worker_survey(struct worker *worker, const struct survey **survey,
+                                  cb_error *error) {
+    struct wire request = {0};
+    enum worker_outcome outcome = exchange(worker, MESSAGE_SURVEY, &request, error);
+    if (outcome == WORKER_OK) {
+        wire_survey(&worker->reply, &worker->survey);
+        outcome = check_reply(worker, error);
+        keep_reply(worker, &worker->survey_wire);
+        *survey = &worker->survey;
+    }
+    return outcome;
+}
+
+enum worker_outcome worker_open(struct worker *worker, cb_status *status, cb_error *error) {
+    *status = worker->is_open ? CB_OK : CB_DEVICE_ERROR;
+    if (worker->is_open) {
+        return WORKER_OK;
+    }
+    struct wire request = {0};
+    const char *spec = worker->spec;
+    wire_text(&request, &spec);
+    enum worker_outcome outcome = exchange(worker, MESSAGE_OPEN, &request, error);
+    if (outcome != WORKER_OK) {
+        return outcome;
+    }
+    struct open_result result = {0};
+    wire_open_result(&worker->reply, &result);
+    outcome = check_reply(worker, error);
+    if (outcome != WORKER_OK) {
+        return outcome;
+    }
+    *status = result.verdict.status;
+    worker->is_open = *status == CB_OK;
+    if (!worker->is_open) {
+        cb_unavailable(error, result.verdict.message, result.verdict.fix);
+        process_stop(&worker->process, GRACE_SECONDS, NULL);
+    } else if (!worker_info(worker)) { /* after a restart, callers still hold the first one */
+        worker->info = result.info;
+        keep_reply(worker, &worker->info_wire);
+    }
+    return WORKER_OK;
+}
+
+static enum worker_outcome ask_backend(struct worker *worker, enum message_type type,
+                                       struct wire *request, cb_error *error) {
+    cb_status status;
+    const enum worker_outcome outcome = worker_open(worker, &status, error);
+    if (outcome != WORKER_OK || status != CB_OK) {
+        wire_free(request);
+        return outcome == WORKER_OK ? WORKER_CRASHED : outcome;
+    }
+    return exchange(worker, type, request, error);
+}
+
+enum worker_outcome worker_run(struct worker *worker, const struct run_request *request,
+                               const struct run_result **result, cb_error *error) {
+    struct wire wire = {0};
+    wire_run_request(&wire, (struct run_request *)request);
+    const enum worker_outcome outcome = ask_backend(worker, MESSAGE_RUN, &wire, error);
+    if (outcome != WORKER_OK) {
+        return outcome;
+    }
+    wire_run_result(&worker->reply, &worker->result);
+    worker->reply.malformed |= worker->result.job_count != request->job_count;
+    *result = &worker->result;
+    return check_reply(worker, error);
+}
+
+enum worker_outcome worker_bench_load(struct worker *worker, const struct bench_request *request,
+                                      struct verdict *verdict, cb_error *error) {
+    struct wire wire = {0};
+    wire_bench_request(&wire, (struct bench_request *)request);
+    const enum worker_outcome outcome = ask_backend(worker, MESSAGE_BENCH_LOAD, &wire, error);
+    if (outcome != WORKER_OK) {
+        return outcome;
+    }
+    wire_verdict(&worker->reply, verdict);
+    return check_reply(worker, error);
+}
+
+enum worker_outcome worker_bench_slice(struct worker *worker, uint64_t batches, struct slice *slice,
+                                       cb_error *error) {
+    struct wire wire = {0};
+    wire_u64(&wire, &batches);
+    const enum worker_outcome outcome = ask_backend(worker, MESSAGE_BENCH_SLICE, &wire, error);
+    if (outcome != WORKER_OK) {
+        return outcome;
+    }
+    wire_slice(&worker->reply, slice);
+    return check_reply(worker, error);
+}

@@ -1,0 +1,179 @@
+#include "harness/worker/server/bench.h"
+
+#include <cipherbed/backend.h>
+#include <pthread.h>
+#include <sched.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+
+#include "harness/util/prng.h"
+#include "harness/util/time.h"
+#include "harness/worker/server/core_clock.h"
+#include "harness/worker/server/timed_batch.h"
+
+/* A slice of fewer batches has ones so long that cold caches do not show. */
+#define MIN_BATCHES_TO_WARM_UP 4
+
+struct runner {
+    struct bench *bench;
+    pthread_t thread;
+    cb_backend *own_backend;
+    struct timed_batch timed;
+    uint64_t start_ns, end_ns, timed_ns;
+    cb_report report;
+};
+
+struct bench {
+    struct wire wire;
+    struct bench_request request;
+    struct prng prng;
+    uint64_t batches, verified_batch; /* of the present slice */
+    atomic_uint_fast64_t not_ready;
+    struct runner *runners;
+};
+
+static struct verdict verdict_of(const struct bench *bench) {
+    for (uint64_t i = 0; i < bench->request.threads; i++) {
+        const struct timed_batch *timed = &bench->runners[i].timed;
+        if (timed->status != CB_OK || timed->wrong) {
+            return (struct verdict){timed->status, timed->wrong, timed->error.message, ""};
+        }
+    }
+    return (struct verdict){CB_OK, false, "", ""};
+}
+
+struct bench *bench_load(cb_backend *backend, const char *spec, const struct bench_request *request,
+                         struct wire *wire, struct verdict *verdict) {
+    struct bench *bench = xcalloc(1, sizeof *bench);
+    bench->wire = *wire;
+    *wire = (struct wire){0};
+    bench->request = *request;
+    bench->prng.state = now_ns();
+    bench->runners = xcalloc(request->threads, sizeof *bench->runners);
+    for (uint64_t i = 0; i < request->threads; i++) {
+        struct runner *runner = &bench->runners[i];
+        runner->bench = bench;
+        if (i > 0) {
+            runner->timed.status = cb_open(spec, &runner->own_backend, &runner->timed.error);
+        }
+        if (runner->timed.status == CB_OK) {
+            timed_batch_init(&runner->timed, i ? runner->own_backend : backend, &bench->request);
+        }
+    }
+    *verdict = verdict_of(bench);
+    return bench;
+}
+
+void bench_free(struct bench *bench) {
+    if (bench) {
+        for (uint64_t i = 0; i < bench->request.threads; i++) {
+            timed_batch_free(&bench->runners[i].timed);
+            cb_close(bench->runners[i].own_backend);
+        }
+        free(bench->runners);
+        wire_free(&bench->wire);
+        free(bench);
+    }
+}
+
+/* One of the timed batches, at a place that the backend cannot foresee, gets the known input and
+ * has its output compared. The clock stops for that, and only for that. */
+static void *run_slice(void *argument) {
+    struct runner *runner = argument;
+    struct bench *bench = runner->bench;
+    struct timed_batch *timed = &runner->timed;
+    if (bench->batches >= MIN_BATCHES_TO_WARM_UP) {
+        timed_batch_run(timed, 1, &runner->report);
+    }
+    runner->report = (cb_report){.size = sizeof runner->report};
+    for (bench->not_ready--; bench->not_ready > 0;) {
+        sched_yield();
+    }
+
+    runner->start_ns = now_ns();
+    runner->timed_ns = timed_batch_run(timed, bench->verified_batch, &runner->report);
+    timed_batch_reset(timed);
+    runner->timed_ns += timed_batch_run(timed, 1, &runner->report);
+    timed_batch_verify(timed);
+    runner->timed_ns +=
+        timed_batch_run(timed, bench->batches - bench->verified_batch - 1, &runner->report);
+    runner->end_ns = now_ns();
+    return NULL;
+}
+
+/* The index-th of the allowed CPUs, going round if there are too few. */
+static cpu_set_t one_cpu(const cpu_set_t *allowed, uint64_t index) {
+    cpu_set_t chosen;
+    CPU_ZERO(&chosen);
+    index %= (uint64_t)CPU_COUNT(allowed);
+    for (size_t cpu = 0; cpu < CPU_SETSIZE && CPU_COUNT(&chosen) == 0; cpu++) {
+        if (CPU_ISSET(cpu, allowed) && index-- == 0) {
+            CPU_SET(cpu, &chosen);
+        }
+    }
+    return chosen;
+}
+
+/* Threads are pinned, because a slice is over before the scheduler would have spread them. */
+static void run_slice_on_threads(struct bench *bench) {
+    cpu_set_t allowed;
+    const bool can_pin = sched_getaffinity(0, sizeof allowed, &allowed) == 0;
+    uint64_t started = 1;
+    bench->runners[0].thread = pthread_self();
+    while (started < bench->request.threads) {
+        struct runner *runner = &bench->runners[started];
+        const int failure = pthread_create(&runner->thread, NULL, run_slice, runner);
+        if (failure) {
+            runner->timed.status = cb_fail(&runner->timed.error, CB_NO_MEMORY,
+                                           "cannot start a thread: %s", strerror(failure));
+            bench->not_ready -= bench->request.threads - started;
+            break;
+        }
+        started++;
+    }
+    for (uint64_t i = 0; can_pin && i < started; i++) {
+        const cpu_set_t chosen = one_cpu(&allowed, i);
+        (void)pthread_setaffinity_np(bench->runners[i].thread, sizeof chosen, &chosen);
+    }
+    run_slice(&bench->runners[0]);
+    for (uint64_t i = 1; i < started; i++) {
+        pthread_join(bench->runners[i].thread, NULL);
+    }
+    if (can_pin) {
+        (void)sched_setaffinity(0, sizeof allowed, &allowed);
+    }
+}
+
+/* From the first start to the last end, less the pause for verifying that every thread had. Threads
+ * that had to share a core therefore gain nothing. */
+static uint64_t wall_time(const struct bench *bench) {
+    uint64_t first_start = UINT64_MAX, last_end = 0, shortest_pause = UINT64_MAX;
+    for (uint64_t i = 0; i < bench->request.threads; i++) {
+        const struct runner *runner = &bench->runners[i];
+        const uint64_t pause = runner->end_ns - runner->start_ns - runner->timed_ns;
+        first_start = runner->start_ns < first_start ? runner->start_ns : first_start;
+        last_end = runner->end_ns > last_end ? runner->end_ns : last_end;
+        shortest_pause = pause < shortest_pause ? pause : shortest_pause;
+    }
+    return last_end - first_start - shortest_pause;
+}
+
+void bench_time_slice(struct bench *bench, uint64_t batches, struct slice *slice) {
+    bench->batches = batches ? batches : 1;
+    bench->verified_batch = prng_next(&bench->prng) % bench->batches;
+    bench->not_ready = bench->request.threads;
+
+    struct core_clock_span span;
+    core_clock_begin(&span);
+    if (bench->request.threads == 1) {
+        run_slice(&bench->runners[0]);
+    } else {
+        run_slice_on_threads(bench);
+    }
+    const double core_hz = core_clock_end(&span);
+    *slice = (struct slice){.verdict = verdict_of(bench),
+                            .batches = bench->batches,
+                            .wall_ns = wall_time(bench),
+                            .core_hz = (uint64_t)core_hz,
+                            .report = bench->runners[0].report};
+}

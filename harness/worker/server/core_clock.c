@@ -1,0 +1,106 @@
+#include "harness/worker/server/core_clock.h"
+
+#include <linux/perf_event.h>
+#include <stdbool.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "harness/util/time.h"
+
+#define ADDS_PER_ROUND 128
+#define ROUNDS 512
+#define ATTEMPTS 3
+
+/* Each add waits for the last, so the chain takes one cycle an add. The addend is a register,
+ * because recent Intel cores fold chains of add-immediate. */
+static void run_add_chain(unsigned rounds) {
+    unsigned long sum = 0;
+    const unsigned long addend = (unsigned long)&rounds;
+    while (rounds-- > 0) {
+#if defined(__x86_64__) || defined(__i386__)
+#define ADD "add %1, %0"
+#else
+#define ADD "add %0, %0, %1" /* Arm, PowerPC and RISC-V agree */
+#endif
+        __asm__ __volatile__(".rept 128\n" ADD "\n.endr" : "+&r"(sum) : "r"(addend) : "cc");
+    }
+}
+
+/* An interruption only ever lengthens an attempt, so the shortest is the true one. */
+static uint64_t shortest_chain_ns(unsigned rounds) {
+    uint64_t shortest = UINT64_MAX;
+    for (int i = 0; i < ATTEMPTS; i++) {
+        const uint64_t start = now_ns();
+        run_add_chain(rounds);
+        const uint64_t elapsed = now_ns() - start;
+        shortest = elapsed < shortest ? elapsed : shortest;
+    }
+    return shortest;
+}
+
+/* Lengthens the chain until a coarse timer can see it; 0 if it never does. */
+static double calibrate(void) {
+    const uint64_t timer_ns = shortest_chain_ns(0);
+    for (unsigned rounds = ROUNDS; rounds <= ROUNDS << 14; rounds *= 2) {
+        const uint64_t chain_ns = shortest_chain_ns(rounds);
+        if (chain_ns > timer_ns + 2000) {
+            return (double)rounds * ADDS_PER_ROUND * NS_PER_SECOND / (double)(chain_ns - timer_ns);
+        }
+    }
+    return 0;
+}
+
+/* This thread's cycles, and the time for which they were being counted. */
+static bool read_counter(uint64_t *cycles, uint64_t *counted_ns) {
+    static bool tried;
+    static int counter = -1;
+    if (!tried) {
+        tried = true;
+        struct perf_event_attr event = {.type = PERF_TYPE_HARDWARE,
+                                        .size = sizeof event,
+                                        .config = PERF_COUNT_HW_CPU_CYCLES,
+                                        .read_format = PERF_FORMAT_TOTAL_TIME_RUNNING,
+                                        .exclude_kernel = 1,
+                                        .exclude_hv = 1};
+        counter = (int)syscall(SYS_perf_event_open, &event, 0, -1, -1, PERF_FLAG_FD_CLOEXEC);
+    }
+    uint64_t values[2] = {0, 0};
+    const bool works =
+        counter >= 0 && read(counter, values, sizeof values) == (ssize_t)sizeof values;
+    *cycles = values[0];
+    *counted_ns = values[1];
+    return works && values[0] > 0;
+}
+
+const char *core_clock_source(void) {
+    uint64_t cycles, counted_ns;
+    (void)read_counter(&cycles, &counted_ns);
+    run_add_chain(ROUNDS);
+    return read_counter(&cycles, &counted_ns)
+               ? "hardware cycle counter (a calibrated core clock while a backend waits)"
+               : "wall time and a core clock calibrated around each slice (no hardware counters)";
+}
+
+void core_clock_begin(struct core_clock_span *span) {
+    span->calibrated_hz = calibrate();
+    (void)read_counter(&span->counted_cycles, &span->counted_ns);
+    span->wall_ns = now_ns();
+}
+
+double core_clock_end(const struct core_clock_span *span) {
+    const double wall_ns = (double)(now_ns() - span->wall_ns);
+    uint64_t cycles, counted_ns;
+    const bool counted = read_counter(&cycles, &counted_ns);
+    const double calibrated_hz = (span->calibrated_hz + calibrate()) / 2;
+
+    /* The counter stops while the thread sleeps or is in the kernel, and time spent so must not be
+     * free. It is believed only if it ran throughout, at a rate that the core could have had. */
+    const double running_ns = (double)(counted_ns - span->counted_ns);
+    if (counted && running_ns > 0.95 * wall_ns) {
+        const double hz = (double)(cycles - span->counted_cycles) * NS_PER_SECOND / running_ns;
+        if (hz > 0.8 * calibrated_hz) {
+            return hz;
+        }
+    }
+    return calibrated_hz;
+}

@@ -1,0 +1,21 @@
+/* The frequency at which this core really runs, which is not that of the time-stamp counter. */
+#ifndef HARNESS_WORKER_SERVER_CORE_CLOCK_H
+#define HARNESS_WORKER_SERVER_CORE_CLOCK_H
+
+#include <stdint.h>
+
+/* Words for a result file. */
+const char *core_clock_source(void);
+
+/* Brackets a stretch of work on the worker's main thread. */
+struct core_clock_span {
+    double calibrated_hz;
+    uint64_t wall_ns, counted_cycles, counted_ns;
+};
+
+void core_clock_begin(struct core_clock_span *span);
+
+/* The clock during the stretch, in hertz. */
+double core_clock_end(const struct core_clock_span *span);
+
+#endif

@@ -1,0 +1,69 @@
+/* cipherbed-worker: holds one backend, and answers requests on standard input and output. */
+#include <fcntl.h>
+#include <poll.h>
+#include <pthread.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "harness/worker/frame.h"
+#include "harness/worker/server/serve.h"
+
+static int requests, replies;
+static atomic_bool serving;
+
+/* A backend that hangs must not outlive the client, however that ended and wherever it ran. */
+static void *exit_with_client(void *unused) {
+    struct pollfd hang_up = {.fd = replies};
+    while (poll(&hang_up, 1, -1) <= 0) {
+    }
+    while (!serving) {
+        usleep(100000);
+    }
+    _exit(1);
+    return unused;
+}
+
+/* Moves the protocol to descriptors of its own, so that a backend that prints or reads cannot
+ * disturb it. */
+static bool claim_standard_streams(void) {
+    requests = fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 3);
+    replies = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 3);
+    return requests >= 0 && replies >= 0 && freopen("/dev/null", "r", stdin) &&
+           dup2(STDERR_FILENO, STDOUT_FILENO) >= 0;
+}
+
+int main(int argc, char **argv) {
+    if (argc > 1 || isatty(STDIN_FILENO) || !claim_standard_streams()) {
+        (void)fprintf(stderr, "%s is started by cipherbed; see `cipherbed --help`\n", argv[0]);
+        return 2;
+    }
+    pthread_t watcher;
+    if (pthread_create(&watcher, NULL, exit_with_client, NULL) == 0) {
+        pthread_detach(watcher);
+    }
+
+    struct server server = {0};
+    enum frame_outcome outcome = FRAME_OK;
+    while (outcome == FRAME_OK) {
+        struct wire request = {0}, reply = {0};
+        uint32_t type = 0;
+        outcome = frame_receive(requests, &type, &request, NO_DEADLINE);
+        serving = outcome == FRAME_OK;
+        const bool understood = serving && serve(&server, type, &request, &reply);
+        serving = false;
+        wire_free(&request);
+        if (understood || outcome == FRAME_OTHER_VERSION) { /* whose header tells the client ours */
+            const enum frame_outcome sent = frame_send(replies, type, &reply, NO_DEADLINE);
+            outcome = understood ? sent : outcome;
+        } else if (outcome == FRAME_OK) {
+            outcome = FRAME_GARBAGE;
+        }
+        wire_free(&reply);
+    }
+    server_close(&server);
+    if (outcome == FRAME_GARBAGE) {
+        (void)fputs("cipherbed-worker: received something other than a request\n", stderr);
+    }
+    return outcome == FRAME_CLOSED ? 0 : 2;
+}

@@ -1,0 +1,91 @@
+#include "harness/worker/server/serve.h"
+
+#include <stdlib.h>
+
+#include "harness/worker/server/bench.h"
+#include "harness/worker/server/run.h"
+#include "harness/worker/server/survey.h"
+
+static bool serve_survey(struct wire *request, struct wire *reply) {
+    struct survey survey;
+    take_survey(&request->arena, &survey);
+    wire_survey(reply, &survey);
+    return wire_finished(request);
+}
+
+static bool serve_open(struct server *server, struct wire *request, struct wire *reply) {
+    const char *spec;
+    wire_text(request, &spec);
+    if (!wire_finished(request) || server->spec) {
+        return false;
+    }
+    server->spec = xstrdup(spec);
+    cb_error error = {0};
+    const cb_status status = cb_open(spec, &server->backend, &error);
+    struct open_result result = {.verdict = {status, false, error.message, error.fix}};
+    if (status == CB_OK) {
+        result.info = *cb_backend_info(server->backend);
+    }
+    wire_open_result(reply, &result);
+    return true;
+}
+
+static bool serve_run(struct server *server, struct wire *request, struct wire *reply) {
+    struct run_request run = {0};
+    wire_run_request(request, &run);
+    if (!wire_finished(request) || !server->backend) {
+        return false;
+    }
+    struct run_result result;
+    run_jobs(server->backend, &run, &request->arena, &result);
+    wire_run_result(reply, &result);
+    return true;
+}
+
+static bool serve_bench_load(struct server *server, struct wire *request, struct wire *reply) {
+    struct bench_request bench = {0};
+    wire_bench_request(request, &bench);
+    if (!wire_finished(request) || !server->backend) {
+        return false;
+    }
+    struct verdict verdict;
+    bench_free(server->bench);
+    server->bench = bench_load(server->backend, server->spec, &bench, request, &verdict);
+    wire_verdict(reply, &verdict);
+    return true;
+}
+
+static bool serve_bench_slice(struct server *server, struct wire *request, struct wire *reply) {
+    uint64_t batches;
+    wire_u64(request, &batches);
+    if (!wire_finished(request) || !server->bench) {
+        return false;
+    }
+    struct slice slice;
+    bench_time_slice(server->bench, batches, &slice);
+    wire_slice(reply, &slice);
+    return true;
+}
+
+bool serve(struct server *server, uint32_t type, struct wire *request, struct wire *reply) {
+    switch (type) {
+    case MESSAGE_SURVEY:
+        return serve_survey(request, reply);
+    case MESSAGE_OPEN:
+        return serve_open(server, request, reply);
+    case MESSAGE_RUN:
+        return serve_run(server, request, reply);
+    case MESSAGE_BENCH_LOAD:
+        return serve_bench_load(server, request, reply);
+    case MESSAGE_BENCH_SLICE:
+        return serve_bench_slice(server, request, reply);
+    default:
+        return false;
+    }
+}
+
+void server_close(struct server *server) {
+    bench_free(server->bench);
+    cb_close(server->backend);
+    free(server->spec);
+}

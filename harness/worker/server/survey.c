@@ -1,0 +1,133 @@
+#include "harness/worker/server/survey.h"
+
+#include <sched.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/utsname.h>
+
+#include "build_info.h"
+#include "harness/worker/server/core_clock.h"
+
+/* The value on the first line of `path` that reads "name: value" or "name=value", or `fallback`. */
+static const char *file_field(struct arena *arena, const char *path, const char *name,
+                              const char *fallback) {
+    const char *value = fallback;
+    FILE *file = fopen(path, "re");
+    if (!file) {
+        return value;
+    }
+    char line[4096];
+    while (value == fallback && fgets(line, sizeof line, file)) {
+        if (strncmp(line, name, strlen(name)) != 0) {
+            continue;
+        }
+        const char *rest = line + strlen(name);
+        rest += strspn(rest, " \t");
+        if (*rest == ':' || *rest == '=') {
+            rest += 1 + strspn(rest + 1, " \"");
+            value = arena_copy(arena, rest, strcspn(rest, "\"\n"));
+        }
+    }
+    (void)fclose(file);
+    return value;
+}
+
+#if defined(__x86_64__)
+#include <cpuid.h>
+
+/* From CPUID, since under an emulator /proc/cpuinfo describes the host. */
+static const char *cpu_name(struct arena *arena) {
+    unsigned brand[13] = {0}, version = 0, unused;
+    for (unsigned i = 0; i < 3; i++) {
+        unsigned *words = brand + 4 * i;
+        __get_cpuid(0x80000002 + i, words, words + 1, words + 2, words + 3);
+    }
+    __get_cpuid(1, &version, &unused, &unused, &unused);
+    const char *name = (const char *)brand + strspn((const char *)brand, " ");
+    int len = (int)strlen(name);
+    while (len > 0 && name[len - 1] == ' ') {
+        len--;
+    }
+    return arena_printf(arena, "%.*s (family %u, model %u)", len, name,
+                        ((version >> 8) & 15) + ((version >> 20) & 255),
+                        ((version >> 4) & 15) + ((version >> 12) & 0xf0));
+}
+
+static const char *cpu_features(struct arena *arena) {
+    enum { EBX = 1, ECX = 2 };
+    static const struct {
+        const char *name;
+        unsigned leaf, word, bit;
+    } features[] = {
+        {"ssse3", 1, ECX, 9},       {"sse4.1", 1, ECX, 19}, {"aes", 1, ECX, 25},
+        {"pclmulqdq", 1, ECX, 1},   {"avx", 1, ECX, 28},    {"fma", 1, ECX, 12},
+        {"avx2", 7, EBX, 5},        {"bmi2", 7, EBX, 8},    {"adx", 7, EBX, 19},
+        {"sha", 7, EBX, 29},        {"vaes", 7, ECX, 9},    {"vpclmulqdq", 7, ECX, 10},
+        {"gfni", 7, ECX, 8},        {"avx512f", 7, EBX, 16}, {"avx512ifma", 7, EBX, 21},
+    };
+    const char *list = "";
+    for (size_t i = 0; i < COUNT_OF(features); i++) {
+        unsigned words[4] = {0};
+        __get_cpuid_count(features[i].leaf, 0, words, words + 1, words + 2, words + 3);
+        if ((words[features[i].word] >> features[i].bit) & 1) {
+            list = arena_printf(arena, "%s%s%s", list, *list ? " " : "", features[i].name);
+        }
+    }
+    return list;
+}
+#else
+static const char *cpu_name(struct arena *arena) {
+    const char *part = file_field(arena, "/proc/cpuinfo", "CPU part", NULL);
+    const char *name = part ? arena_printf(arena, "Arm part %s", part) : "unknown";
+    name = file_field(arena, "/proc/cpuinfo", "cpu", name);
+    return file_field(arena, "/proc/cpuinfo", "model name", name);
+}
+
+static const char *cpu_features(struct arena *arena) {
+    return file_field(arena, "/proc/cpuinfo", "Features", "");
+}
+#endif
+
+struct name_list {
+    struct arena *arena;
+    const char **names;
+    size_t count;
+};
+
+static void add_name(const char *name, void *context) {
+    struct name_list *list = context;
+    list->names = grow(list->names, list->count, sizeof *list->names);
+    list->names[list->count++] = arena_copy(list->arena, name, strlen(name));
+}
+
+void take_survey(struct arena *arena, struct survey *survey) {
+    struct utsname system = {0};
+    uname(&system);
+    cpu_set_t allowed;
+    const int cores = sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : 1;
+    const char *distribution = file_field(arena, "/etc/os-release", "PRETTY_NAME", "unknown");
+    /* The rest of a kernel's release is free text, and may name its builder. */
+    const int release_len = (int)strspn(system.release, "0123456789.");
+    const cb_fact machine[] = {
+        {"cpu", cpu_name(arena)},
+        {"architecture", arena_printf(arena, "%s", system.machine)},
+        {"cores", arena_printf(arena, "%d", cores)},
+        {"features", cpu_features(arena)},
+        {"cycle_source", core_clock_source()},
+        {"os", arena_printf(arena, "%s, %s %.*s", distribution, system.sysname, release_len,
+                            system.release)},
+        {"compiler", BUILD_COMPILER},
+        {"flags", BUILD_FLAGS},
+        {"version", cb_version()},
+        {"commit", BUILD_COMMIT},
+    };
+    survey->machine = arena_copy(arena, machine, sizeof machine);
+    survey->machine_count = COUNT_OF(machine);
+
+    struct name_list list = {.arena = arena};
+    cb_each_backend(add_name, &list);
+    survey->backends = arena_copy(arena, list.names, list.count * sizeof *list.names);
+    survey->backend_count = list.count;
+    free(list.names);
+}
