@@ -38,20 +38,20 @@ Status = IntEnum(
 )
 
 
-def _struct(name, /, **members):
+def struct(name, /, **members):
     return type(name, (ctypes.Structure,), {"_fields_": list(members.items())})
 
 
-CError = _struct("CError", message=c_char * 768, fix=c_char * 256)
-CCapability = _struct(
+CError = struct("CError", message=c_char * 768, fix=c_char * 256)
+CCapability = struct(
     "CCapability",
     **dict.fromkeys(["algorithm", "min_bits", "max_bits", "step_bits", "flags", "reserved32"], u32),
     max_len=u64,
     reserved=u64 * 2,
 )
-CFact = _struct("CFact", name=c_char_p, value=c_char_p)
-COptionHelp = _struct("COptionHelp", name=c_char_p, values=c_char_p, help=c_char_p)
-CInfo = _struct(
+CFact = struct("CFact", name=c_char_p, value=c_char_p)
+COptionHelp = struct("COptionHelp", name=c_char_p, values=c_char_p, help=c_char_p)
+CInfo = struct(
     "CInfo",
     size=u32,
     clock=u32,
@@ -66,14 +66,14 @@ CInfo = _struct(
     option_count=u64,
     max_in_flight=u64,
 )
-CBytes = _struct("CBytes", data=c_void_p, len=u64)
-CKeyMaterial = _struct(
+CBytes = struct("CBytes", data=c_void_p, len=u64)
+CKeyMaterial = struct(
     "CKeyMaterial",
     size=u32,
     reserved32=u32,
     **dict.fromkeys(["secret", "n", "e", "d", "p", "q", "dp", "dq", "qinv"], CBytes),
 )
-CJob = _struct(
+CJob = struct(
     "CJob",
     key=c_void_p,
     in_=c_void_p,
@@ -92,11 +92,11 @@ CJob = _struct(
     reserved32=u32,
     reserved=u64 * 2,
 )
-CCounter = _struct("CCounter", name=c_char_p, value=u64, out_of=u64)
-CReport = _struct(
+CCounter = struct("CCounter", name=c_char_p, value=u64, out_of=u64)
+CReport = struct(
     "CReport", size=u32, counter_count=u32, cycles=u64, device_ns=u64, counters=CCounter * 48
 )
-CBatch = _struct(
+CBatch = struct(
     "CBatch",
     size=u32,
     op=u32,
@@ -218,13 +218,14 @@ class Buffer:
         for address, size in self._canaries:
             ctypes.memmove(address, self.CANARY * size, size)
         ctypes.memmove(self.address, bytes(content), self.size)
-        # Poison outlives memory that does not go back through free().
-        self._poisoned = UNDER_ASAN and after and os.environ.get("PYTHONMALLOC") == "malloc"
         self._tell_asan("__asan_poison_memory_region")
 
     def _tell_asan(self, function):
-        for address, size in self._canaries if self._poisoned else []:
+        for address, size in self._canaries if UNDER_ASAN else []:
             _process[function](c_void_p(address), ctypes.c_size_t(size))
+
+    def __del__(self):
+        self._tell_asan("__asan_unpoison_memory_region")
 
     def read(self):
         self._tell_asan("__asan_unpoison_memory_region")

@@ -1,0 +1,2 @@
+TEST_PLUGINS += scripted
+scripted_SOURCES := tests/core/scripted.c
