@@ -16,12 +16,9 @@ INLINE void block_store(void *to, __m128i block) {
     _mm_storeu_si128((__m128i *)to, block);
 }
 
-INLINE __m128i reversed_byte_order(void) {
-    return _mm_set_epi8(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15);
-}
-
 INLINE __m128i block_reverse(__m128i block) {
-    return _mm_shuffle_epi8(block, reversed_byte_order());
+    return _mm_shuffle_epi8(block,
+                            _mm_set_epi8(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15));
 }
 
 INLINE uint64_t load_bytes(const uint8_t *from, size_t len) {

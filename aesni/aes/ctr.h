@@ -6,7 +6,7 @@
 #include "aesni/aes/rounds.h"
 
 INLINE vec counters_plus(vec counters, int blocks) {
-    return vec_add32(counters, vec_broadcast(_mm_set_epi32(0, 0, 0, blocks)));
+    return vec_add32(counters, vec_constant(0, blocks));
 }
 
 /* Consecutive counters, from a byte-reversed first. */

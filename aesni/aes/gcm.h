@@ -8,6 +8,8 @@
 #include "aesni/aes/ctr.h"
 #include "aesni/aes/ghash.h"
 
+#include <stdbool.h>
+
 _Static_assert(GHASH_POWERS >= GROUP_BLOCKS + 2, "one reduction covers AAD, a group and lengths");
 
 enum { GCM_USUAL_IV = 12, ENCRYPTION_LEAD = 2 };
@@ -41,20 +43,41 @@ INLINE __m128i first_counter(const struct aesni_job *job, const struct ghash_key
     return block_reverse(block_load_start(job->iv, GCM_USUAL_IV)) | _mm_cvtsi32_si128(1);
 }
 
+/* ctr_start for a group of a message with the usual IV, whose counters start at 2. Until they reach
+ * the next multiple of GROUP_BLOCKS, they differ from the first vector's by known bits. */
+INLINE void start_usual_counters(vec *state, vec *counters, struct schedule keys) {
+    const vec first_key = first_round_key(keys);
+    UNROLLED for (int i = 0; i < GROUP_VECS; i++) {
+        const int counter = 2 + i * VEC_BLOCKS;
+        if (i > 0 && counter < GROUP_BLOCKS) {
+            state[i] = state[0] ^ vec_constant((uint64_t)(counter ^ 2) << 56, 0);
+        } else {
+            state[i] = vec_reverse(counters_plus(*counters, i * VEC_BLOCKS)) ^ first_key;
+        }
+        PIN(state[i]);
+    }
+    *counters = counters_plus(*counters, GROUP_BLOCKS);
+}
+
 /* Counter mode on the next group, while hashing the one at `ciphertext`.
  *
  * The order was found by measurement on Zen 3. The multiplications go early, and the reduction,
  * which is one long dependency chain, is spread over the later rounds so that its waiting
  * instructions do not fill the scheduler. */
-INLINE __m128i stitched_group(struct cursor *at, vec *counters, struct schedule keys, __m128i hash,
-                              const uint8_t *ciphertext, const struct ghash_key *hash_key) {
+INLINE __m128i stitched_group(struct cursor *at, vec *counters, bool usual_iv, struct schedule keys,
+                              __m128i hash, const uint8_t *ciphertext,
+                              const struct ghash_key *hash_key) {
     enum { HALF = GROUP_VECS / 2 };
     vec state[GROUP_VECS];
     struct product sum = product_zero();
     /* Seeming to change in each pass, the round keys are not copied to the stack beforehand. */
     __asm__("" : "+r"(keys.first), "+r"(keys.common) : "r"(ciphertext));
 
-    ctr_start(state, GROUP_VECS, counters, keys);
+    if (usual_iv) {
+        start_usual_counters(state, counters, keys);
+    } else {
+        ctr_start(state, GROUP_VECS, counters, keys);
+    }
     ghash_group_step(0, &sum, hash, ciphertext, hash_key);
     ghash_group_step(1, &sum, hash, ciphertext, hash_key);
     aes_extra_rounds(ENCRYPT, state, GROUP_VECS, keys);
@@ -79,16 +102,18 @@ INLINE __m128i stitched_group(struct cursor *at, vec *counters, struct schedule 
 }
 
 /* Takes all the whole groups. */
-INLINE __m128i gcm_groups(enum direction direction, struct cursor *at, vec *counters,
+INLINE __m128i gcm_groups(enum direction direction, struct cursor *at, vec *counters, bool usual_iv,
                           struct schedule keys, __m128i hash, const struct ghash_key *hash_key) {
     size_t lead = 0;
     for (; direction == ENCRYPT && lead < ENCRYPTION_LEAD && at->left >= GROUP_BYTES; lead++) {
         ctr_step(GROUP_VECS, at, counters, keys);
     }
-    while (at->left >= GROUP_BYTES) {
-        const uint8_t *ciphertext =
-            direction == ENCRYPT ? at->out - ENCRYPTION_LEAD * GROUP_BYTES : at->in;
-        hash = stitched_group(at, counters, keys, hash, ciphertext, hash_key);
+    const uint8_t *ciphertext = direction == ENCRYPT ? at->out - lead * GROUP_BYTES : at->in;
+    for (; usual_iv && at->left >= GROUP_BYTES; ciphertext += GROUP_BYTES) {
+        hash = stitched_group(at, counters, true, keys, hash, ciphertext, hash_key);
+    }
+    for (; at->left >= GROUP_BYTES; ciphertext += GROUP_BYTES) {
+        hash = stitched_group(at, counters, false, keys, hash, ciphertext, hash_key);
     }
     return lead ? ghash_groups(hash, at->out - lead * GROUP_BYTES, lead, hash_key) : hash;
 }
@@ -111,7 +136,8 @@ INLINE void gcm_message(enum direction direction, const struct aesni_job *job) {
     } else {
         hash = ghash_update(hash, job->aad, job->aad_len, &key->hash);
         if (at.left >= GROUP_BYTES) {
-            hash = gcm_groups(direction, &at, &counters, keys, hash, &key->hash);
+            hash = gcm_groups(direction, &at, &counters, job->iv_len == GCM_USUAL_IV, keys, hash,
+                              &key->hash);
         }
     }
 

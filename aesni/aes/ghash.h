@@ -49,13 +49,13 @@ INLINE void add_product(struct product *sum, vec blocks, const struct ghash_key 
 }
 
 /* The x^121 + x^126 + x^127 of the polynomial, in the high half. */
-INLINE __m128i polynomial_top(void) {
-    return _mm_set_epi32((int)0xc2000000, 0, 0, 0);
+INLINE vec polynomial_top(void) {
+    return vec_constant(0xc200000000000000, 0);
 }
 
 /* Cancels the low half of `from` with a multiple of the polynomial. The result is 64 bits up. */
 INLINE vec fold_up(vec from) {
-    return vec_swap_halves(from) ^ vec_clmul(from, vec_broadcast(polynomial_top()), 0x10);
+    return vec_swap_halves(from) ^ vec_clmul(from, polynomial_top(), 0x10);
 }
 
 /* Also completes Karatsuba's middle term. */
@@ -141,7 +141,7 @@ static void ghash(const struct aesni_job *jobs, size_t count) {
 INLINE __m128i times_x(__m128i element) {
     const __m128i overflow = _mm_srai_epi32(_mm_shuffle_epi32(element, 0xff), 31);
     const __m128i carry = _mm_slli_si128(_mm_srli_epi64(element, 63), 8);
-    const __m128i polynomial = polynomial_top() | _mm_cvtsi32_si128(1);
+    const __m128i polynomial = vec_first(polynomial_top()) | _mm_cvtsi32_si128(1);
     return (_mm_slli_epi64(element, 1) | carry) ^ (overflow & polynomial);
 }
 

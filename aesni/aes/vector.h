@@ -23,6 +23,11 @@ typedef __m256i vec;
 #define vec_from_block _mm256_zextsi128_si256
 #define vec_first _mm256_castsi256_si128
 
+/* `low` and `high` are the halves of every block. Unlike a broadcast, it folds to a constant. */
+INLINE vec vec_constant(uint64_t high, uint64_t low) {
+    return (vec){(long long)low, (long long)high, (long long)low, (long long)high};
+}
+
 /* With one block to a vector, `last` is dropped. */
 INLINE vec vec_join(__m128i first, __m128i last) {
     return _mm256_inserti128_si256(_mm256_castsi128_si256(first), last, 1);
@@ -65,6 +70,10 @@ typedef __m128i vec;
 #define vec_load block_load
 #define vec_store block_store
 
+INLINE vec vec_constant(uint64_t high, uint64_t low) {
+    return (vec){(long long)low, (long long)high};
+}
+
 INLINE vec vec_join(__m128i first, __m128i last) {
     (void)last;
     return first;
@@ -82,7 +91,7 @@ enum {
 };
 
 INLINE vec vec_reverse(vec blocks) {
-    return vec_shuffle8(blocks, vec_broadcast(reversed_byte_order()));
+    return vec_shuffle8(blocks, vec_constant(0x0001020304050607, 0x08090a0b0c0d0e0f));
 }
 
 INLINE vec vec_swap_halves(vec blocks) {
