@@ -10,4 +10,8 @@
  * every term alive until the end, and runs out of registers. */
 #define PIN(vector) __asm__ __volatile__("" : "+x"(vector))
 
+/* Makes `pointer` seem to depend on a loop's `position`. Otherwise the compiler loads the round
+ * keys before the loop, only to copy them to the stack for want of registers. */
+#define RELOAD_EACH_PASS(pointer, position) __asm__("" : "+r"(pointer) : "r"(position))
+
 #endif

@@ -144,8 +144,11 @@ static const struct aesni_job *cbc_fill_lanes(struct cbc_lanes *lanes, size_t wi
         } else if (next < end) {
             cbc_set_lane(lanes, lane, next->key, block_load(next->iv), cursor_of(next));
             next++;
-        } else if (lane < --lanes->busy && lanes->at[lanes->busy].left) {
-            cbc_copy_lane(lanes, lane, lanes->busy);
+        } else {
+            const size_t last = --lanes->busy;
+            if (lanes->at[last].left) {
+                cbc_copy_lane(lanes, lane, last);
+            }
         }
     }
     return next;

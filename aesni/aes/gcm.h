@@ -70,8 +70,8 @@ INLINE __m128i stitched_group(struct cursor *at, vec *counters, bool usual_iv, s
     enum { HALF = GROUP_VECS / 2 };
     vec state[GROUP_VECS];
     struct product sum = product_zero();
-    /* Seeming to change in each pass, the round keys are not copied to the stack beforehand. */
-    __asm__("" : "+r"(keys.first), "+r"(keys.common) : "r"(ciphertext));
+    RELOAD_EACH_PASS(keys.first, ciphertext);
+    RELOAD_EACH_PASS(keys.common, ciphertext);
 
     if (usual_iv) {
         start_usual_counters(state, counters, keys);
