@@ -29,9 +29,14 @@ struct worker *worker_new(const struct launch *launch, const char *spec) {
     return worker;
 }
 
+void worker_rest(struct worker *worker) {
+    process_stop(&worker->process, GRACE_SECONDS, NULL);
+    worker->is_open = false;
+}
+
 void worker_free(struct worker *worker) {
     if (worker) {
-        process_stop(&worker->process, GRACE_SECONDS, NULL);
+        worker_rest(worker);
         wire_free(&worker->survey_wire);
         wire_free(&worker->info_wire);
         wire_free(&worker->reply);
@@ -132,7 +137,7 @@ enum worker_outcome worker_open(struct worker *worker, cb_status *status, cb_err
     worker->is_open = *status == CB_OK;
     if (!worker->is_open) {
         cb_unavailable(error, result.verdict.message, result.verdict.fix);
-        process_stop(&worker->process, GRACE_SECONDS, NULL);
+        worker_rest(worker);
     } else if (!worker_info(worker)) { /* after a restart, callers still hold the first one */
         worker->info = result.info;
         keep_reply(worker, &worker->info_wire);

@@ -24,6 +24,9 @@ struct worker;
 struct worker *worker_new(const struct launch *launch, const char *spec);
 void worker_free(struct worker *worker);
 
+/* Ends the process until the next request needs one. */
+void worker_rest(struct worker *worker);
+
 /* The spec as the user typed it. */
 const char *worker_spec(const struct worker *worker);
 

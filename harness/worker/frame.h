@@ -1,5 +1,5 @@
-/* Messages over a pipe: "CBW", the protocol version as a byte, the type in 4 bytes and the length in
- * 8, both little-endian, and then the payload. */
+/* Messages over a pipe: "CBW", the protocol version as a byte, the type in 4 bytes and the length
+ * in 8, both little-endian, and then the payload. */
 #ifndef HARNESS_WORKER_FRAME_H
 #define HARNESS_WORKER_FRAME_H
 

@@ -60,11 +60,11 @@ static const char *cpu_features(struct arena *arena) {
         const char *name;
         unsigned leaf, word, bit;
     } features[] = {
-        {"ssse3", 1, ECX, 9},       {"sse4.1", 1, ECX, 19}, {"aes", 1, ECX, 25},
-        {"pclmulqdq", 1, ECX, 1},   {"avx", 1, ECX, 28},    {"fma", 1, ECX, 12},
-        {"avx2", 7, EBX, 5},        {"bmi2", 7, EBX, 8},    {"adx", 7, EBX, 19},
-        {"sha", 7, EBX, 29},        {"vaes", 7, ECX, 9},    {"vpclmulqdq", 7, ECX, 10},
-        {"gfni", 7, ECX, 8},        {"avx512f", 7, EBX, 16}, {"avx512ifma", 7, EBX, 21},
+        {"ssse3", 1, ECX, 9},     {"sse4.1", 1, ECX, 19},  {"aes", 1, ECX, 25},
+        {"pclmulqdq", 1, ECX, 1}, {"avx", 1, ECX, 28},     {"fma", 1, ECX, 12},
+        {"avx2", 7, EBX, 5},      {"bmi2", 7, EBX, 8},     {"adx", 7, EBX, 19},
+        {"sha", 7, EBX, 29},      {"vaes", 7, ECX, 9},     {"vpclmulqdq", 7, ECX, 10},
+        {"gfni", 7, ECX, 8},      {"avx512f", 7, EBX, 16}, {"avx512ifma", 7, EBX, 21},
     };
     const char *list = "";
     for (size_t i = 0; i < COUNT_OF(features); i++) {

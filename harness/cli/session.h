@@ -1,0 +1,67 @@
+/* What every command that uses backends does first and last: it reads the common options, starts a
+ * worker for each backend, and writes the result files. */
+#ifndef HARNESS_CLI_SESSION_H
+#define HARNESS_CLI_SESSION_H
+
+#include <jansson.h>
+
+#include "harness/cli/op_filter.h"
+#include "harness/cli/via.h"
+#include "harness/util/terminal.h"
+#include "harness/worker/client.h"
+
+/* Zeroed at first. */
+struct session {
+    struct arena arena;
+    struct {
+        const char *backend, *op, *json, *junit, *via, *worker, *timeout;
+    } given;
+    bool lists_unavailable; /* set by a command that shows a named backend's reason itself */
+    bool never_times_out;   /* unless --timeout is given */
+
+    struct op_filter ops;
+    struct via via;
+    struct launch launch;
+    const struct survey *survey;
+    struct worker **workers; /* of the backends that opened */
+    size_t worker_count;
+    json_t *results; /* see formats/results.h */
+    FILE *tables;    /* standard output, unless a result file is going there */
+    int status;      /* the worst exit status so far */
+    struct worker *surveyor;
+};
+
+/* Rows for a command's table of options. */
+/* clang-format off */
+#define SELECTION_OPTIONS(session) \
+    {"backend", "B,...", "names or paths, each with any :key=value (default: all)", \
+     &(session).given.backend, true}, \
+    {"op", "OP,...", "names or globs, such as 'aes-128-*'", &(session).given.op, true}
+#define JSON_OPTION(session) \
+    {"json", "FILE", "write a result file; - is standard output", &(session).given.json, false}
+#define JUNIT_OPTION(session) \
+    {"junit", "FILE", "write JUnit XML; - is standard output", &(session).given.junit, false}
+#define WORKER_OPTIONS(session) \
+    {"via", "COMMAND", "start workers through this, such as 'ssh box'", \
+     &(session).given.via, false}, \
+    {"worker", "PATH", "the worker program, if not the one beside cipherbed", \
+     &(session).given.worker, false}, \
+    {"timeout", "S", "seconds after which a silent worker has hung", \
+     &(session).given.timeout, false}
+/* clang-format on */
+
+/* Reads `given` and tests that the outputs can be written; starts nothing. */
+bool session_prepare(struct session *session);
+
+/* Opens the named backends, or all that are available. One that crashes here is reported and left
+ * out. Like session_prepare, it has complained and set `status` if it returns false. */
+bool session_open(struct session *session);
+
+/* Keeps the worse of `status` and the session's. */
+void session_note(struct session *session, int status);
+
+/* Writes the result files, if the session was opened, and frees everything. Returns the worse of
+ * `status` and the session's. */
+int session_close(struct session *session, int status);
+
+#endif

@@ -1,0 +1,81 @@
+"""Fixtures that run the command line, and the settings that keep property tests repeatable."""
+
+import json
+import os
+import subprocess
+from pathlib import Path
+
+import hypothesis
+import hypothesis.configuration
+import jsonschema
+import pytest
+
+from support.library import BUILD, ROOT
+
+hypothesis.configuration.set_hypothesis_home_dir(BUILD / "cache/hypothesis")
+hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+hypothesis.settings.load_profile("seeded")
+
+SCHEMA = json.loads((ROOT / "docs/result.schema.json").read_text())
+
+
+class CommandLine:
+    """Runs one build's `cipherbed`. Output is text unless bytes are given as `input`."""
+
+    def __init__(self, build):
+        self.build = Path(build)
+        self.program = self.build / "bin/cipherbed"
+
+    def __call__(self, *arguments, input=None, env=None, timeout=300, **options):
+        done = subprocess.run(
+            [self.program, *map(str, arguments)],
+            input=b"" if input is None else input,
+            capture_output=True,
+            env={**os.environ, **(env or {})},
+            timeout=timeout,
+            **options,
+        )
+        done.stderr = done.stderr.decode(errors="replace")
+        if input is None:
+            done.stdout = done.stdout.decode(errors="replace")
+        assert "Sanitizer" not in done.stderr and "runtime error" not in done.stderr, done.stderr
+        return done
+
+    def results(self, *arguments, status=0, **options):
+        """The command's result file, which must follow the schema."""
+        done = self(*arguments, "--json", "-", **options)
+        assert done.returncode == status, done.stderr
+        results = json.loads(done.stdout)
+        jsonschema.validate(results, SCHEMA)
+        return results
+
+    def refusal(self, *arguments, **options):
+        """The one line with which the command must refuse, having written nothing else."""
+        done = self(*arguments, **options)
+        assert (done.returncode, len(done.stdout)) == (2, 0), done.stderr
+        [line] = done.stderr.splitlines()
+        return line
+
+    def plugin(self, name):
+        return self.build / "tests" / f"{name}.so"
+
+
+@pytest.fixture(scope="session")
+def plain():
+    """The build that users get."""
+    return CommandLine(BUILD)
+
+
+@pytest.fixture(scope="session", params=["plain", "sanitize"])
+def cipherbed(request):
+    """Runs the test twice: on the build that users get, and under ASan and UBSan."""
+    return CommandLine(BUILD if request.param == "plain" else BUILD / "sanitize")
+
+
+@pytest.fixture(scope="session")
+def shared():
+    """The folder of public test data beside the checkout."""
+    folder = ROOT.parent / "shared"
+    if not folder.is_dir():
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("../shared is absent")
+    return folder
