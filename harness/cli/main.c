@@ -29,6 +29,7 @@ static const struct command {
     int (*run)(int argc, char **argv);
 } commands[] = {
     {"list", "show the backends, their options and their operations", list_command},
+    {"check", "run test vectors on backends", check_command},
     {"report", "turn result files into HTML, Markdown or CSV", external_command},
 };
 

@@ -33,7 +33,7 @@ def _spell(value: bytes | int | str) -> str:
     if isinstance(value, str):
         return value
     if isinstance(value, int):
-        value = value.to_bytes(max(1, byte_length(value)))
+        return value.to_bytes(max(1, byte_length(value))).hex()
     for period in (1, PERIOD):
         if len(value) > period + 32 and value == repeated(value[:period], len(value)):
             return f"{value[:period].hex()} ... {len(value)}"

@@ -1,0 +1,127 @@
+#include "harness/check/judge.h"
+
+#include <cipherbed/backend.h>
+#include <openssl/bn.h>
+
+static bool same(const char *what, cb_bytes got, cb_bytes expected, cb_error *why) {
+    if (got.len != expected.len) {
+        cb_fail(why, CB_FAULT, "the %s has %llu bytes, expected %llu", what,
+                (unsigned long long)got.len, (unsigned long long)expected.len);
+        return false;
+    }
+    for (uint64_t i = 0; i < got.len; i++) {
+        if (got.data[i] != expected.data[i]) {
+            cb_fail(why, CB_FAULT, "the %s differs at byte %llu of %llu: got %02x, expected %02x",
+                    what, (unsigned long long)i, (unsigned long long)got.len, got.data[i],
+                    expected.data[i]);
+            return false;
+        }
+    }
+    return true;
+}
+
+static bool has_status(const struct outcome *outcome, cb_status expected, cb_error *why) {
+    if (outcome->status != expected) {
+        cb_fail(why, CB_FAULT, "the status is \"%s\", expected \"%s\"%s%s",
+                cb_status_name(outcome->status), cb_status_name(expected),
+                *outcome->message ? ": " : "", outcome->message);
+    }
+    return outcome->status == expected;
+}
+
+static bool left_nothing(cb_bytes out, cb_error *why) {
+    for (uint64_t i = 0; i < out.len; i++) {
+        if (out.data[i] != 0) {
+            cb_fail(why, CB_FAULT, "output is left at byte %llu after a bad tag",
+                    (unsigned long long)i);
+            return false;
+        }
+    }
+    return true;
+}
+
+static BIGNUM *number_of(cb_bytes bytes) {
+    return BN_bin2bn(bytes.data, (int)bytes.len, NULL);
+}
+
+/* The public operation by libcrypto; empty if that fails. */
+static cb_bytes public_power(struct arena *arena, const struct vector_case *c) {
+    BN_CTX *scratch = BN_CTX_new();
+    BIGNUM *power = BN_new(), *base = number_of(c->in);
+    BIGNUM *e = number_of(c->key->e), *n = number_of(c->key->n);
+    uint8_t *bytes = arena_alloc(arena, c->in.len, 1);
+    const bool done = scratch && power && base && e && n &&
+                      BN_mod_exp(power, base, e, n, scratch) &&
+                      BN_bn2binpad(power, bytes, (int)c->in.len) >= 0;
+    BN_free(power);
+    BN_free(base);
+    BN_free(e);
+    BN_free(n);
+    BN_CTX_free(scratch);
+    return (cb_bytes){bytes, done ? c->in.len : 0};
+}
+
+static bool verifies_as_expected(const struct vector_case *c, const struct outcome *outcome,
+                                 cb_error *why) {
+    struct arena arena = {0};
+    bool right = same("output", outcome->out, signature_block(&arena, c, c->out), why);
+    if (c->status != CB_OK && right) {
+        right = false;
+        cb_fail(why, CB_FAULT, "a bad signature was accepted");
+    } else if (c->status != CB_OK) {
+        /* Any nonsense rejects a bad signature, so ask for the one right block. */
+        right = same("output", outcome->out, public_power(&arena, c), why);
+    }
+    arena_free(&arena);
+    return right;
+}
+
+/* An RSA input that is too large or of the wrong length may be refused for either reason. */
+static bool rightly_refused(const struct vector_case *c, const struct outcome *outcome) {
+    if (!op_is_rsa(c->op) || c->status == CB_OK) {
+        return false;
+    }
+    if (c->in.len != c->key->n.len) {
+        return outcome->status == CB_BAD_LENGTH;
+    }
+    return outcome->status == CB_OUT_OF_RANGE && memcmp(c->in.data, c->key->n.data, c->in.len) >= 0;
+}
+
+static bool is_right(const struct vector_case *c, const struct outcome *outcome, cb_error *why) {
+    if (rightly_refused(c, outcome)) {
+        return true;
+    }
+    if (c->procedure == PROCEDURE_PKCS1_VERIFY && c->status != CB_OUT_OF_RANGE) {
+        return has_status(outcome, CB_OK, why) && verifies_as_expected(c, outcome, why);
+    }
+    if (!has_status(outcome, c->status, why)) {
+        return false;
+    }
+    if (c->status != CB_OK) {
+        return c->status != CB_AUTH_FAILED || left_nothing(outcome->out, why);
+    }
+    cb_bytes out = outcome->out;
+    if (c->procedure == PROCEDURE_JOB && out.len == cb_op_output_length(c->op, c->in.len) &&
+        c->out.len < out.len) {
+        out.len = c->out.len; /* a truncated HMAC */
+    }
+    return same("output", out, c->out, why) &&
+           (CB_OP_ALGORITHM(c->op) != CB_AES_GCM_ENC || same("tag", outcome->tag, c->tag, why));
+}
+
+enum judgement judge(const struct vector_case *judged, const struct outcome *outcomes, size_t count,
+                     cb_error *why) {
+    enum judgement judgement = JUDGED_PASSED;
+    for (const struct outcome *outcome = outcomes; outcome < outcomes + count; outcome++) {
+        cb_error wrong;
+        if (outcome->status == CB_UNSUPPORTED) {
+            judgement = JUDGED_SKIPPED;
+            cb_fail(why, CB_UNSUPPORTED, "unsupported: %s",
+                    *outcome->message ? outcome->message : "the backend declined the job");
+        } else if (!is_right(judged, outcome, &wrong)) {
+            cb_fail(why, CB_FAULT, "%s%s", outcome->in_place ? "in place, " : "", wrong.message);
+            return JUDGED_FAILED;
+        }
+    }
+    return judgement;
+}

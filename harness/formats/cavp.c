@@ -1,0 +1,327 @@
+/* NIST's CAVP response files. A record's fields tell the family; the subject tells the member. */
+#include <ctype.h>
+#include <string.h>
+#include <strings.h>
+
+#include "harness/formats/vector_readers.h"
+
+#define NOT_WHOLE_BYTES "a length is not whole bytes"
+
+static bool skip(struct record_reader *reader, cb_op op, const char *reason) {
+    return record_add_case(reader, &(struct vector_case){.op = op, .skip = reason});
+}
+
+static bool ask_for_op(struct record_reader *reader, const char *unknown, const char *example) {
+    return records_fail(reader, reader->record_line,
+                        "neither the header nor the file's name tells the %s; "
+                        "name it, as in --op '%s'",
+                        unknown, example);
+}
+
+static bool read_secret(struct record_reader *reader, struct vector_case *c) {
+    cb_key_material material = {0};
+    const bool read = record_hex(reader, FIELD_KEY, HEX_BYTES, &material.secret);
+    c->key = vector_set_key(reader->set, material);
+    return read;
+}
+
+/* Holds a value to the length that is declared for it, if any, which exposes a cut-off file. */
+static bool as_declared(struct record_reader *reader, enum field field, cb_bytes *bytes,
+                        struct value declared, uint64_t units_in_byte) {
+    uint64_t units;
+    if (!declared.text || !record_decimal(reader, declared, &units)) {
+        return !declared.text;
+    }
+    if (units == 0 && bytes->len == 1 && bytes->data[0] == 0) {
+        bytes->len = 0; /* NIST writes an empty message as 00 */
+    }
+    return bytes->len * units_in_byte == units ||
+           records_fail(reader, reader->record[field].line,
+                        "%s has %llu bytes, but line %u declares %llu", field_name(field),
+                        (unsigned long long)bytes->len, declared.line,
+                        (unsigned long long)(units / units_in_byte));
+}
+
+static bool read_bits(struct record_reader *reader, enum field field, struct value declared,
+                      cb_bytes *bytes) {
+    return record_hex(reader, field, HEX_BYTES, bytes) &&
+           as_declared(reader, field, bytes, declared, 8);
+}
+
+static bool has_spare_bits(struct record_reader *reader, struct value declared) {
+    uint64_t bits;
+    return declared.text && record_decimal(reader, declared, &bits) && bits % 8 != 0;
+}
+
+/* ---- AES ------------------------------------------------------------------------------------- */
+
+/* Without a section that says so, the input is what comes first. */
+static bool is_decryption(const struct record_reader *reader) {
+    if (reader->section[FIELD_ENCRYPT].text || reader->section[FIELD_DECRYPT].text) {
+        return reader->section[FIELD_DECRYPT].text != NULL;
+    }
+    return !record_has(reader, FIELD_PLAINTEXT) ||
+           (record_has(reader, FIELD_CIPHERTEXT) &&
+            reader->record[FIELD_CIPHERTEXT].line < reader->record[FIELD_PLAINTEXT].line);
+}
+
+static uint32_t decrypting(uint32_t mode) {
+    switch (mode) {
+    case CB_AES_ECB_ENC:
+        return CB_AES_ECB_DEC;
+    case CB_AES_CBC_ENC:
+        return CB_AES_CBC_DEC;
+    case CB_AES_GCM_ENC:
+        return CB_AES_GCM_DEC;
+    default:
+        return mode;
+    }
+}
+
+static bool read_aes(struct record_reader *reader) {
+    const struct value *section = reader->section;
+    uint32_t mode = reader->subject.mode;
+    if (record_has(reader, FIELD_TAG) || section[FIELD_TAGLEN].text) {
+        mode = CB_AES_GCM_ENC;
+    } else if (!mode && record_has(reader, FIELD_IV)) {
+        return ask_for_op(reader, "mode", "aes-*-cbc-*");
+    } else if (!mode) {
+        mode = CB_AES_ECB_ENC;
+    }
+    struct vector_case c = {0};
+    if (!read_secret(reader, &c)) {
+        return false;
+    }
+    const uint64_t key_len = c.key->secret.len;
+    if (key_len != 16 && key_len != 24 && key_len != 32) {
+        return records_fail(reader, reader->record[FIELD_KEY].line,
+                            "Key has %llu bytes, not 16, 24 or 32", (unsigned long long)key_len);
+    }
+    const bool decrypt = is_decryption(reader);
+    c.op = CB_OP(decrypt ? decrypting(mode) : mode, 8 * key_len);
+    for (enum field length = FIELD_IVLEN; length <= FIELD_TAGLEN; length++) {
+        if (has_spare_bits(reader, section[length])) {
+            return skip(reader, c.op, NOT_WHOLE_BYTES);
+        }
+    }
+    if (reader->subject.monte_carlo) {
+        if (mode != CB_AES_ECB_ENC && mode != CB_AES_CBC_ENC) {
+            return skip(reader, c.op, "a Monte Carlo test of a mode other than ECB and CBC");
+        }
+        c.procedure = PROCEDURE_MONTE_CARLO;
+    }
+    if ((mode != CB_AES_ECB_ENC || record_has(reader, FIELD_IV)) &&
+        !read_bits(reader, FIELD_IV, section[FIELD_IVLEN], &c.iv)) {
+        return false;
+    }
+    if (op_is_gcm(c.op) && !(read_bits(reader, FIELD_AAD, section[FIELD_AADLEN], &c.aad) &&
+                             read_bits(reader, FIELD_TAG, section[FIELD_TAGLEN], &c.tag))) {
+        return false;
+    }
+    if (op_is_gcm(c.op) && decrypt && record_has(reader, FIELD_FAIL)) {
+        c.status = CB_AUTH_FAILED;
+    }
+    const enum field in = decrypt ? FIELD_CIPHERTEXT : FIELD_PLAINTEXT;
+    const enum field out = decrypt ? FIELD_PLAINTEXT : FIELD_CIPHERTEXT;
+    return read_bits(reader, in, section[FIELD_PTLEN], &c.in) &&
+           (c.status != CB_OK || read_bits(reader, out, section[FIELD_PTLEN], &c.out)) &&
+           record_add_case(reader, &c);
+}
+
+/* ---- SHA and HMAC ---------------------------------------------------------------------------- */
+
+/* Gives CB_SHA1 or CB_SHA256 in `hash`, or else the reason to skip. */
+static bool find_hash(struct record_reader *reader, bool keyed, uint32_t *hash,
+                      const char **other) {
+    *hash = reader->subject.hash;
+    *other = reader->subject.other_hash;
+    const struct value declared = reader->section[FIELD_L];
+    uint64_t len = 0;
+    if (declared.text && !record_decimal(reader, declared, &len)) {
+        return false;
+    }
+    /* Of plain hashes, SHA-512/256 too has 32 bytes. HMAC.rsp has no such hash, and names none. */
+    const bool length_decides = declared.text && (keyed || (!*hash && !*other && len != 32));
+    if (length_decides && !(*other && record_has(reader, FIELD_MD))) {
+        *hash = len == 20 ? CB_SHA1 : len == 32 ? CB_SHA256 : 0;
+        *other = *hash ? NULL : "another hash, by its length";
+    }
+    return *hash || *other || ask_for_op(reader, "hash", keyed ? "hmac-sha256" : "sha256");
+}
+
+/* `seed` is where the next Monte Carlo checkpoint starts: each can then run on its own. */
+static bool read_hash(struct record_reader *reader, cb_bytes *seed) {
+    const bool keyed = record_has(reader, FIELD_KEY) || record_has(reader, FIELD_KLEN);
+    uint32_t hash;
+    const char *other;
+    if (!find_hash(reader, keyed, &hash, &other)) {
+        return false;
+    }
+    if (other) {
+        return skip(reader, 0, other);
+    }
+    const uint32_t hmac = hash == CB_SHA1 ? CB_HMAC_SHA1 : CB_HMAC_SHA256;
+    struct vector_case c = {.op = CB_OP(keyed ? hmac : hash, 0)};
+    if (has_spare_bits(reader, reader->record[FIELD_LEN])) {
+        return skip(reader, c.op, NOT_WHOLE_BYTES);
+    }
+    if (keyed && !read_secret(reader, &c)) {
+        return false;
+    }
+    if (seed->data && !keyed && !record_has(reader, FIELD_MSG)) {
+        c.procedure = PROCEDURE_MONTE_CARLO;
+        c.in = *seed;
+    } else if (!read_bits(reader, FIELD_MSG, reader->record[FIELD_LEN], &c.in)) {
+        return false;
+    }
+    const bool truncated = record_has(reader, FIELD_MAC) || record_has(reader, FIELD_TLEN);
+    const enum field out = truncated ? FIELD_MAC : FIELD_MD;
+    if (!record_hex(reader, out, HEX_BYTES, &c.out) ||
+        !as_declared(reader, out, &c.out, reader->record[FIELD_TLEN], 1)) {
+        return false;
+    }
+    if (!truncated && c.out.len != cb_op_output_length(c.op, 0)) {
+        return records_fail(reader, reader->record[out].line, "MD has %llu bytes, not %llu",
+                            (unsigned long long)c.out.len,
+                            (unsigned long long)cb_op_output_length(c.op, 0));
+    }
+    if (c.procedure == PROCEDURE_MONTE_CARLO) {
+        *seed = c.out;
+    }
+    return record_add_case(reader, &c);
+}
+
+/* ---- RSA ------------------------------------------------------------------------------------- */
+
+static bool start_rsa(struct record_reader *reader, uint32_t algorithm, struct vector_case *c) {
+    *c = (struct vector_case){0};
+    if (reader->numbers.n.len == 0) {
+        return records_fail(reader, reader->record_line, "the case has no n");
+    }
+    c->key = algorithm == CB_RSA_PRIVATE ? reader->private_key : reader->public_key;
+    vector_case_size_op(c, algorithm);
+    return true;
+}
+
+static bool read_block(struct record_reader *reader, enum field field, cb_bytes *block) {
+    if (!record_hex(reader, field, HEX_NUMBER, block)) {
+        return false;
+    }
+    /* Leading zeros may be left out, but this many are missing only from a value cut short. */
+    if (block->len + 8 < reader->numbers.n.len && !reader->pending.text &&
+        reader->record[field].line == reader->lines.number) {
+        return records_fail(reader, reader->record[field].line, "%s is cut off", field_name(field));
+    }
+    *block = number_widened(&reader->set->arena, *block, reader->numbers.n.len);
+    return true;
+}
+
+/* "P" or "Pass"; "F (why)" or "Fail". */
+static bool read_result(struct record_reader *reader, cb_status failure, cb_status *status) {
+    const struct value result = reader->record[FIELD_RESULT];
+    if (!result.text) {
+        return record_require(reader, FIELD_RESULT);
+    }
+    const int letter = toupper((unsigned char)result.text[0]);
+    *status = letter == 'F' ? failure : CB_OK;
+    return letter == 'P' || letter == 'F' ||
+           records_fail(reader, result.line, "Result is \"%.40s\", not P or F", result.text);
+}
+
+static bool has_private_key(const struct record_reader *reader) {
+    return reader->numbers.d.len > 0 || (reader->numbers.p.len > 0 && reader->numbers.q.len > 0);
+}
+
+static bool add_signature(struct record_reader *reader, uint32_t algorithm) {
+    struct vector_case c;
+    cb_bytes message, signature;
+    if (!start_rsa(reader, algorithm, &c) || !record_require(reader, FIELD_SHAALG) ||
+        !record_hex(reader, FIELD_MSG, HEX_BYTES, &message) ||
+        !read_block(reader, FIELD_S, &signature)) {
+        return false;
+    }
+    /* SigVer gives every case its own e, and must then give a verdict. */
+    const bool verdict_due = record_has(reader, FIELD_E) &&
+                             reader->record[FIELD_E].line > reader->record[FIELD_SHAALG].line;
+    if ((verdict_due || record_has(reader, FIELD_RESULT)) &&
+        !read_result(reader, CB_AUTH_FAILED, &c.status)) {
+        return false;
+    }
+    struct subject named = {0};
+    subject_learn_from_words(&named, reader->record[FIELD_SHAALG].text);
+    c.hash = named.hash;
+    if (!c.hash) {
+        c.skip = named.other_hash ? named.other_hash : "another hash";
+    }
+    const bool sign = algorithm == CB_RSA_PRIVATE;
+    c.procedure = sign ? PROCEDURE_PKCS1_SIGN : PROCEDURE_PKCS1_VERIFY;
+    c.in = sign ? message : signature;
+    c.out = sign ? signature : message;
+    return record_add_case(reader, &c);
+}
+
+static bool read_signature(struct record_reader *reader) {
+    const bool can_sign = has_private_key(reader) && !record_has(reader, FIELD_RESULT);
+    return add_signature(reader, CB_RSA_PUBLIC) &&
+           (!can_sign || add_signature(reader, CB_RSA_PRIVATE));
+}
+
+/* RSASP1 takes EM to S, and RSADP c to k. Without the private key, only the way back is open. */
+static bool read_primitive(struct record_reader *reader, enum field in, enum field out) {
+    struct vector_case c;
+    const bool private = has_private_key(reader);
+    if (!start_rsa(reader, private ? CB_RSA_PRIVATE : CB_RSA_PUBLIC, &c) ||
+        !read_block(reader, in, &c.in)) {
+        return false;
+    }
+    if (record_has(reader, FIELD_RESULT) && !read_result(reader, CB_OUT_OF_RANGE, &c.status)) {
+        return false;
+    }
+    if (record_has(reader, out) && strncasecmp(reader->record[out].text, "FAIL", 4) == 0) {
+        c.status = CB_OUT_OF_RANGE;
+    }
+    if (c.status == CB_OK && !read_block(reader, out, &c.out)) {
+        return false;
+    }
+    if (c.status == CB_OK && !private) {
+        const cb_bytes power = c.in;
+        c.in = c.out;
+        c.out = power;
+    }
+    return record_add_case(reader, &c);
+}
+
+static bool read_record(struct record_reader *reader, cb_bytes *seed) {
+    if (reader->subject.other) {
+        return record_is_preamble(reader) || skip(reader, 0, reader->subject.other);
+    }
+    if (record_has(reader, FIELD_SEED) && !record_hex(reader, FIELD_SEED, HEX_BYTES, seed)) {
+        return false;
+    }
+    if (record_is_preamble(reader) && !record_has(reader, FIELD_KEY)) {
+        return true;
+    }
+    if (record_has(reader, FIELD_SHAALG)) {
+        return read_signature(reader);
+    }
+    if (record_has(reader, FIELD_EM)) {
+        return read_primitive(reader, FIELD_EM, FIELD_S);
+    }
+    if (record_has(reader, FIELD_C)) {
+        return read_primitive(reader, FIELD_C, FIELD_K);
+    }
+    if (record_has(reader, FIELD_PLAINTEXT) || record_has(reader, FIELD_CIPHERTEXT)) {
+        return read_aes(reader);
+    }
+    if (record_has(reader, FIELD_MSG) || record_has(reader, FIELD_MD) || seed->data) {
+        return read_hash(reader, seed);
+    }
+    return records_fail(reader, reader->record_line,
+                        "the case has no input: expected Plaintext, Ciphertext, Msg, EM or c");
+}
+
+void cavp_read(struct record_reader *reader) {
+    cb_bytes seed = {0};
+    while (records_next(reader) && read_record(reader, &seed)) {
+    }
+}

@@ -1,0 +1,168 @@
+#include "harness/formats/vector_case.h"
+
+#include <cipherbed/backend.h>
+#include <stdlib.h>
+
+static cb_bytes without_leading_zeros(cb_bytes number) {
+    while (number.len > 0 && number.data[0] == 0) {
+        number.data++;
+        number.len--;
+    }
+    return number;
+}
+
+size_t number_bits(cb_bytes number) {
+    number = without_leading_zeros(number);
+    return number.len ? 8 * number.len + 24 - (size_t)__builtin_clz(number.data[0]) : 0;
+}
+
+cb_bytes number_widened(struct arena *arena, cb_bytes number, size_t len) {
+    if (number.len == len) {
+        return number;
+    }
+    number = without_leading_zeros(number);
+    if (number.len >= len) {
+        return number;
+    }
+    uint8_t *wide = arena_alloc(arena, len, 1);
+    if (number.len > 0) {
+        memcpy(wide + len - number.len, number.data, number.len);
+    }
+    return (cb_bytes){wide, len};
+}
+
+const cb_key_material *vector_set_key(struct vector_set *set, cb_key_material material) {
+    material.size = sizeof material;
+    material.n = without_leading_zeros(material.n);
+    return arena_copy(&set->arena, &material, sizeof material);
+}
+
+void vector_case_size_op(struct vector_case *sized, uint32_t algorithm) {
+    const size_t bits = number_bits(sized->key->n);
+    if (bits < CB_MIN_RSA_BITS || bits > CB_MAX_NUMBER_BITS) {
+        sized->op = 0;
+        sized->skip = "the modulus is not of 512 to 8192 bits";
+    } else {
+        sized->op = CB_OP(algorithm, bits);
+    }
+}
+
+static bool has_length(const char *what, cb_bytes bytes, uint64_t len, cb_error *error) {
+    if (bytes.len != len) {
+        cb_fail(error, CB_BAD_LENGTH, "the %s has %llu bytes, not %llu", what,
+                (unsigned long long)bytes.len, (unsigned long long)len);
+    }
+    return bytes.len == len;
+}
+
+static bool holds(bool condition, const char *otherwise, cb_error *error) {
+    if (!condition) {
+        cb_fail(error, CB_BAD_ARGUMENT, "%s", otherwise);
+    }
+    return condition;
+}
+
+static bool key_fits(const struct vector_case *c, cb_error *error) {
+    const uint32_t bits = CB_OP_BITS(c->op);
+    if (op_is_sha(c->op)) {
+        return true;
+    }
+    if (!c->key) {
+        return holds(false, "the case has no key", error);
+    }
+    if (CB_OP_ALGORITHM(c->op) == CB_GHASH) {
+        return has_length("key", c->key->secret, 16, error);
+    }
+    if (!op_has_modulus(c->op)) {
+        return bits == 0 || has_length("key", c->key->secret, bits / 8, error);
+    }
+    if (number_bits(c->key->n) != bits) {
+        cb_fail(error, CB_BAD_KEY, "the modulus has %zu bits, not %u", number_bits(c->key->n),
+                bits);
+        return false;
+    }
+    return holds(!op_is_rsa(c->op) || c->key->e.len > 0, "the key has no e", error) &&
+           holds(CB_OP_ALGORITHM(c->op) != CB_RSA_PRIVATE || c->key->d.len > 0 ||
+                     (c->key->p.len > 0 && c->key->q.len > 0),
+                 "the key has neither d nor both primes", error);
+}
+
+static bool whole_blocks(const struct vector_case *c, cb_error *error) {
+    return c->procedure == PROCEDURE_MONTE_CARLO
+               ? has_length("input", c->in, 16, error)
+               : holds(c->in.len % 16 == 0, "the input is not whole blocks of 16 bytes", error);
+}
+
+static bool inputs_fit(const struct vector_case *c, cb_error *error) {
+    if (op_is_gcm(c->op)) {
+        return holds(c->iv.len > 0, "the IV is empty", error) &&
+               holds(c->tag.len >= 4 && c->tag.len <= 16, "the tag is not of 4 to 16 bytes", error);
+    }
+    if (!holds(c->aad.len == 0 && c->tag.len == 0, "only GCM takes AAD and a tag", error)) {
+        return false;
+    }
+    const uint64_t natural = cb_op_output_length(c->op, c->in.len);
+    bool fit = true;
+    uint64_t iv_len = 0;
+    switch (CB_OP_ALGORITHM(c->op)) {
+    case CB_AES_ECB_ENC:
+    case CB_AES_ECB_DEC:
+        fit = whole_blocks(c, error);
+        break;
+    case CB_AES_CBC_ENC:
+    case CB_AES_CBC_DEC:
+        fit = whole_blocks(c, error);
+        iv_len = 16;
+        break;
+    case CB_AES_CTR:
+        iv_len = 16;
+        break;
+    case CB_GHASH:
+        iv_len = c->iv.len ? 16 : 0;
+        break;
+    case CB_SHA1:
+    case CB_SHA256:
+        fit = c->procedure != PROCEDURE_MONTE_CARLO || has_length("seed", c->in, natural, error);
+        break;
+    case CB_RSA_PRIVATE:
+    case CB_RSA_PUBLIC:
+        fit = c->procedure == PROCEDURE_PKCS1_SIGN || c->status != CB_OK ||
+              has_length("input", c->in, natural, error);
+        break;
+    case CB_MODEXP:
+        fit =
+            holds(c->in.len <= CB_MAX_NUMBER_BYTES && number_bits(c->key->d) <= CB_MAX_NUMBER_BITS,
+                  "the base or the exponent is past the limit of 8192 bits", error);
+        break;
+    default:
+        break;
+    }
+    return fit && has_length("IV", c->iv, iv_len, error);
+}
+
+static bool output_fits(const struct vector_case *c, cb_error *error) {
+    if (c->status != CB_OK || c->procedure == PROCEDURE_PKCS1_DECRYPT ||
+        c->procedure == PROCEDURE_PKCS1_VERIFY) {
+        return true;
+    }
+    const uint64_t len = cb_op_output_length(c->op, c->in.len);
+    const bool hmac = c->op == CB_OP(CB_HMAC_SHA1, 0) || c->op == CB_OP(CB_HMAC_SHA256, 0);
+    return (hmac && c->out.len > 0 && c->out.len < len) ||
+           has_length("expected output", c->out, len, error);
+}
+
+bool vector_set_add(struct vector_set *set, const struct vector_case *added, cb_error *error) {
+    if (!added->skip &&
+        !(key_fits(added, error) && inputs_fit(added, error) && output_fits(added, error))) {
+        return false;
+    }
+    set->cases = grow(set->cases, set->count, sizeof *set->cases);
+    set->cases[set->count++] = *added;
+    return true;
+}
+
+void vector_set_free(struct vector_set *set) {
+    free(set->cases);
+    arena_free(&set->arena);
+    *set = (struct vector_set){0};
+}

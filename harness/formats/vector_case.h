@@ -1,0 +1,77 @@
+/* A test case, whatever file it came from: a job and what must come of it. */
+#ifndef HARNESS_FORMATS_VECTOR_CASE_H
+#define HARNESS_FORMATS_VECTOR_CASE_H
+
+#include <cipherbed/cipherbed.h>
+#include <stdbool.h>
+#include <stddef.h>
+
+#include "harness/util/memory.h"
+
+/* What is done around the operation to get from `in` to `out`. */
+enum procedure {
+    PROCEDURE_JOB,           /* nothing */
+    PROCEDURE_MONTE_CARLO,   /* one checkpoint of AESAVS or SHAVS: 1,000 chained jobs */
+    PROCEDURE_PKCS1_DECRYPT, /* a ciphertext gives a message */
+    PROCEDURE_PKCS1_SIGN,    /* a message gives a signature */
+    PROCEDURE_PKCS1_VERIFY   /* a signature is of the message in `out`, or CB_AUTH_FAILED */
+};
+
+enum placement { PLACEMENT_ANY, PLACEMENT_APART, PLACEMENT_IN_PLACE };
+
+struct vector_case {
+    const char *name; /* may be NULL */
+    uint32_t line;
+    uint32_t group;   /* the same for the cases of one section */
+    const char *skip; /* why the case is out of scope; if set, only `op` below may be filled in */
+
+    cb_op op; /* 0 for an algorithm that is none of ours */
+    enum procedure procedure;
+    uint32_t hash; /* of a signature: CB_SHA1 or CB_SHA256 */
+    enum placement placement;
+    const cb_key_material *key; /* neighbours that share the pointer share the prepared key */
+    cb_bytes in, iv, aad;
+    cb_bytes tag; /* GCM: expected from encryption, given to decryption */
+
+    cb_status status; /* expected */
+    cb_bytes out;     /* expected after CB_OK; an HMAC may be truncated */
+};
+
+/* A zeroed set is empty. The arena holds all that the cases point to. */
+struct vector_set {
+    struct vector_case *cases;
+    size_t count;
+    struct arena arena;
+};
+
+/* Adds a copy of the case, unless its lengths do not fit its operation. */
+bool vector_set_add(struct vector_set *set, const struct vector_case *added, cb_error *error);
+void vector_set_free(struct vector_set *set);
+
+/* A copy of the material that lives as long as the set. */
+const cb_key_material *vector_set_key(struct vector_set *set, cb_key_material material);
+
+/* Makes `op` the algorithm at the size of the case's modulus, or sets `skip` if there is none. */
+void vector_case_size_op(struct vector_case *sized, uint32_t algorithm);
+
+/* The number as exactly `len` bytes, or as few as hold it if that is more. */
+cb_bytes number_widened(struct arena *arena, cb_bytes number, size_t len);
+size_t number_bits(cb_bytes number);
+
+static inline bool op_is_rsa(cb_op op) {
+    return CB_OP_ALGORITHM(op) == CB_RSA_PRIVATE || CB_OP_ALGORITHM(op) == CB_RSA_PUBLIC;
+}
+
+static inline bool op_has_modulus(cb_op op) {
+    return op_is_rsa(op) || CB_OP_ALGORITHM(op) == CB_MODEXP;
+}
+
+static inline bool op_is_gcm(cb_op op) {
+    return CB_OP_ALGORITHM(op) == CB_AES_GCM_ENC || CB_OP_ALGORITHM(op) == CB_AES_GCM_DEC;
+}
+
+static inline bool op_is_sha(cb_op op) {
+    return CB_OP_ALGORITHM(op) == CB_SHA1 || CB_OP_ALGORITHM(op) == CB_SHA256;
+}
+
+#endif

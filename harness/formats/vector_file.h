@@ -1,0 +1,29 @@
+/* Finds vector files, and reads one of any kind, told by its content. */
+#ifndef HARNESS_FORMATS_VECTOR_FILE_H
+#define HARNESS_FORMATS_VECTOR_FILE_H
+
+#include "harness/formats/vector_case.h"
+
+struct vector_source {
+    const char *path;
+    const char *name;  /* for results: the path from the folder searched, or else its last part */
+    bool may_be_prose; /* a .txt file that a search came upon */
+};
+
+/* A zeroed list is empty. */
+struct vector_sources {
+    struct vector_source *items;
+    size_t count;
+    struct arena arena;
+};
+
+/* Adds the file, or the vector files anywhere under the folder, in order of name. */
+bool vector_sources_add(struct vector_sources *sources, const char *path, cb_error *error);
+void vector_sources_free(struct vector_sources *sources);
+
+/* Fills an empty set. `ops` are those that the user chose, which may settle what the file leaves
+ * open. A failure names the file, the line and the cause, and leaves the set empty. */
+bool vector_file_read(const struct vector_source *source, const cb_op *ops, size_t op_count,
+                      struct vector_set *set, cb_error *error);
+
+#endif

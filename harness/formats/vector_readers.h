@@ -1,0 +1,16 @@
+/* One reader for each kind of vector file. Each adds cases to the set until the end of the text or
+ * a failure, which it leaves in the record_reader. vector_file.c chooses among them. */
+#ifndef HARNESS_FORMATS_VECTOR_READERS_H
+#define HARNESS_FORMATS_VECTOR_READERS_H
+
+#include "harness/formats/cavp_records.h"
+
+/* These two start after records_read_header. */
+void cavp_read(struct record_reader *reader);
+void vec_read(struct record_reader *reader);
+
+/* RSA Laboratories' layout: a comment such as "# Modulus:", then lines of hex. */
+bool rsa_labs_recognise(const char *text);
+void rsa_labs_read(struct record_reader *reader);
+
+#endif
