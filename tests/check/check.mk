@@ -1,0 +1,3 @@
+TEST_PLUGINS += check-flawed
+check-flawed_SOURCES := tests/check/flawed.c
+check-flawed_LIBS := -ldl

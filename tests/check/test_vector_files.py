@@ -1,0 +1,159 @@
+"""The readers, under the sanitizers."""
+
+import hashlib
+import os
+import random
+import re
+
+import pytest
+from check.checking import check
+from check.samples import IV, KEY, SAMPLES, TEXT, record
+
+SAVED_AS = {
+    "clean": str.encode,
+    "bom": lambda text: text.encode("utf-8-sig"),
+    "utf-16": lambda text: text.replace("\n", "\r\n").encode("utf-16"),
+    "utf-16-be-unmarked": lambda text: text.encode("utf-16-be"),
+    "crlf": lambda text: text.replace("\n", "\r\n").encode(),
+    "cr": lambda text: text.replace("\n", "\r").encode(),
+    "upper": lambda text: text.upper().encode(),
+    "lower": lambda text: text.lower().encode(),
+    "tabs": lambda text: text.replace(" = ", "\t=\t").replace("\n", "\t\n\t").encode(),
+    "no-break-spaces": lambda text: text.replace(" = ", "\xa0=\xa0").encode(),
+    "blank-lines": lambda text: text.replace("\n", "\n\n").encode(),
+    "no-blank-lines": lambda text: re.sub("\n+", "\n", text).encode(),
+    "title": lambda text: f"Laboratoire été: vectors\nBatch = 7\n=====\n{text}".encode(),
+    "no-final-newline": lambda text: text.rstrip().encode(),
+}
+
+
+def check_text(folder, text, *arguments, name="file.rsp"):
+    (folder / name).write_text(text)
+    return check(folder, name, *arguments)
+
+
+@pytest.mark.parametrize("kind", SAMPLES)
+def test_each_form_reads_the_same_however_it_is_saved(tmp_path, kind):
+    sample = SAMPLES[kind]
+    ways = ["clean"] if kind.endswith("chain") else SAVED_AS
+    for way in ways:
+        (tmp_path / f"{way}.txt").write_bytes(SAVED_AS[way](sample.text))
+    checked = check(tmp_path, ".")
+    assert checked.status == 0, checked.stdout + checked.stderr
+    for way in ways:
+        own = [c for c in checked.checks if c["source"] == f"{way}.txt"]
+        assert {c["op"]: c["passed"] for c in own if c["passed"]} == sample.passed, way
+    assert checked.skip_reasons == {why: n * len(ways) for why, n in sample.skipped.items()}
+
+
+@pytest.mark.parametrize("kind", SAMPLES)
+def test_a_changed_value_fails(tmp_path, kind):
+    text = SAMPLES[kind].text
+    pattern = r"(?m)^(PLAINTEXT|PT|MD|Mac|S|k|Out) = [0-9a-f]+$|^[0-9a-f ]{47}$"
+    found = list(re.finditer(pattern, text))
+    at = found[0 if kind == "sig_ver" else -1].end() - 1
+    checked = check_text(tmp_path, text[:at] + "01"[text[at] == "0"] + text[at + 1 :])
+    assert checked.status == 1
+    assert "differs at byte" in checked.failures[0]["message"]
+
+
+CBC = SAMPLES["cbc"].text
+MALFORMED = [
+    (CBC.replace(KEY.hex(), "zz", 1), "6: Key: bad hex: 'z'"),
+    (CBC.replace(KEY.hex(), "0011", 1), "6: Key has 2 bytes, not 16, 24 or 32"),
+    (CBC.replace(IV.hex(), "00", 1), "5: the IV has 1 bytes, not 16"),
+    (CBC.replace("IV = ", "IV ", 1), '7: expected "name = value"'),
+    (CBC.replace("[DECRYPT]", "[DECRYPT"), '11: expected "name = value" or "[section]"'),
+    (CBC[: CBC.rindex("PLAINTEXT")], "13: the case has no Plaintext"),
+    (CBC.rstrip()[:-2], "13: the expected output has 31 bytes, not 32"),
+    (CBC.replace("IV", "\0", 1), "7: a zero byte"),
+    (SAMPLES["hmac_by_length"].text.rstrip()[:-2], "28: Mac has 9 bytes, but line 25 declares 10"),
+    (SAMPLES["sha_bits"].text.replace("Len = 256", "Len = -1"), '14: expected a length, not "-1"'),
+    (SAMPLES["sig_gen"].text.rstrip()[:-100], "15: S is cut off"),
+    (SAMPLES["sig_gen"].text.partition("SHAAlg")[0], "8: the file ends where a case should be"),
+    (SAMPLES["sig_ver"].text.rpartition("Result")[0], "19: the case has no Result"),
+    (SAMPLES["rsa_labs"].text.partition("# Signature")[0], "28: the example has no signature"),
+    ("[Op = sha1]\nIn = 00\nADD = 00\nOut = 00\n", '3: unknown field "ADD"'),
+    ("[Op = sha1]\nIn = 00\nFails = range\n", '3: Fails cannot be "range" here'),
+    ("[Op = sha1]\nIn = 00 ... 1073741825\nOut = 00\n", "2: repeated values pass the limit"),
+    ("[Op = ghash]\nIn = 00\nOut = 00\n", "2: the case has no key"),
+    ("[Op = modexp-8]\nN = 7\nIn = 01\nOut = 01\n", "2: the modulus has 3 bits, not 8"),
+    ("\n[Op = rot13]\nIn = 00\nOut = 00\n", "2: "),
+]
+
+
+def test_a_malformed_file_gets_its_line_and_cause_and_the_rest_are_checked(tmp_path):
+    for i, (text, _) in enumerate(MALFORMED):
+        (tmp_path / f"bad{i:02}.rsp").write_text(text)
+    (tmp_path / "good.rsp").write_text(CBC)
+    checked = check(tmp_path, ".")
+    assert (checked.status, checked.counts) == (2, (2, 0, 0))
+    for i, (_, complaint) in enumerate(MALFORMED):
+        assert f"bad{i:02}.rsp:{complaint}" in checked.stderr
+    assert len(checked.result["unread"]) == len(MALFORMED)
+
+
+def test_damaged_files_never_upset_the_sanitizers(tmp_path):
+    rng = random.Random(1)
+    texts = [sample.text for kind, sample in SAMPLES.items() if "chain" not in kind]
+    for i in range(400):
+        text = rng.choice(texts)
+        lines = text.splitlines(keepends=True)
+        for _ in range(rng.randint(1, 3)):
+            at, other = rng.randrange(len(lines)), rng.choice(rng.choice(texts).splitlines())
+            emptied = lines[at].partition("=")[0] + "=\n"
+            lines[at] = rng.choice(["", emptied, lines[at][:-3] + "\n", f"{lines[at]}{other}\n"])
+        (tmp_path / f"{i}.rsp").write_text("".join(lines))
+    checked = check(tmp_path, ".")
+    heard = {entry["source"] for entry in checked.checks + checked.result["unread"]}
+    assert len(heard) == 400
+
+
+def test_the_name_and_then_op_settle_what_the_header_does_not(tmp_path):
+    bare = CBC.partition("\n")[2]
+    assert check_text(tmp_path, bare, name="CBCMMT128.rsp").counts == (2, 0, 0)
+    assert check_text(tmp_path, CBC, name="ctr.rsp").counts == (2, 0, 0)
+    assert check_text(tmp_path, bare, "--op", "aes-*-cbc-*").counts == (2, 0, 0)
+    unsettled = check_text(tmp_path, bare)
+    assert unsettled.status == 2
+    assert "--op" in unsettled.stderr
+
+
+@pytest.mark.parametrize(
+    ("text", "reason"),
+    [
+        (CBC.replace("CBC", "CFB128"), "another algorithm: CFB"),
+        (SAMPLES["sig_gen"].text.replace("Ver 1.5", "RSASSA-PSS"), "another algorithm: RSA-PSS"),
+        (
+            '# "SHA-512/256 ShortMsg"\n[L = 32]\n'
+            + record(Len=256, Msg=TEXT, MD=hashlib.sha256(TEXT).digest()),
+            "another hash: SHA-512",
+        ),
+    ],
+    ids=["cfb", "pss", "sha512-256"],
+)
+def test_lookalikes_are_skipped_and_that_is_no_pass(tmp_path, text, reason):
+    checked = check_text(tmp_path, text)
+    assert (checked.status, checked.counts[:2], list(checked.skip_reasons)) == (2, (0, 0), [reason])
+    assert "nothing was checked" in checked.stderr
+
+
+def test_a_folder_is_searched_and_prose_passed_over(tmp_path):
+    (tmp_path / "lab" / "aes").mkdir(parents=True)
+    (tmp_path / "lab" / "aes" / "one.RSP").write_text(CBC)
+    (tmp_path / "lab" / "Readme.txt").write_text("Example test files.\n")
+    (tmp_path / "lab" / "loop").symlink_to(tmp_path / "lab")
+    checked = check(tmp_path, "lab/")
+    assert (checked.status, {c["source"] for c in checked.checks}) == (0, {"aes/one.RSP"})
+    named = check(tmp_path, "lab/Readme.txt", "missing.rsp")
+    assert named.status == 2
+    assert "Readme.txt holds no cases" in named.stderr
+    assert "cannot read missing.rsp" in named.stderr
+
+
+def test_a_file_past_the_limit_is_refused(tmp_path):
+    (tmp_path / "huge.rsp").touch()
+    os.truncate(tmp_path / "huge.rsp", (256 << 20) + 1)
+    checked = check(tmp_path, "huge.rsp")
+    assert checked.status == 2
+    assert "256 MiB" in checked.stderr
