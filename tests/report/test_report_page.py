@@ -65,6 +65,8 @@ def test_charts_are_drawn_and_follow_the_filters(reporter, page):
     assert styles(sha1.locator(".point"), "fill") == ["none"] * 3 + [fast] * 3
     expect(sha1.locator(".yerror")).to_have_count(6)
 
+    expect(rsa.locator(".legend .backend").first).to_have_attribute("data-value", "48,000")
+
     sha1.locator("select").select_option("batch 1")
     assert sha1.locator(".plot").evaluate("plot => plot.data[0].y[0]") == 3e9 / 1000 / 64
 

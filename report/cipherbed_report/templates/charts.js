@@ -61,10 +61,11 @@
     return { tickvals, ticktext: tickvals.map(compact.format) };
   }
 
-  function legendEntry(backend) {
+  function legendEntry({ backend, x, value }, rightmost) {
     const entry = document.createElement("span");
     entry.className = `backend b${backends.get(backend).id}`;
     entry.textContent = backend;
+    if (x === rightmost) entry.dataset.value = (value < 1e6 ? digits : compact).format(value);
     return entry;
   }
 
@@ -118,7 +119,8 @@
       },
       { displayModeBar: false },
     );
-    figure.querySelector(".legend").replaceChildren(...curves.map(([point]) => legendEntry(point.backend)));
+    const entries = curves.map((curve) => legendEntry(curve.at(-1), points.at(-1).x));
+    figure.querySelector(".legend").replaceChildren(...entries);
   }
 
   function redraw(changed) {
