@@ -1,15 +1,17 @@
 """Runs `cipherbed check` and reads its result."""
 
 import json
-import subprocess
 from collections import Counter
 from dataclasses import dataclass
 
+import jsonschema
+from conftest import SCHEMA, CommandLine
 from support.library import BUILD, ROOT
 
 SANITIZED = BUILD / "sanitize"
 BUNDLE = BUILD / "share" / "cipherbed" / "vectors"
 VECTORS = ROOT / "vectors"
+VALIDATOR = jsonschema.Draft202012Validator(SCHEMA)
 
 
 @dataclass
@@ -45,11 +47,11 @@ def check(folder, *arguments, backend="ref", build=SANITIZED):
     output = folder / "result.json"
     output.unlink(missing_ok=True)
     chosen = ["--backend", backend] if backend else []
-    command = [build / "bin" / "cipherbed", "check", *chosen, "--json", output, *arguments]
-    done = subprocess.run(command, cwd=folder, capture_output=True, errors="replace", timeout=300)
-    assert "Sanitizer" not in done.stderr and "runtime error" not in done.stderr, done.stderr
+    done = CommandLine(build)("check", *chosen, "--json", output, *arguments, cwd=folder)
     assert done.returncode in (0, 1, 2), done.stderr
     result = json.loads(output.read_text()) if output.exists() else {}
+    if result:
+        VALIDATOR.validate(result)
     return Checked(done.returncode, done.stdout, done.stderr, result)
 
 

@@ -71,7 +71,7 @@ MALFORMED = [
     (SAMPLES["sha_bits"].text.replace("Len = 256", "Len = -1"), '14: expected a length, not "-1"'),
     (SAMPLES["sig_gen"].text.rstrip()[:-100], "15: S is cut off"),
     (SAMPLES["sig_gen"].text.partition("SHAAlg")[0], "8: the file ends where a case should be"),
-    (SAMPLES["sig_ver"].text.rpartition("Result")[0], "19: the case has no Result"),
+    (SAMPLES["sig_ver"].text.rpartition("Result")[0], "18: the case has no Result"),
     (SAMPLES["rsa_labs"].text.partition("# Signature")[0], "28: the example has no signature"),
     ("[Op = sha1]\nIn = 00\nADD = 00\nOut = 00\n", '3: unknown field "ADD"'),
     ("[Op = sha1]\nIn = 00\nFails = range\n", '3: Fails cannot be "range" here'),
