@@ -34,10 +34,11 @@ def test_under_sanitizers(selection):
         **os.environ,
         "CIPHERBED_BUILD": str(SANITIZED),
         "LD_PRELOAD": asan_runtime(),
-        "ASAN_OPTIONS": "detect_leaks=0:malloc_context_size=0",  # Python leaks by design
+        # Python leaks by design, and allocates too often for ASan's usual bookkeeping.
+        "ASAN_OPTIONS": "detect_leaks=0:malloc_context_size=0:quarantine_size_mb=8",
     }
     # Without --capture=sys, a sanitizer's report would die with the process.
-    options = ["-q", "-x", "--capture=sys", "-p", "no:cacheprovider"]
+    options = ["-q", "--tb=short", "--capture=sys"]
     child = subprocess.run(
         [sys.executable, "-m", "pytest", *options, *selection],
         cwd=ROOT,

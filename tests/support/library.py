@@ -208,7 +208,7 @@ class Buffer:
             assert _process.mprotect(c_void_p(end), ctypes.c_size_t(mmap.PAGESIZE), 0) == 0
             self.address = end - self.size
         else:
-            self._memory = (c_char * (2 * self.MARGIN + 64 + offset + self.size))()
+            self._memory = c_char.from_buffer(bytearray(2 * self.MARGIN + 64 + offset + self.size))
             start = ctypes.addressof(self._memory) + self.MARGIN
             self.address = start + -start % 64 + offset
         self._canaries = [
@@ -222,7 +222,7 @@ class Buffer:
 
     def _tell_asan(self, function):
         for address, size in self._canaries if UNDER_ASAN else []:
-            _process[function](c_void_p(address), ctypes.c_size_t(size))
+            getattr(_process, function)(c_void_p(address), ctypes.c_size_t(size))
 
     def __del__(self):
         self._tell_asan("__asan_unpoison_memory_region")

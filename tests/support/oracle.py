@@ -4,7 +4,7 @@ import hashlib
 import hmac
 import math
 import random
-from functools import cache
+from functools import cache, lru_cache
 
 from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
@@ -27,6 +27,7 @@ def gf128_multiply(x, y):
     return product
 
 
+@cache
 def gf128_inverse(x):
     inverse = 1 << 127
     for _ in range(127):
@@ -52,6 +53,7 @@ def gcm_iv_for_counter(secret, j0):
     return gf128_multiply(gf128_multiply(j0, inverse) ^ 128, inverse).to_bytes(16)
 
 
+@lru_cache(4096)  # strategies seal the same messages for every backend
 def gcm_encrypt(secret, iv, aad, plaintext):
     """The ciphertext and the whole tag."""
     if not 8 <= len(iv) <= 128:  # all that `cryptography` takes, so find it an equivalent
@@ -97,8 +99,16 @@ def _power(data, exponent, modulus):
     return power.to_bytes((modulus.bit_length() + 7) // 8)
 
 
+def _power_by_halves(data, key):
+    """data^d mod n from its two residues, which takes Python a third of the time."""
+    x, d, p, q = map(_number, (data, key.d, key.p, key.q))
+    mod_p, mod_q = (pow(x, (d - 1) % (r - 1) + 1, r) for r in (p, q))
+    power = (mod_p * q * pow(q, -1, p) + mod_q * p * pow(p, -1, q)) % (p * q)
+    return power.to_bytes(len(data))
+
+
 def expected(op, job):
-    """The Result of a valid job. `op` is a name, and an RSA private key must include d."""
+    """The Result of a valid job. `op` is a name, and an RSA private key must include n and d."""
     match op.split("-"):
         case ["aes", _, mode, *direction]:
             return _aes(job, mode, direction == ["dec"])
@@ -110,6 +120,8 @@ def expected(op, job):
             output = hmac.digest(job.key.secret, job.data, digest)
         case ["rsa", _, "public"]:
             output = _power(job.data, job.key.e, job.key.n)
+        case ["rsa", _, "private"] if job.key.p and job.key.q:
+            output = _power_by_halves(job.data, job.key)
         case ["rsa", _, "private"] | ["modexp", _]:
             output = _power(job.data, job.key.d, job.key.n)
         case _:
