@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 from .merge import group
 from .results import Check
+from .wording import op_order
 
 
 @dataclass(frozen=True)
@@ -36,13 +37,13 @@ class Skip:
     backend: str
     reason: str
     cases: int = 0
-    ops: dict[str, None] = field(default_factory=dict)
+    ops: set[str] = field(default_factory=set)
 
 
 class Conformance:
     def __init__(self, checks: Sequence[Check]) -> None:
         by_cell = group(checks, lambda check: (check.op, check.backend))
-        self.ops = list(dict.fromkeys(check.op for check in checks))
+        self.ops = sorted({check.op for check in checks}, key=op_order)
         self.backends = list(dict.fromkeys(check.backend for check in checks))
         self.cells = {place: Tally.of(rows) for place, rows in by_cell.items()}
         self.total = Tally.of(checks)
@@ -58,5 +59,5 @@ def _skips(checks: Sequence[Check]) -> list[Skip]:
             if cases > 0:
                 skip = skips[check.backend].setdefault(reason, Skip(check.backend, reason))
                 skip.cases += cases
-                skip.ops[check.op] = None
+                skip.ops.add(check.op)
     return [skip for by_reason in skips.values() for skip in by_reason.values()]

@@ -51,10 +51,10 @@ def failures(conformance: Conformance) -> Table:
 
 
 def skips(conformance: Conformance) -> Table:
-    rows = [
-        Row(skip.backend, list(skip.ops), [f"{skip.cases:,}", skip.reason, ", ".join(skip.ops)])
-        for skip in conformance.skips
-    ]
+    rows = []
+    for skip in conformance.skips:
+        ops = sorted(skip.ops, key=wording.op_order)
+        rows.append(Row(skip.backend, ops, [f"{skip.cases:,}", skip.reason, ", ".join(ops)]))
     return _table({"Cases": "number", "Reason": "prose", "Operations": "prose muted"}, rows)
 
 

@@ -71,6 +71,11 @@ def is_public_key(op: str) -> bool:
     return op.startswith(("rsa-", "modexp-"))
 
 
+def op_order(op: str) -> tuple[bool, str, str]:
+    """Ciphers and hashes first, and rsa-512 before rsa-1024."""
+    return is_public_key(op), re.sub(r"\d+", lambda digits: digits[0].zfill(8), op), op
+
+
 def message(op: str, load: Workload) -> str:
     if load.mix:
         return f"{load.mix} (mean {size(load.size)})"

@@ -136,6 +136,13 @@ def test_check_and_bench_merge_and_a_wrong_backend_cannot_win(reporter):
     assert cells("Unavailable") == [["cuda", "no driver", "add one"]]
 
 
+def test_the_matrix_is_in_reading_order(reporter):
+    ops = ["aes-128-ctr", "sha1", "rsa-512-public", "rsa-1024-public"]
+    result = reporter.result(checks=[reporter.check("a", op) for op in reversed(ops)])
+    matrix = read_tables(reporter.write("r.md", result))["Zen", "Conformance"]
+    assert [row["Operation"] for row in matrix] == ops
+
+
 def test_only_what_the_schema_requires_is_assumed(reporter):
     nulls = dict.fromkeys(["cycles_per_op", "cycles_per_byte", "ops_per_second", "spread"])
     bare = reporter.result(
