@@ -6,29 +6,35 @@ import shutil
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-sync"]
+DESKTOP = {"width": 800, "height": 600}
+QUIET = [
+    "--disable-gpu",
+    "--disable-software-rasterizer",
+    "--disable-quic",
+    "--disable-background-networking",
+    "--disable-sync",
+]
 
 
 @pytest.fixture(scope="module")
-def browser():
+def tab():
     chromium = shutil.which("chromium")
     if not chromium:
         (pytest.fail if os.environ.get("CI") else pytest.skip)("chromium is not installed")
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium, args=QUIET)
+        browser = playwright.chromium.launch(executable_path=chromium, args=QUIET)
+        yield browser.new_page(offline=True, viewport=DESKTOP)
 
 
 @pytest.fixture
-def page(browser):
+def page(tab):
     """Fails the test if the page logs anything, or asks for anything but itself."""
-    page = browser.new_page(offline=True)
     expect.set_options(timeout=30_000)
     trouble = []
-    page.on("pageerror", trouble.append)
-    page.on("console", lambda message: trouble.append(message.text))
-    page.on("request", lambda request: request.is_navigation_request() or trouble.append(request))
-    yield page
-    page.close()
+    tab.on("pageerror", trouble.append)
+    tab.on("console", lambda message: trouble.append(message.text))
+    tab.on("request", lambda request: request.is_navigation_request() or trouble.append(request))
+    yield tab
     assert not trouble
 
 
@@ -84,6 +90,7 @@ def test_charts_are_drawn_and_follow_the_filters(reporter, page):
 
     page.set_viewport_size({"width": 360, "height": 700})
     assert page.evaluate("document.documentElement.scrollWidth") == 360
+    page.set_viewport_size(DESKTOP)
 
 
 def test_hostile_names_stay_text(reporter, page):
