@@ -3,8 +3,13 @@
 #ifndef AESNI_UNROLL_H
 #define AESNI_UNROLL_H
 
+#ifdef __SANITIZE_ADDRESS__ /* instrumenting every unrolled copy takes minutes */
+#define INLINE static __attribute__((noinline, unused))
+#define UNROLLED
+#else
 #define INLINE static inline __attribute__((always_inline))
-#define UNROLLED _Pragma("GCC unroll 32")
+#define UNROLLED _Pragma("GCC unroll 20")
+#endif
 
 /* Has a vector computed by this point. Without it the compiler regroups a chain of XORs, keeps
  * every term alive until the end, and runs out of registers. */

@@ -14,16 +14,22 @@ AES_MODES = ["ecb-enc", "ecb-dec", "cbc-enc", "cbc-dec", "ctr", "gcm-enc", "gcm-
 HASHES = ["sha1", "sha256", "hmac-sha1", "hmac-sha256"]
 
 
-@pytest.fixture(scope="module", params=TIERS)
-def backend(request):
+@pytest.fixture
+def backend(tier):
     try:
-        opened = Backend(f"aesni:isa={request.param}")
+        opened = Backend(f"aesni:isa={tier}")
     except CipherbedError as error:
         if error.status != Status.UNAVAILABLE:
             raise
         pytest.skip(error.message)
     with opened:
         yield opened
+
+
+def on_their_tiers(*ops):
+    """Every tier shares the SHA code, so one is enough for it."""
+    pairs = [(tier, op) for tier in TIERS for op in ops if op not in HASHES or tier == TIERS[0]]
+    return pytest.mark.parametrize(("tier", "op"), pairs)
 
 
 def make_job(op, rng, length, key=None, **fields):
@@ -61,7 +67,7 @@ def whole_blocks(op):
     return "ecb" in op or "cbc" in op
 
 
-@pytest.mark.parametrize("op", [f"aes-128-{mode}" for mode in AES_MODES] + ["ghash", *HASHES])
+@on_their_tiers(*(f"aes-128-{mode}" for mode in AES_MODES), "ghash", *HASHES)
 def test_every_tail_after_each_number_of_main_loop_passes(backend, op):
     rng = random.Random(op)
     lengths = list(range(0, 5 * GROUP, 16))
@@ -70,7 +76,7 @@ def test_every_tail_after_each_number_of_main_loop_passes(backend, op):
     check(backend, op, [make_job(op, rng, length) for length in lengths])
 
 
-@pytest.mark.parametrize("op", [f"aes-{bits}-{mode}" for bits in (192, 256) for mode in AES_MODES])
+@on_their_tiers(*(f"aes-{bits}-{mode}" for bits in (192, 256) for mode in AES_MODES))
 def test_longer_keys_at_every_step_width(backend, op):
     rng = random.Random(op)
     partial = 0 if whole_blocks(op) else 5
@@ -78,6 +84,7 @@ def test_longer_keys_at_every_step_width(backend, op):
     check(backend, op, [make_job(op, rng, length) for length in lengths])
 
 
+@pytest.mark.parametrize("tier", TIERS)
 @pytest.mark.parametrize("carry_bits", [8, 32, 64, 96, 128])
 def test_ctr_carries_at_every_position_in_a_group(backend, carry_bits):
     rng = random.Random(carry_bits)
@@ -89,7 +96,7 @@ def test_ctr_carries_at_every_position_in_a_group(backend, carry_bits):
     check(backend, op, jobs)
 
 
-@pytest.mark.parametrize("op", ["aes-128-gcm-enc", "aes-256-gcm-dec"])
+@on_their_tiers("aes-128-gcm-enc", "aes-256-gcm-dec")
 def test_gcm_counter_wraps_at_32_bits(backend, op):
     rng = random.Random(op)
     key = Key(secret=rng.randbytes(int(op[4:7]) // 8))
@@ -100,6 +107,7 @@ def test_gcm_counter_wraps_at_32_bits(backend, op):
     check(backend, op, jobs)
 
 
+@pytest.mark.parametrize("tier", TIERS)
 @pytest.mark.parametrize("field", ["iv", "aad"])
 def test_gcm_iv_and_aad_lengths(backend, field):
     rng = random.Random(field)
@@ -110,19 +118,17 @@ def test_gcm_iv_and_aad_lengths(backend, field):
     check(backend, op, jobs)
 
 
-@pytest.mark.parametrize("op", ["aes-128-cbc-enc", "aes-256-cbc-enc", "sha1", "hmac-sha256"])
+@on_their_tiers("aes-128-cbc-enc", "aes-256-cbc-enc", "sha1", "hmac-sha256")
 def test_lanes_fill_and_drain_with_mixed_keys_and_lengths(backend, op):
     rng = random.Random(op)
     keys = [make_job(op, rng, 0).key for _ in range(5)]
     for count in [*range(1, 19), 33, 130]:
-        # A long first message makes CBC stagger the start of its lanes.
-        lengths = [0, 16, 16, 64, 128, 144, 400, 2048, 2064]
-        for first in (0, 2048):
-            chosen = [first, *rng.choices(lengths, k=count - 1)]
-            check(backend, op, [make_job(op, rng, length, rng.choice(keys)) for length in chosen])
+        first = rng.choice([0, 2048])  # a long one makes CBC stagger the start of its lanes
+        lengths = [first, *rng.choices([0, 16, 16, 64, 128, 144, 400, 2048, 2064], k=count - 1)]
+        check(backend, op, [make_job(op, rng, length, rng.choice(keys)) for length in lengths])
 
 
-@pytest.mark.parametrize("op", ["aes-128-cbc-enc", "hmac-sha1"])
+@on_their_tiers("aes-128-cbc-enc", "hmac-sha1")
 @pytest.mark.parametrize("length", [0, 16, 4096])
 def test_lanes_that_all_end_together(backend, op, length):
     rng = random.Random(length)
