@@ -48,7 +48,8 @@ static cb_status load_table(cb_backend *backend, cb_error *error) {
         return cb_unavailable(error, reason,
                               "begin its table with CB_BACKEND_HEADER and build it again");
     }
-    memcpy(&backend->table, table, table->size < sizeof *table ? table->size : sizeof *table);
+    const size_t whole_members = table->size - table->size % sizeof(void *);
+    memcpy(&backend->table, table, whole_members < sizeof *table ? whole_members : sizeof *table);
     table = &backend->table;
     if (!table->name || !table->open || !table->run || !table->submit != !table->poll) {
         return cb_unavailable(error, "its table is incomplete",

@@ -1,0 +1,144 @@
+#include "harness/bench/bench_table.h"
+
+#include <stdbool.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "harness/formats/results.h"
+#include "harness/util/terminal.h"
+
+static double number(const json_t *entry, const char *name) {
+    return json_number_value(json_object_get(entry, name));
+}
+
+static bool same_point(const json_t *a, const json_t *b) {
+    return strcmp(results_text(a, "op"), results_text(b, "op")) == 0 &&
+           strcmp(results_text(a, "mix"), results_text(b, "mix")) == 0 &&
+           number(a, "size") == number(b, "size") && number(a, "batch") == number(b, "batch") &&
+           number(a, "threads") == number(b, "threads");
+}
+
+static int fewest_cycles_first(const void *a, const void *b) {
+    const double first = number(*(json_t *const *)a, "cycles_per_op");
+    const double second = number(*(json_t *const *)b, "cycles_per_op");
+    return (first > second) - (first < second);
+}
+
+/* At least three significant digits, and never an exponent. */
+static void add_figure(struct table *table, enum style style, double value, const char *unit) {
+    const int decimals = value >= 100 ? 0 : value >= 10 ? 1 : value >= 1 ? 2 : 3;
+    if (value > 0) {
+        table_add(table, style, "%.*f%s", decimals, value, unit);
+    } else {
+        table_add(table, STYLE_FAINT, "-");
+    }
+}
+
+static void add_point(struct table *table, const json_t *entry) {
+    table_add(table, STYLE_PLAIN, "%s", results_text(entry, "op"));
+    if (*results_text(entry, "mix")) {
+        table_add(table, STYLE_PLAIN, "%s", results_text(entry, "mix"));
+    } else {
+        table_add(table, STYLE_PLAIN, "%.0f", number(entry, "size"));
+    }
+    table_add(table, STYLE_PLAIN, "%.0f", number(entry, "batch"));
+    table_add(table, STYLE_PLAIN, "%.0f", number(entry, "threads"));
+    table_add(table, STYLE_PLAIN, "%s", results_text(entry, "backend"));
+}
+
+static void add_notes(struct table *table, const json_t *entry) {
+    const char *notes = "", *name;
+    if (strcmp(results_text(entry, "clock"), "simulated") == 0 && number(entry, "frequency_hz")) {
+        notes = arena_printf(&table->arena, " at %g GHz", number(entry, "frequency_hz") / 1e9);
+    }
+    if (number(entry, "device_ops_per_second")) {
+        notes = arena_printf(&table->arena, " device_ops/s=%.0f",
+                             number(entry, "device_ops_per_second"));
+    }
+    json_t *value;
+    json_object_foreach(json_object_get(entry, "counters"), name, value) {
+        notes = arena_printf(&table->arena, "%s %s=%.4g", notes, name, json_number_value(value));
+    }
+    table_add(table, STYLE_FAINT, "%s", notes + (*notes == ' '));
+}
+
+static void add_ranking(struct table *table, json_t **entries, size_t count) {
+    qsort(entries, count, sizeof(json_t *), fewest_cycles_first);
+    const double best = number(entries[0], "cycles_per_op");
+    for (size_t i = 0; i < count; i++) {
+        const enum style style = i == 0 && count > 1 ? STYLE_GOOD : STYLE_PLAIN;
+        add_point(table, entries[i]);
+        add_figure(table, style, number(entries[i], "cycles_per_byte"), "");
+        add_figure(table, style, number(entries[i], "cycles_per_op"), "");
+        add_figure(table, style, number(entries[i], "ops_per_second"), "");
+        if (json_is_number(json_object_get(entries[i], "spread"))) {
+            table_add(table, STYLE_PLAIN, "%.1f%%", 100 * number(entries[i], "spread"));
+        } else {
+            table_add(table, STYLE_FAINT, "-");
+        }
+        add_figure(table, style, best > 0 ? number(entries[i], "cycles_per_op") / best : 0, "x");
+        add_notes(table, entries[i]);
+    }
+}
+
+static void add_headings(struct table *table, const char *const *rest, size_t count) {
+    static const char *const point[] = {"operation", "size", "batch", "threads", "backend"};
+    for (size_t i = 0; i < COUNT_OF(point) + count; i++) {
+        table_add(table, STYLE_BOLD, "%s",
+                  i < COUNT_OF(point) ? point[i] : rest[i - COUNT_OF(point)]);
+    }
+}
+
+static void print_clock(const json_t *measurements, const char *clock, const char *meaning,
+                        FILE *out) {
+    static const char *const headings[] = {"cycles/byte", "cycles/op", "ops/s",
+                                           "spread",      "vs best",   ""};
+    json_t **entries = xcalloc(json_array_size(measurements), sizeof(json_t *));
+    size_t count = 0;
+    for (size_t i = 0; i < json_array_size(measurements); i++) {
+        entries[count] = json_array_get(measurements, i);
+        count += strcmp(results_text(entries[count], "clock"), clock) == 0;
+    }
+    if (count > 0) {
+        struct table table = {.alignment = "lrrrlrrrrrl"};
+        add_headings(&table, headings, COUNT_OF(headings));
+        for (size_t first = 0, end = 0; first < count; first = end) {
+            while (end < count && same_point(entries[first], entries[end])) {
+                end++;
+            }
+            add_ranking(&table, entries + first, end - first);
+        }
+        print_line(out, "%s: %s", clock, meaning);
+        table_print(&table, out);
+        (void)fputc('\n', out);
+    }
+    free(entries);
+}
+
+static void print_unmeasured(const json_t *unmeasured, FILE *out) {
+    static const char *const headings[] = {"reason"};
+    struct table table = {.alignment = "lrrrll"};
+    add_headings(&table, headings, COUNT_OF(headings));
+    for (size_t i = 0; i < json_array_size(unmeasured); i++) {
+        const json_t *entry = json_array_get(unmeasured, i);
+        const bool failed = json_is_true(json_object_get(entry, "failed"));
+        add_point(&table, entry);
+        table_add(&table, failed ? STYLE_BAD : STYLE_FAINT, "%s%s", failed ? "FAILED: " : "",
+                  results_text(entry, "reason"));
+    }
+    print_line(out, "no figure:");
+    table_print(&table, out);
+}
+
+void print_measurements(const json_t *results, FILE *out) {
+    const json_t *measurements = json_object_get(results, "measurements");
+    char *source =
+        xprintf("cycles from %s", results_text(json_object_get(results, "machine"), "cycle_source"));
+    print_clock(measurements, "measured", source, out);
+    print_clock(measurements, "simulated", "cycles of a timing model, not of real hardware", out);
+    print_clock(measurements, "counted", "events for each op, and no time", out);
+    free(source);
+    if (json_array_size(json_object_get(results, "unmeasured")) > 0) {
+        print_unmeasured(json_object_get(results, "unmeasured"), out);
+    }
+}

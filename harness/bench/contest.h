@@ -1,0 +1,24 @@
+/* Times backends against each other, one point after another. docs/measuring.md has the method. */
+#ifndef HARNESS_BENCH_CONTEST_H
+#define HARNESS_BENCH_CONTEST_H
+
+#include <jansson.h>
+
+#include "harness/bench/workload.h"
+
+struct contest {
+    struct worker *const *workers; /* open */
+    size_t worker_count;
+    struct worker *oracle;
+    const struct bench_point *points;
+    size_t point_count;
+    double seconds;    /* in all, unless the slowest batches need more */
+    bool may_skip;     /* leave out a batch that would take far more than its share */
+    bool emulated;     /* the workers' wall time means nothing */
+    json_t *results;   /* gains "measurements" and "unmeasured" */
+};
+
+/* Fails only if the oracle does. */
+bool contest_run(const struct contest *contest, cb_error *error);
+
+#endif

@@ -1,0 +1,135 @@
+#include "harness/bench/figures.h"
+
+#include <cipherbed/backend.h>
+#include <math.h>
+#include <stdlib.h>
+
+#include "harness/core/ops.h"
+#include "harness/formats/results.h"
+
+/* Fewer slices than this cannot show how much a measured figure varies. */
+#define MIN_SLICES_FOR_SPREAD 3
+
+static const char *lasting_name(struct samples *samples, const char *name) {
+    for (uint32_t i = 0; i < samples->counters.counter_count; i++) {
+        if (strcmp(samples->counters.counters[i].name, name) == 0) {
+            return samples->counters.counters[i].name;
+        }
+    }
+    return arena_copy(&samples->names, name, strlen(name));
+}
+
+void samples_add(struct samples *samples, const cb_info *info, const struct slice *slice) {
+    const cb_report *report = &slice->report;
+    const double batches = (double)slice->batches;
+    struct sample sample = {0};
+    if (info->clock == CB_CLOCK_MEASURED) {
+        sample.seconds = (double)slice->wall_ns * 1e-9 / batches;
+        sample.cycles = sample.seconds * (double)slice->core_hz;
+        sample.device_seconds = (double)report->device_ns * 1e-9 / batches;
+        if (report->cycles) {
+            cb_report_add(&samples->counters, "device_cycles", report->cycles, 0);
+        }
+    } else if (info->clock == CB_CLOCK_SIMULATED) {
+        sample.cycles = (double)report->cycles / batches;
+        sample.seconds = info->frequency_hz > 0 ? sample.cycles / info->frequency_hz : 0;
+    }
+    samples->items = grow(samples->items, samples->count, sizeof sample);
+    samples->items[samples->count++] = sample;
+    samples->batches += slice->batches;
+    for (uint32_t i = 0; i < report->counter_count; i++) {
+        const cb_counter *counter = &report->counters[i];
+        cb_report_add(&samples->counters, lasting_name(samples, counter->name), counter->value,
+                      counter->out_of);
+    }
+}
+
+void samples_free(struct samples *samples) {
+    free(samples->items);
+    arena_free(&samples->names);
+}
+
+struct quartiles {
+    double lower, median, upper;
+};
+
+static int compare_doubles(const void *a, const void *b) {
+    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
+}
+
+static double quantile(const double *sorted, size_t count, double fraction) {
+    const double position = fraction * (double)(count - 1);
+    const double below = sorted[(size_t)floor(position)], above = sorted[(size_t)ceil(position)];
+    return below + (above - below) * (position - floor(position));
+}
+
+static struct quartiles quartiles_of(const struct samples *samples, size_t member_offset) {
+    double *values = xcalloc(samples->count, sizeof *values);
+    for (size_t i = 0; i < samples->count; i++) {
+        memcpy(&values[i], (const char *)&samples->items[i] + member_offset, sizeof *values);
+    }
+    qsort(values, samples->count, sizeof *values, compare_doubles);
+    const struct quartiles result = {quantile(values, samples->count, 0.25),
+                                     quantile(values, samples->count, 0.5),
+                                     quantile(values, samples->count, 0.75)};
+    free(values);
+    return result;
+}
+
+/* Every figure is a ratio, and is null unless both of its parts are known. */
+static json_t *figure(double numerator, double denominator) {
+    const bool known = numerator > 0 && denominator > 0 && isfinite(numerator / denominator);
+    return known ? json_real(numerator / denominator) : json_null();
+}
+
+json_t *describe_point(const char *spec, const struct bench_point *point) {
+    char op[CB_OP_NAME_SIZE];
+    const uint64_t bytes = point_bytes(point);
+    json_t *entry = json_pack(
+        "{so ss so sI sI sI}", "backend", json_text(spec), "op", cb_op_name(point->op, op), "size",
+        bytes % point->batch ? figure((double)bytes, (double)point->batch)
+                             : json_integer((json_int_t)(bytes / point->batch)),
+        "batch", (json_int_t)point->batch, "keys", (json_int_t)point_keys(point), "threads",
+        (json_int_t)point->threads);
+    if (point->size == SIZE_IMIX && !works_on_numbers(algorithm_of(point->op))) {
+        json_put(entry, "mix", json_string("imix"));
+    }
+    return entry;
+}
+
+static json_t *describe_counters(const struct samples *samples, uint64_t batch) {
+    json_t *counters = json_object();
+    for (uint32_t i = 0; i < samples->counters.counter_count; i++) {
+        const cb_counter *counter = &samples->counters.counters[i];
+        const double whole =
+            counter->out_of ? (double)counter->out_of : (double)samples->batches * (double)batch;
+        json_put(counters, counter->name, json_real((double)counter->value / whole));
+    }
+    return counters;
+}
+
+json_t *describe_measurement(const char *spec, const cb_info *info, const struct bench_point *point,
+                             const struct samples *samples) {
+    const struct quartiles cycles = quartiles_of(samples, offsetof(struct sample, cycles));
+    const double seconds = quartiles_of(samples, offsetof(struct sample, seconds)).median;
+    const double on_device = quartiles_of(samples, offsetof(struct sample, device_seconds)).median;
+    const double jobs = (double)point->batch, threads = (double)point->threads;
+    const bool has_spread = cycles.median > 0 && (info->clock == CB_CLOCK_SIMULATED ||
+                                                  samples->count >= MIN_SLICES_FOR_SPREAD);
+
+    json_t *entry = describe_point(spec, point);
+    json_put(entry, "clock", json_string(clock_name(info->clock)));
+    json_put(entry, "cycles_per_op", figure(cycles.median, jobs));
+    json_put(entry, "cycles_per_byte", figure(cycles.median, (double)point_bytes(point)));
+    json_put(entry, "ops_per_second", figure(jobs * threads, seconds));
+    json_put(entry, "spread",
+             has_spread ? json_real((cycles.upper - cycles.lower) / cycles.median) : json_null());
+    json_put(entry, "slices", json_integer((json_int_t)samples->count));
+    json_put(entry, "frequency_hz", figure(cycles.median, seconds));
+    json_put(entry, "seconds_per_batch", figure(seconds, 1));
+    if (on_device > 0) {
+        json_put(entry, "device_ops_per_second", figure(jobs, on_device));
+    }
+    json_put(entry, "counters", describe_counters(samples, point->batch));
+    return entry;
+}

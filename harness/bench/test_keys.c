@@ -1,0 +1,131 @@
+#include "harness/bench/test_keys.h"
+
+#include <math.h>
+#include <openssl/bn.h>
+#include <stdbool.h>
+#include <stdlib.h>
+
+#include "harness/util/terminal.h"
+
+#define PUBLIC_EXPONENT 65537
+#define SIEVE_SPAN 32768 /* odd candidates at a time */
+#define SIEVE_BOUND 65536
+
+struct cached_prime {
+    struct cached_prime *next;
+    uint32_t bits;
+    uint64_t seed;
+    cb_bytes value;
+};
+
+const cb_bytes usual_public_exponent = {(const uint8_t *)"\x01\x00\x01", 3};
+
+/* libcrypto's arithmetic fails only for want of memory. */
+static void must(bool succeeded) {
+    if (!succeeded) {
+        exit(complain("out of memory"));
+    }
+}
+
+static BIGNUM *to_bignum(cb_bytes bytes) {
+    BIGNUM *number = BN_bin2bn(bytes.data, (int)bytes.len, NULL);
+    must(number != NULL);
+    return number;
+}
+
+/* Frees the number. */
+static cb_bytes from_bignum(struct arena *arena, BIGNUM *number) {
+    uint8_t *data = arena_alloc(arena, (size_t)BN_num_bytes(number), 1);
+    const int len = BN_bn2bin(number, data);
+    BN_free(number);
+    return (cb_bytes){data, (uint64_t)len};
+}
+
+cb_bytes random_odd_number(struct arena *arena, struct prng *prng, uint32_t bits) {
+    const size_t len = (bits + 7) / 8;
+    uint8_t *data = arena_alloc(arena, len, 1);
+    prng_fill(prng, data, len);
+    data[0] = (uint8_t)((data[0] | 0x80) >> (8 * len - bits));
+    data[len - 1] |= 1;
+    return (cb_bytes){data, len};
+}
+
+/* Marks each i for which start + 2i has a small factor. */
+static void sieve(const BIGNUM *start, bool *composite) {
+    bool *small_composite = xcalloc(SIEVE_BOUND, sizeof(bool));
+    for (uint64_t prime = 3; prime < SIEVE_BOUND; prime += 2) {
+        if (small_composite[prime]) {
+            continue;
+        }
+        for (uint64_t multiple = prime * prime; multiple < SIEVE_BOUND; multiple += prime) {
+            small_composite[multiple] = true;
+        }
+        const uint64_t gap = (prime - BN_mod_word(start, (BN_ULONG)prime)) % prime;
+        for (uint64_t i = (gap % 2 ? gap + prime : gap) / 2; i < SIEVE_SPAN; i += prime) {
+            composite[i] = true;
+        }
+    }
+    free(small_composite);
+}
+
+/* Fermat's test is enough for numbers that nobody chose, and 64 times quicker than libcrypto's. */
+static bool suits_as_prime(const BIGNUM *candidate, BN_CTX *context) {
+    BIGNUM *power = BN_new();
+    must(power && BN_mod_exp_mont_word(power, 2, candidate, candidate, context, NULL));
+    const bool suits = BN_is_word(power, 2) && BN_mod_word(candidate, PUBLIC_EXPONENT) != 1;
+    BN_free(power);
+    return suits;
+}
+
+static cb_bytes find_prime(struct arena *arena, uint32_t bits, uint64_t seed) {
+    struct prng prng = {seed << 16 | bits};
+    BN_CTX *context = BN_CTX_new();
+    BIGNUM *prime = NULL;
+    while (!prime) {
+        /* With two top bits set, a product has the bits of both factors. */
+        BIGNUM *candidate = to_bignum(random_odd_number(arena, &prng, bits));
+        must(context && BN_set_bit(candidate, (int)bits - 2));
+        bool *composite = xcalloc(SIEVE_SPAN, sizeof(bool));
+        sieve(candidate, composite);
+        for (size_t i = 0; i < SIEVE_SPAN && !prime; i++) {
+            if (!composite[i] && suits_as_prime(candidate, context)) {
+                prime = BN_dup(candidate);
+            }
+            must(BN_add_word(candidate, 2));
+        }
+        free(composite);
+        BN_free(candidate);
+    }
+    BN_CTX_free(context);
+    return from_bignum(arena, prime);
+}
+
+static cb_bytes cached_prime(struct prime_cache *cache, uint32_t bits, uint64_t seed) {
+    for (const struct cached_prime *prime = cache->primes; prime; prime = prime->next) {
+        if (prime->bits == bits && prime->seed == seed) {
+            return prime->value;
+        }
+    }
+    struct cached_prime *prime = arena_alloc(&cache->arena, 1, sizeof *prime);
+    *prime = (struct cached_prime){cache->primes, bits, seed, find_prime(&cache->arena, bits, seed)};
+    cache->primes = prime;
+    return prime->value;
+}
+
+cb_key_material rsa_test_key(struct prime_cache *cache, struct arena *arena, uint32_t bits,
+                             uint64_t index) {
+    /* Walks the table of (p, q) in ever larger squares. */
+    const uint64_t side = (uint64_t)sqrt((double)index), step = index - side * side;
+    const uint64_t row = step < side ? step : side, column = step < side ? side : step - side;
+    cb_key_material key = {.size = sizeof key,
+                           .e = usual_public_exponent,
+                           .p = cached_prime(cache, (bits + 1) / 2, 2 * row),
+                           .q = cached_prime(cache, bits / 2, 2 * column + 1)};
+    BIGNUM *n = to_bignum(key.p), *q = to_bignum(key.q);
+    BN_CTX *context = BN_CTX_new();
+    must(context && BN_mul(n, n, q, context));
+    BN_CTX_free(context);
+    BN_free(q);
+    key.n = from_bignum(arena, n);
+    return key;
+}
