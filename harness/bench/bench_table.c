@@ -132,8 +132,8 @@ static void print_unmeasured(const json_t *unmeasured, FILE *out) {
 
 void print_measurements(const json_t *results, FILE *out) {
     const json_t *measurements = json_object_get(results, "measurements");
-    char *source =
-        xprintf("cycles from %s", results_text(json_object_get(results, "machine"), "cycle_source"));
+    char *source = xprintf("cycles from %s",
+                           results_text(json_object_get(results, "machine"), "cycle_source"));
     print_clock(measurements, "measured", source, out);
     print_clock(measurements, "simulated", "cycles of a timing model, not of real hardware", out);
     print_clock(measurements, "counted", "events for each op, and no time", out);

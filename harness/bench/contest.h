@@ -12,10 +12,10 @@ struct contest {
     struct worker *oracle;
     const struct bench_point *points;
     size_t point_count;
-    double seconds;    /* in all, unless the slowest batches need more */
-    bool may_skip;     /* leave out a batch that would take far more than its share */
-    bool emulated;     /* the workers' wall time means nothing */
-    json_t *results;   /* gains "measurements" and "unmeasured" */
+    double seconds;  /* in all, unless the slowest batches need more */
+    bool may_skip;   /* leave out a batch that would take far more than its share */
+    bool emulated;   /* the workers' wall time means nothing */
+    json_t *results; /* gains "measurements" and "unmeasured" */
 };
 
 /* Fails only if the oracle does. */

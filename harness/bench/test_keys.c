@@ -107,7 +107,8 @@ static cb_bytes cached_prime(struct prime_cache *cache, uint32_t bits, uint64_t 
         }
     }
     struct cached_prime *prime = arena_alloc(&cache->arena, 1, sizeof *prime);
-    *prime = (struct cached_prime){cache->primes, bits, seed, find_prime(&cache->arena, bits, seed)};
+    *prime =
+        (struct cached_prime){cache->primes, bits, seed, find_prime(&cache->arena, bits, seed)};
     cache->primes = prime;
     return prime->value;
 }

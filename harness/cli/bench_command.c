@@ -10,7 +10,7 @@
 
 #define DEFAULT_OPS                                                                                \
     "aes-128-ecb-enc,aes-128-cbc-*,aes-128-ctr,aes-128-gcm-*,aes-256-ctr,aes-256-gcm-enc,ghash,"   \
-    "sha*,hmac-*,rsa-[124]???-private,rsa-2048-public,modexp-1024"
+    "sha*,hmac-*,rsa-[124]*-private,rsa-2048-public,modexp-1024"
 #define MAX_POINTS 100000
 
 struct bench_options {
@@ -136,7 +136,8 @@ int bench_command(int argc, char **argv) {
         SELECTION_OPTIONS(session),
         {"size", "N,...", "bytes in a message, or imix (default: 64,1500,16K)", &given.size, true},
         {"batch", "N,...", "jobs in a batch (default: 1,16)", &given.batch, true},
-        {"keys", "N", "distinct keys in a batch (default: one a job, up to 16)", &given.keys, false},
+        {"keys", "N", "distinct keys in a batch (default: one a job, up to 16)", &given.keys,
+         false},
         {"threads", "N,...", "threads, each with its own batch (default: 1)", &given.threads, true},
         {"seconds", "S", "time in all (default: about 1 a combination, up to 60)", &given.seconds,
          false},
@@ -155,10 +156,10 @@ int bench_command(int argc, char **argv) {
     struct contest contest = {0};
     int status;
     if (parse_arguments(argc, argv, &syntax, &session.arena, NULL, &status)) {
-        status = session_prepare(&session) && plan(&session, &given, &contest) &&
-                         session_open(&session)
-                     ? compete(&session, &contest)
-                     : EXIT_BAD_INPUT;
+        status =
+            session_prepare(&session) && plan(&session, &given, &contest) && session_open(&session)
+                ? compete(&session, &contest)
+                : EXIT_BAD_INPUT;
     }
     return session_close(&session, status);
 }

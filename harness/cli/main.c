@@ -30,6 +30,8 @@ static const struct command {
 } commands[] = {
     {"list", "show the backends, their options and their operations", list_command},
     {"check", "run test vectors on backends", check_command},
+    {"run", "run one operation from standard input to standard output", run_command},
+    {"bench", "measure cycles/byte and ops/s", bench_command},
     {"report", "turn result files into HTML, Markdown or CSV", external_command},
 };
 

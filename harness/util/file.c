@@ -53,7 +53,7 @@ char *file_read(const char *path, size_t limit, size_t *len, cb_error *error) {
     const int fd = standard ? STDIN_FILENO : open(path, O_RDONLY | O_CLOEXEC);
     char *data = fd < 0 ? NULL : read_to_end(fd, limit, len);
     if (!data && errno == EFBIG) {
-        const bool gib = limit % ((size_t)1 << 30) == 0;
+        const bool gib = limit >> 30;
         cb_fail(error, CB_TOO_LARGE, "%s is larger than the limit of %zu %s", name,
                 limit >> (gib ? 30 : 20), gib ? "GiB" : "MiB");
     } else if (!data) {

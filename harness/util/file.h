@@ -8,8 +8,8 @@
 
 #define MAX_INPUT_FILE_BYTES ((size_t)256 << 20)
 
-/* The contents and then a zero byte, to be freed; NULL on failure or past `limit`, a whole number
- * of MiB. */
+/* The contents and then a zero byte, to be freed; NULL on failure or past `limit`, which the error
+ * states in whole MiB or GiB. */
 char *file_read(const char *path, size_t limit, size_t *len, cb_error *error);
 
 /* Whether file_write can be expected to succeed. Ask before long work. */
