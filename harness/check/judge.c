@@ -116,8 +116,8 @@ enum judgement judge(const struct vector_case *judged, const struct outcome *out
         cb_error wrong;
         if (outcome->status == CB_UNSUPPORTED) {
             judgement = JUDGED_SKIPPED;
-            cb_fail(why, CB_UNSUPPORTED, "unsupported: %s",
-                    *outcome->message ? outcome->message : "the backend declined the job");
+            const bool says_so = strstr(outcome->message, "unsupported") != NULL;
+            cb_fail(why, CB_UNSUPPORTED, "%s%s", says_so ? "" : "unsupported: ", outcome->message);
         } else if (!is_right(judged, outcome, &wrong)) {
             cb_fail(why, CB_FAULT, "%s%s", outcome->in_place ? "in place, " : "", wrong.message);
             return JUDGED_FAILED;

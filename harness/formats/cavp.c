@@ -81,12 +81,14 @@ static uint32_t decrypting(uint32_t mode) {
 static bool read_aes(struct record_reader *reader) {
     const struct value *section = reader->section;
     uint32_t mode = reader->subject.mode;
-    if (record_has(reader, FIELD_TAG) || section[FIELD_TAGLEN].text) {
-        mode = CB_AES_GCM_ENC;
-    } else if (!mode && record_has(reader, FIELD_IV)) {
-        return ask_for_op(reader, "mode", "aes-*-cbc-*");
+    /* The fields alone would fit other ciphers too, and a wrong guess would blame the backend. */
+    if (section[FIELD_TAGLEN].text || (mode == CB_AES_CTR && record_has(reader, FIELD_TAG))) {
+        mode = CB_AES_GCM_ENC; /* also "Galois/Counter Mode" */
     } else if (!mode) {
-        mode = CB_AES_ECB_ENC;
+        return ask_for_op(reader, "algorithm",
+                          record_has(reader, FIELD_TAG)  ? "aes-*-gcm-*"
+                          : record_has(reader, FIELD_IV) ? "aes-*-cbc-*"
+                                                         : "aes-*-ecb-*");
     }
     struct vector_case c = {0};
     if (!read_secret(reader, &c)) {
@@ -152,9 +154,11 @@ static bool find_hash(struct record_reader *reader, bool keyed, uint32_t *hash,
 /* `seed` is where the next Monte Carlo checkpoint starts: each can then run on its own. */
 static bool read_hash(struct record_reader *reader, cb_bytes *seed) {
     const bool keyed = record_has(reader, FIELD_KEY) || record_has(reader, FIELD_KLEN);
+    const bool truncated = record_has(reader, FIELD_MAC) || record_has(reader, FIELD_TLEN);
+    const enum field out = truncated ? FIELD_MAC : FIELD_MD;
     uint32_t hash;
     const char *other;
-    if (!find_hash(reader, keyed, &hash, &other)) {
+    if (!record_require(reader, out) || !find_hash(reader, keyed, &hash, &other)) {
         return false;
     }
     if (other) {
@@ -174,8 +178,6 @@ static bool read_hash(struct record_reader *reader, cb_bytes *seed) {
     } else if (!read_bits(reader, FIELD_MSG, reader->record[FIELD_LEN], &c.in)) {
         return false;
     }
-    const bool truncated = record_has(reader, FIELD_MAC) || record_has(reader, FIELD_TLEN);
-    const enum field out = truncated ? FIELD_MAC : FIELD_MD;
     if (!record_hex(reader, out, HEX_BYTES, &c.out) ||
         !as_declared(reader, out, &c.out, reader->record[FIELD_TLEN], 1)) {
         return false;

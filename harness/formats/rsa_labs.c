@@ -59,7 +59,7 @@ static cb_bytes *key_part(struct example *example, const char *line) {
 }
 
 /* The hex from here up to the next comment. */
-static bool read_value(struct record_reader *reader, cb_bytes *bytes) {
+static bool read_value(struct record_reader *reader, enum hex_kind kind, cb_bytes *bytes) {
     struct text_lines *lines = &reader->lines;
     const uint32_t first = lines->number + 1;
     const char *text = lines->rest;
@@ -69,7 +69,7 @@ static bool read_value(struct record_reader *reader, cb_bytes *bytes) {
     }
     lines->rest += len;
     cb_error error;
-    return hex_decode(&reader->set->arena, text, len, HEX_BYTES, bytes, &error) ||
+    return hex_decode(&reader->set->arena, text, len, kind, bytes, &error) ||
            records_fail(reader, first, "%s", error.message);
 }
 
@@ -110,7 +110,7 @@ static bool finish_example(struct example *example, bool is_signature) {
             reader->set, (cb_key_material){.n = example->key.n, .e = example->key.e});
         reader->group++;
     }
-    if (!read_value(reader, &example->result)) {
+    if (!read_value(reader, HEX_BYTES, &example->result)) {
         return false;
     }
     const cb_bytes message = example->message, result = example->result;
@@ -141,15 +141,15 @@ static bool read_label(struct example *example, const char *line) {
             example->key = (cb_key_material){0};
         }
         example->private_key = NULL;
-        return read_value(reader, part);
+        return read_value(reader, HEX_NUMBER, part);
     }
     if (is_label(line, "message") || is_label(line, "messagetobesigned")) {
         const bool in_order = is_finished(example);
         example->line = reader->lines.number;
-        return in_order && read_value(reader, &example->message);
+        return in_order && read_value(reader, HEX_BYTES, &example->message);
     }
     if (is_label(line, "seed")) {
-        return read_value(reader, &example->seed);
+        return read_value(reader, HEX_BYTES, &example->seed);
     }
     if (is_label(line, "signature") || is_label(line, "encryption")) {
         return finish_example(example, is_label(line, "signature"));

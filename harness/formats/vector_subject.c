@@ -49,6 +49,12 @@ static const struct keyword {
     OTHER("tcbc", "Triple DES"),
     OTHER("camellia", "Camellia"),
     OTHER("sm4", "SM4"),
+    OTHER("seed cbc", "SEED"),
+    OTHER("seed-cbc", "SEED"),
+    OTHER("seed ecb", "SEED"),
+    OTHER("seed-ecb", "SEED"),
+    OTHER("rc4$", "RC4"),
+    OTHER("arc4$", "RC4"),
     OTHER("aria$", "ARIA"),
     OTHER("blowfish", "Blowfish"),
     OTHER("cast5", "CAST5"),
@@ -102,7 +108,7 @@ void subject_learn_from_words(struct subject *subject, const char *text) {
             continue;
         }
         for (size_t i = 0; i < COUNT_OF(keywords); i++) {
-            if (starts_with(at, keywords[i].word)) {
+            if ((*at | 0x20) == keywords[i].word[0] && starts_with(at, keywords[i].word)) {
                 learn(subject, &keywords[i]);
                 break;
             }

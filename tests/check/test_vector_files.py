@@ -114,9 +114,11 @@ def test_the_name_and_then_op_settle_what_the_header_does_not(tmp_path):
     assert check_text(tmp_path, bare, name="CBCMMT128.rsp").counts == (2, 0, 0)
     assert check_text(tmp_path, CBC, name="ctr.rsp").counts == (2, 0, 0)
     assert check_text(tmp_path, bare, "--op", "aes-*-cbc-*").counts == (2, 0, 0)
-    unsettled = check_text(tmp_path, bare)
-    assert unsettled.status == 2
-    assert "--op" in unsettled.stderr
+    stream_cipher = record(KEY=KEY, PLAINTEXT=TEXT, CIPHERTEXT=TEXT)  # must not be taken for ECB
+    for text in (bare, stream_cipher):
+        unsettled = check_text(tmp_path, text)
+        assert (unsettled.status, unsettled.counts) == (2, (0, 0, 0))
+        assert "--op" in unsettled.stderr
 
 
 @pytest.mark.parametrize(
