@@ -219,7 +219,8 @@ typedef struct cb_bytes {
  *
  * An RSA key has two primes, in either order and of any lengths, and any odd e. A private one needs
  * n, e and either d or both primes. The rest is derived, and whatever is given must agree. Deriving
- * and checking take time that depends on the key, once, in cb_key_new. */
+ * and checking take time that depends on the key, once, in cb_key_new. Given primes are trusted to
+ * be prime; if one is not, the fault check withholds the results. */
 typedef struct cb_key_material {
     uint32_t size;
     uint32_t reserved32;
@@ -297,7 +298,8 @@ typedef struct cb_batch {
 } cb_batch;
 
 /* Runs a batch to its end and sets every job's status. Returns CB_OK if all succeeded, and
- * otherwise the status of the first that did not, which `error` then describes. */
+ * otherwise the status of the first that did not, which `error` then describes. A batch with no
+ * size, null jobs or too many of them, or that is in flight, is refused with its jobs untouched. */
 CB_EXPORT cb_status cb_run(cb_backend *backend, cb_batch *batch, cb_error *error);
 
 /* Starts a batch. After CB_OK the batch, its jobs, buffers and keys belong to the library until

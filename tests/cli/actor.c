@@ -1,0 +1,97 @@
+/* A SHA-256 backend that plays a role, to see what the command line makes of it. `ref` does its
+ * arithmetic. */
+#include <cipherbed/backend.h>
+#include <signal.h>
+#include <stdbool.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+struct actor {
+    cb_backend *ref;
+    const char *role;
+    uint64_t batches;
+};
+
+static bool plays(const struct actor *actor, const char *role) {
+    return strcmp(actor->role, role) == 0;
+}
+
+static cb_status actor_open(const cb_option *options, uint64_t option_count, cb_info *info,
+                            void **instance, cb_error *error) {
+    static const cb_capability sha256 = CB_CAP_HASH(CB_SHA256, 0);
+    static const cb_fact rude = {"device", "\033[2J\xff<b>"};
+    struct actor actor = {.role = cb_option_value(options, option_count, "role", "honest")};
+    if (plays(&actor, "absent")) {
+        return cb_unavailable(error, "no such device", "plug it in");
+    }
+    if (plays(&actor, "dies-opening")) {
+        (void)raise(SIGKILL);
+    }
+    *info = (cb_info){.capabilities = &sha256, .capability_count = 1};
+    if (plays(&actor, "model") || plays(&actor, "stopped-model")) {
+        info->clock = CB_CLOCK_SIMULATED;
+        info->frequency_hz = 2e9;
+    } else if (plays(&actor, "counter")) {
+        info->clock = CB_CLOCK_COUNTED;
+    } else if (plays(&actor, "rude")) {
+        info->facts = &rude;
+        info->fact_count = 1;
+    }
+    const cb_status status = cb_open("ref", &actor.ref, error);
+    *instance = status == CB_OK ? malloc(sizeof actor) : NULL;
+    if (!*instance) {
+        return status == CB_OK ? CB_NO_MEMORY : status;
+    }
+    memcpy(*instance, &actor, sizeof actor);
+    return CB_OK;
+}
+
+static void actor_close(void *instance) {
+    cb_close(((struct actor *)instance)->ref);
+    free(instance);
+}
+
+static void act(struct actor *actor, cb_work *work) {
+    if (plays(actor, "sleeper")) {
+        usleep((useconds_t)(1000 * work->count));
+    } else if (plays(actor, "crasher")) {
+        (void)raise(SIGKILL);
+    } else if (plays(actor, "hanger")) {
+        (void)fprintf(stderr, "hanging as %d\n", (int)getpid());
+        sleep(600);
+    } else if (plays(actor, "rude")) {
+        (void)puts("CBW chatter");
+        (void)fflush(stdout);
+    } else if (work->report && (plays(actor, "model") || plays(actor, "counter"))) {
+        work->report->cycles = 1000 * work->count;
+        cb_report_add(work->report, "instructions", 700 * work->count, 0);
+        cb_report_add(work->report, "occupancy", 3, 4);
+    } else if (work->report && plays(actor, "device")) {
+        work->report->device_ns = 500 * work->count;
+    }
+}
+
+static cb_status actor_run(void *instance, cb_work *work, cb_error *error) {
+    struct actor *actor = instance;
+    actor->batches++;
+    if (plays(actor, "tires") && actor->batches > 3) {
+        return CB_OK;
+    }
+    act(actor, work);
+    cb_status status = CB_OK;
+    const uint64_t count = work->count - plays(actor, "skips-last");
+    for (uint64_t i = 0; i < count && status == CB_OK; i++) {
+        const cb_task *task = &work->tasks[i];
+        cb_job job = {.in = task->in, .in_len = task->len, .out = task->out, .out_len = 32};
+        cb_batch batch = {.size = sizeof batch, .op = work->op, .jobs = &job, .count = 1};
+        status = cb_run(actor->ref, &batch, error);
+    }
+    return status;
+}
+
+static const cb_option_help help[] = {{"role", "NAME", "how to behave (default: honest)"}};
+
+const cb_backend_table cb_backend_entry = {
+    CB_BACKEND_HEADER,   .name = "actor",      .options = help,  .option_count = CB_COUNT(help),
+    .open = actor_open, .close = actor_close, .run = actor_run,
+};

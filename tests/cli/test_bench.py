@@ -1,0 +1,147 @@
+"""What `bench` may and may not call a figure. No test here depends on how fast anything is."""
+
+import xml.etree.ElementTree as ET
+
+import pytest
+
+QUICK = ("--seconds", "0.05")
+ONE_POINT = ("--op", "sha256", "--size", "64", "--batch", "4", *QUICK)
+
+
+def bench(cipherbed, backend, *arguments, status=0):
+    return cipherbed.results("bench", "--backend", backend, *arguments, status=status)
+
+
+def test_figures_agree_with_each_other(cipherbed):
+    results = bench(cipherbed, "ref", *ONE_POINT, "--threads", "1,2")
+    assert results["machine"]["cycle_source"]
+    assert [entry["threads"] for entry in results["measurements"]] == [1, 2]
+    for entry in results["measurements"]:
+        assert (entry["clock"], entry["size"], entry["batch"]) == ("measured", 64, 4)
+        assert entry["slices"] >= 3 and entry["spread"] >= 0
+        assert entry["cycles_per_byte"] * 64 == pytest.approx(entry["cycles_per_op"])
+        assert entry["cycles_per_op"] * entry["ops_per_second"] == pytest.approx(
+            entry["frequency_hz"] * entry["threads"]
+        )
+
+
+def test_every_operation_has_a_workload_that_verifies(cipherbed):
+    ops = "aes-192-*,ghash,sha*,hmac-*,rsa-515-*,modexp-1,modexp-65"
+    results = bench(cipherbed, "ref", "--op", ops, "--size", "1,imix", "--batch", "13", *QUICK)
+    assert "unmeasured" not in results
+    assert len(results["measurements"]) == 12 * 2 + 4
+
+
+def test_the_size_is_the_one_that_ran(cipherbed):
+    arguments = ("--op", "aes-128-cbc-enc,aes-128-ctr,modexp-64", "--size", "1500,imix", *QUICK)
+    entries = bench(cipherbed, "ref", *arguments, "--batch", "24", "--keys", "5")["measurements"]
+    assert [(entry["size"], entry.get("mix"), entry["keys"]) for entry in entries] == [
+        (1504, None, 5),
+        (pytest.approx((7 * 64 + 4 * 576 + 1504) / 12), "imix", 5),
+        (1500, None, 5),
+        (pytest.approx((7 * 64 + 4 * 576 + 1500) / 12), "imix", 5),
+        (8, None, 5),
+    ]
+
+
+def test_a_backend_that_does_nothing_gets_no_figure(cipherbed):
+    idle = f"{cipherbed.plugin('check-flawed')}:flaw=idle"
+    ops = "aes-128-*,ghash,sha*,hmac-*,rsa-512-*,modexp-64"
+    results = bench(cipherbed, idle, "--op", ops, "--size", "32", "--batch", "2", *QUICK, status=1)
+    assert results["measurements"] == []
+    assert [entry["failed"] for entry in results["unmeasured"]] == [True] * 15
+
+
+def test_a_wrong_tag_gets_no_figure(cipherbed):
+    flawed = f"{cipherbed.plugin('check-flawed')}:flaw=tag"
+    results = bench(cipherbed, flawed, "--op", "aes-128-gcm-enc", *ONE_POINT[2:], status=1)
+    assert "wrong tag" in results["unmeasured"][0]["reason"]
+
+
+@pytest.mark.parametrize(
+    ("role", "reason"),
+    [
+        ("tires", "wrong output in job 0"),
+        ("skips-last", "wrong output in job 3"),
+        ("crasher", "crashed with signal 9"),
+        ("stopped-model", "no cycles"),
+    ],
+)
+def test_a_failure_costs_only_that_backend_its_figure(cipherbed, actor, role, reason):
+    results = bench(cipherbed, f"{actor(role)},ref", *ONE_POINT, status=1)
+    assert [entry["backend"] for entry in results["measurements"]] == ["ref"]
+    [failure] = results["unmeasured"]
+    assert failure["failed"] and reason in failure["reason"]
+
+
+def test_a_hang_is_waited_for_once(cipherbed, actor):
+    results = bench(
+        cipherbed, actor("hanger"), *ONE_POINT, "--batch", "5", "--timeout", "2", status=1
+    )
+    first, second = results["unmeasured"]
+    assert first["failed"] and "no answer in 2 s" in first["reason"]
+    assert "earlier" in second["reason"]
+
+
+def test_time_asleep_counts(cipherbed, actor):
+    [entry] = bench(cipherbed, actor("sleeper"), *ONE_POINT)["measurements"]
+    assert entry["ops_per_second"] <= 1000
+    assert entry["cycles_per_op"] >= entry["frequency_hz"] / 1000
+
+
+def test_a_model_is_judged_by_its_own_cycles(cipherbed, actor):
+    [entry] = bench(cipherbed, actor("model"), *ONE_POINT, "--threads", "2")["measurements"]
+    assert (entry["clock"], entry["threads"]) == ("simulated", 1)
+    assert (entry["cycles_per_op"], entry["cycles_per_byte"]) == (1000, 1000 / 64)
+    assert entry["ops_per_second"] == pytest.approx(2e6)
+    assert entry["counters"] == {"instructions": 700, "occupancy": 0.75}
+
+
+def test_a_counted_backend_has_no_speed(cipherbed, actor):
+    [entry] = bench(cipherbed, actor("counter"), *ONE_POINT)["measurements"]
+    assert entry["clock"] == "counted" and entry["counters"]["instructions"] == 700
+    assert entry["cycles_per_op"] is entry["cycles_per_byte"] is entry["ops_per_second"] is None
+
+
+def test_device_time_stands_beside_wall_time(cipherbed, actor):
+    [entry] = bench(cipherbed, actor("device"), *ONE_POINT)["measurements"]
+    assert entry["device_ops_per_second"] == pytest.approx(2e6)
+
+
+def test_the_clocks_have_a_table_each(cipherbed, actor):
+    done = cipherbed("bench", "--backend", f"ref,{actor('model')},{actor('counter')}", *ONE_POINT)
+    tables = done.stdout.strip().split("\n\n")
+    assert [table.split(":")[0] for table in tables] == ["measured", "simulated", "counted"]
+    assert [len(table.splitlines()) for table in tables] == [3, 3, 3]
+    assert "calibrated" in tables[0] and "at 2 GHz" in tables[1]
+
+
+def test_junit_has_the_figures_and_the_failures(cipherbed, actor):
+    done = cipherbed("bench", "--backend", f"ref,{actor('tires')}", *ONE_POINT, "--junit", "-")
+    right, wrong = ET.fromstring(done.stdout).findall("testsuite")
+    assert (right.get("tests"), right.get("failures")) == ("1", "0")
+    assert "cycles" in right.findtext("testcase/system-out")
+    assert (wrong.get("tests"), wrong.get("failures")) == ("1", "1")
+    assert "wrong output" in wrong.find("testcase/failure").get("message")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (("--size", "0"), "--size must be at least 1"),
+        (("--size", "-5"), "whole number"),
+        (("--size", "1.5K"), "whole number"),
+        (("--size", "64,,128"), "empty item"),
+        (("--size", "1025M"), "limit of 1G"),
+        (("--size", "99999999999999999999999"), "limit of 1G"),
+        (("--batch", "1048577"), "limit of 1M"),
+        (("--size", "1G", "--batch", "9"), "limit of 8 GiB"),
+        (("--keys", "0"), "--keys"),
+        (("--threads", "5000"), "limit of 1024"),
+        (("--seconds", "nan"), "--seconds"),
+        (("--seconds", "0"), "--seconds"),
+        (("--backend", "table", "--op", "sha1"), "nothing was measured"),
+    ],
+)
+def test_bad_input(cipherbed, arguments, cause):
+    assert cause in cipherbed.refusal("bench", *arguments)
