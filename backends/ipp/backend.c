@@ -89,11 +89,7 @@ static void list_capabilities(ipp_instance *self) {
     const uint32_t aes =
         (ippcpGetEnabledCpuFeatures() & instructions) == instructions ? CB_CAP_CONSTANT_TIME : 0;
     const cb_capability list[] = {
-        CB_CAP_AES(CB_AES_ECB_ENC, aes),
-        CB_CAP_AES(CB_AES_ECB_DEC, aes),
-        CB_CAP_AES(CB_AES_CBC_ENC, aes),
-        CB_CAP_AES(CB_AES_CBC_DEC, aes),
-        CB_CAP_AES(CB_AES_CTR, aes),
+        CB_CAP_AES_UNAUTHENTICATED(aes),
         CB_CAP_AES(CB_AES_GCM_ENC, aes),
         CB_CAP_AES(CB_AES_GCM_DEC, aes),
         CB_CAP_HASH(CB_SHA1, CB_CAP_CONSTANT_TIME),

@@ -60,6 +60,13 @@ static cb_status run(void *instance, cb_work *work, cb_error *error) {
         return cb_fail(error, CB_DEVICE_ERROR, "ipsec-mb did not complete a job: %s",
                        imb_get_strerror(imb_get_errno(manager->state)));
     }
+    const uint32_t algorithm = CB_OP_ALGORITHM(work->op);
+    for (uint64_t i = 0;
+         (algorithm == CB_HMAC_SHA1 || algorithm == CB_HMAC_SHA256) && i < work->count; i++) {
+        if (work->tasks[i].status == CB_UNSUPPORTED) {
+            cb_fail(error, CB_UNSUPPORTED, "ipsec-mb has no HMAC of an empty message");
+        }
+    }
     cb_report_add(work->report, manager->counter, work->count, 0);
     return CB_OK;
 }
@@ -119,11 +126,7 @@ static cb_status start_managers(ipsec_instance *self, const char *wanted, cb_err
 }
 
 static const cb_capability capabilities[] = {
-    CB_CAP_AES(CB_AES_ECB_ENC, CB_CAP_CONSTANT_TIME),
-    CB_CAP_AES(CB_AES_ECB_DEC, CB_CAP_CONSTANT_TIME),
-    CB_CAP_AES(CB_AES_CBC_ENC, CB_CAP_CONSTANT_TIME),
-    CB_CAP_AES(CB_AES_CBC_DEC, CB_CAP_CONSTANT_TIME),
-    CB_CAP_AES(CB_AES_CTR, CB_CAP_CONSTANT_TIME),
+    CB_CAP_AES_UNAUTHENTICATED(CB_CAP_CONSTANT_TIME),
     CB_CAP_AES(CB_AES_GCM_ENC, CB_CAP_CONSTANT_TIME),
     CB_CAP_AES(CB_AES_GCM_DEC, CB_CAP_CONSTANT_TIME),
     CB_CAP_HASH(CB_GHASH, CB_CAP_CONSTANT_TIME),

@@ -77,6 +77,9 @@ static cb_status run(void *instance, cb_work *work, cb_error *error) {
         if (!(method ? hash(self->digest, method, task) : driver->run(work->op, task))) {
             return library_failure(error);
         }
+        if (task->status == CB_UNSUPPORTED) {
+            cb_fail(error, CB_UNSUPPORTED, "OpenSSL refuses so long a GCM IV");
+        }
     }
     return CB_OK;
 }
@@ -97,11 +100,7 @@ static uint32_t aes_flags(void) {
 static void list_capabilities(openssl_instance *self) {
     const uint32_t aes = aes_flags();
     const cb_capability list[] = {
-        CB_CAP_AES(CB_AES_ECB_ENC, aes),
-        CB_CAP_AES(CB_AES_ECB_DEC, aes),
-        CB_CAP_AES(CB_AES_CBC_ENC, aes),
-        CB_CAP_AES(CB_AES_CBC_DEC, aes),
-        CB_CAP_AES(CB_AES_CTR, aes),
+        CB_CAP_AES_UNAUTHENTICATED(aes),
         CB_CAP_AES(CB_AES_GCM_ENC, aes),
         CB_CAP_AES(CB_AES_GCM_DEC, aes | CB_CAP_COMPARES_TAG),
         CB_CAP_HASH(CB_SHA1, CB_CAP_CONSTANT_TIME),

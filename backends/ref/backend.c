@@ -16,11 +16,17 @@ _Static_assert(CB_MAX_NUMBER_BITS <= BIGNUM_MAX_OPERAND_BITS, "a bignum must hol
 _Static_assert(CB_MAX_MESSAGE_BYTES <= SIZE_MAX, "a size_t must hold any length");
 
 static const cb_capability capabilities[] = {
-    CB_CAP_AES(CB_AES_ECB_ENC, 0), CB_CAP_AES(CB_AES_ECB_DEC, 0), CB_CAP_AES(CB_AES_CBC_ENC, 0),
-    CB_CAP_AES(CB_AES_CBC_DEC, 0), CB_CAP_AES(CB_AES_CTR, 0),     CB_CAP_AES(CB_AES_GCM_ENC, 0),
-    CB_CAP_AES(CB_AES_GCM_DEC, 0), CB_CAP_HASH(CB_GHASH, 0),      CB_CAP_HASH(CB_SHA1, 0),
-    CB_CAP_HASH(CB_SHA256, 0),     CB_CAP_HASH(CB_HMAC_SHA1, 0),  CB_CAP_HASH(CB_HMAC_SHA256, 0),
-    CB_CAP_RSA(CB_RSA_PRIVATE, 0), CB_CAP_RSA(CB_RSA_PUBLIC, 0),  CB_CAP_MODEXP(0),
+    CB_CAP_AES_UNAUTHENTICATED(0),
+    CB_CAP_AES(CB_AES_GCM_ENC, 0),
+    CB_CAP_AES(CB_AES_GCM_DEC, 0),
+    CB_CAP_HASH(CB_GHASH, 0),
+    CB_CAP_HASH(CB_SHA1, 0),
+    CB_CAP_HASH(CB_SHA256, 0),
+    CB_CAP_HASH(CB_HMAC_SHA1, 0),
+    CB_CAP_HASH(CB_HMAC_SHA256, 0),
+    CB_CAP_RSA(CB_RSA_PRIVATE, 0),
+    CB_CAP_RSA(CB_RSA_PUBLIC, 0),
+    CB_CAP_MODEXP(0),
 };
 
 /* All that an instance holds is the S-boxes. */

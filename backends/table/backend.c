@@ -23,9 +23,10 @@ typedef struct gcm_key {
 } gcm_key;
 
 static const cb_capability capabilities[] = {
-    CB_CAP_AES(CB_AES_ECB_ENC, 0), CB_CAP_AES(CB_AES_ECB_DEC, 0), CB_CAP_AES(CB_AES_CBC_ENC, 0),
-    CB_CAP_AES(CB_AES_CBC_DEC, 0), CB_CAP_AES(CB_AES_CTR, 0),     CB_CAP_AES(CB_AES_GCM_ENC, 0),
-    CB_CAP_AES(CB_AES_GCM_DEC, 0), CB_CAP_HASH(CB_GHASH, 0),
+    CB_CAP_AES_UNAUTHENTICATED(0),
+    CB_CAP_AES(CB_AES_GCM_ENC, 0),
+    CB_CAP_AES(CB_AES_GCM_DEC, 0),
+    CB_CAP_HASH(CB_GHASH, 0),
 };
 
 static void *allocate_lines(size_t size) {

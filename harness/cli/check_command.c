@@ -4,7 +4,6 @@
 #include "harness/check/check.h"
 #include "harness/cli/commands.h"
 #include "harness/cli/session.h"
-#include "harness/formats/junit.h"
 #include "harness/formats/results.h"
 #include "harness/formats/vector_file.h"
 #include "harness/util/file.h"
@@ -103,10 +102,6 @@ static void report(struct checking *checking) {
                             : session->given.op        ? "no case is of the operations chosen"
                                                        : "the files hold no cases";
         session_note(session, complain("nothing was checked: %s", cause));
-    }
-    cb_error error;
-    if (session->given.junit && !junit_write(session->given.junit, session->results, &error)) {
-        session_note(session, complain("%s", error.message));
     }
 }
 

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "harness/formats/junit.h"
 #include "harness/formats/results.h"
 #include "harness/util/file.h"
 
@@ -141,6 +142,10 @@ int session_close(struct session *session, int status) {
     cb_error error;
     if (session->results && session->given.json &&
         !results_write(session->results, session->given.json, &error)) {
+        session_note(session, complain("%s", error.message));
+    }
+    if (session->results && session->given.junit &&
+        !junit_write(session->given.junit, session->results, &error)) {
         session_note(session, complain("%s", error.message));
     }
     for (size_t i = 0; i < session->worker_count; i++) {

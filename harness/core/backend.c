@@ -162,12 +162,19 @@ cb_status backend_rules(const cb_backend *backend, cb_op op, struct op_rules *ru
                 cb_op_name(op, name));
         return CB_UNSUPPORTED;
     }
+    /* Input and AAD that are each below this power of two are within max_len together. */
+    uint64_t ordinary_limit = MAX_ORDINARY_BYTES;
+    while (capability->max_len && 2 * (ordinary_limit - 1) > capability->max_len) {
+        ordinary_limit /= 2;
+    }
     *rules = (struct op_rules){
         .backend = backend,
         .op = op,
         .algorithm = algorithm,
         .capability_flags = capability->flags,
         .max_len = capability->max_len ? capability->max_len : UINT64_MAX,
+        .unusual_length_bits =
+            ~(ordinary_limit - 1) | (algorithm->whole_blocks ? BLOCK_BYTES - 1 : 0),
         .fixed_output = cb_op_output_length(op, 0),
     };
     return CB_OK;

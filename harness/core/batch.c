@@ -1,7 +1,7 @@
 /* Running, submitting and polling batches. */
 #include <stdlib.h>
 
-#include "harness/core/flight.h"
+#include "harness/core/ordinary.h"
 
 /* The released layouts; later ones may be longer. */
 #define FIRST_BATCH_SIZE (offsetof(cb_batch, in_flight) + sizeof(void *))
@@ -32,7 +32,8 @@ static void return_flight(cb_backend *backend, struct flight *flight) {
 }
 
 /* Whether the batch can be read at all, and its jobs written. */
-static cb_status check_usable(const cb_backend *backend, const cb_batch *batch, cb_error *error) {
+ALWAYS_INLINE cb_status check_usable(const cb_backend *backend, const cb_batch *batch,
+                                     cb_error *error) {
     const char *flaw = !backend || !batch               ? "a null pointer was given"
                        : batch->size < FIRST_BATCH_SIZE ? "the batch's size is not set"
                        : !batch->jobs && batch->count   ? "the batch's jobs are a null pointer"
@@ -49,7 +50,15 @@ static cb_status check_usable(const cb_backend *backend, const cb_batch *batch, 
     return CB_OK;
 }
 
-static cb_status check_settings(cb_backend *backend, const cb_batch *batch, cb_error *error) {
+static bool make_room(struct flight *flight, uint64_t tasks) {
+    free(flight->work.tasks);
+    flight->work.tasks = calloc(tasks, sizeof(cb_task));
+    flight->task_capacity = flight->work.tasks ? tasks : 0;
+    return flight->work.tasks != NULL;
+}
+
+ALWAYS_INLINE cb_status load(cb_backend *backend, cb_batch *batch, struct flight *flight,
+                             cb_error *error) {
     if (batch->flags & ~(uint64_t)(CB_RSA_NO_BLINDING | CB_RSA_NO_FAULT_CHECK)) {
         return cb_fail(error, CB_BAD_ARGUMENT, "the batch has an unknown flag");
     }
@@ -61,34 +70,40 @@ static cb_status check_settings(cb_backend *backend, const cb_batch *batch, cb_e
         report->counter_count = 0;
         report->cycles = report->device_ns = 0;
     }
-    if (backend->recent_rules.algorithm && backend->recent_rules.op == batch->op) {
-        return CB_OK;
+    if (UNLIKELY(flight->rules.op != batch->op || !flight->rules.algorithm)) {
+        const cb_status status = backend_rules(backend, batch->op, &flight->rules, error);
+        if (status != CB_OK) {
+            return status;
+        }
     }
-    return backend_rules(backend, batch->op, &backend->recent_rules, error);
+    if (UNLIKELY(batch->count > flight->task_capacity) && !make_room(flight, batch->count)) {
+        return cb_fail(error, CB_NO_MEMORY, "out of memory");
+    }
+    flight->batch = batch;
+    flight->queued = false;
+    flight->outcome = CB_OK;
+    blank_error(&flight->said);
+    flight->work.size = sizeof(cb_work);
+    flight->work.op = batch->op;
+    flight->work.report = report;
+    flight->work.ticket = NULL;
+    flight->work.count = flight->ordinary_count = batch->count ? load_ordinary(flight) : 0;
+    const bool surely_fits = batch->count <= CB_MAX_BATCH_BYTES / (2 * MAX_ORDINARY_BYTES);
+    return flight->ordinary_count == batch->count && surely_fits ? CB_OK
+                                                                 : flight_load(flight, error);
 }
 
 /* On failure returns NULL, and gives `*status` to every job too. */
-static struct flight *depart(cb_backend *backend, cb_batch *batch, cb_status *status,
-                             cb_error *error) {
-    *status = check_settings(backend, batch, error);
-    struct flight *flight = *status == CB_OK ? take_flight(backend) : NULL;
+ALWAYS_INLINE struct flight *depart(cb_backend *backend, cb_batch *batch, cb_status *status,
+                                    cb_error *error) {
+    struct flight *flight = take_flight(backend);
+    *status = flight ? load(backend, batch, flight, error)
+                     : cb_fail(error, CB_NO_MEMORY, "out of memory");
+    if (*status == CB_OK) {
+        return flight;
+    }
     if (flight) {
-        flight->rules = backend->recent_rules;
-        flight->batch = batch;
-        flight->work = (cb_work){.size = sizeof(cb_work),
-                                 .op = batch->op,
-                                 .tasks = flight->work.tasks,
-                                 .report = batch->report};
-        flight->queued = false;
-        flight->outcome = CB_OK;
-        blank_error(&flight->said);
-        *status = flight_load(flight, error);
-        if (*status == CB_OK) {
-            return flight;
-        }
         return_flight(backend, flight);
-    } else if (*status == CB_OK) {
-        *status = cb_fail(error, CB_NO_MEMORY, "out of memory");
     }
     for (uint64_t i = 0; i < batch->count; i++) {
         batch->jobs[i].status = *status;
@@ -96,8 +111,10 @@ static struct flight *depart(cb_backend *backend, cb_batch *batch, cb_status *st
     return NULL;
 }
 
-static cb_status arrive(cb_backend *backend, struct flight *flight, cb_error *error) {
-    const cb_status status = flight_unload(flight, error);
+ALWAYS_INLINE cb_status arrive(cb_backend *backend, struct flight *flight, cb_error *error) {
+    const uint64_t finished = flight->ordinary_count ? unload_ordinary(flight) : 0;
+    const cb_status status =
+        finished == flight->batch->count ? CB_OK : flight_unload(flight, finished, error);
     return_flight(backend, flight);
     return status;
 }

@@ -8,8 +8,7 @@
 
 #define UNGUARDED (CB_RSA_NO_BLINDING | CB_RSA_NO_FAULT_CHECK)
 
-/* What a backend sees in place of an absent buffer. As `out` it has length 0. */
-static uint8_t zero_block[BLOCK_BYTES];
+uint8_t zero_block[BLOCK_BYTES];
 
 /* ---- Numbers: a task's share of the scratch space is its input, its output and its unblinder. */
 
@@ -111,45 +110,9 @@ static void deliver_next_iv(uint32_t algorithm, cb_job *job, const cb_task *task
            BLOCK_BYTES);
 }
 
-/* ---- Tags */
-
-static void copy_tag(uint8_t *to, const uint8_t *from, size_t len) {
-    if (len == BLOCK_BYTES) { /* the usual length, as one move */
-        memcpy(to, from, BLOCK_BYTES);
-    } else {
-        memcpy(to, from, len);
-    }
-}
-
-/* Takes constant time. */
-static bool tags_equal(const uint8_t *a, const uint8_t *b, size_t len) {
-    uint64_t difference = 0;
-    if (len == BLOCK_BYTES) {
-        uint64_t x[2], y[2];
-        memcpy(x, a, sizeof x);
-        memcpy(y, b, sizeof y);
-        difference = (x[0] ^ y[0]) | (x[1] ^ y[1]);
-    } else {
-        for (size_t i = 0; i < len; i++) {
-            difference |= a[i] ^ b[i];
-        }
-    }
-    __asm__("" : "+r"(difference));
-    return difference == 0;
-}
-
 /* ---- Jobs to tasks */
 
-static bool reserve_tasks(struct flight *flight, uint64_t count) {
-    if (count > flight->task_capacity) {
-        free(flight->work.tasks);
-        flight->work.tasks = calloc(count, sizeof(cb_task));
-        flight->task_capacity = flight->work.tasks ? count : 0;
-    }
-    return count <= flight->task_capacity;
-}
-
-static inline void fill_task(cb_task *task, const cb_job *job) {
+static void fill_task(cb_task *task, const cb_job *job) {
     task->key = job->key ? job->key->prepared : NULL;
     task->in = job->in ? job->in : zero_block;
     task->out = job->out ? job->out : zero_block;
@@ -171,7 +134,7 @@ static cb_status adjust_task(struct flight *flight, const cb_job *job, cb_task *
     } else if (algorithm == CB_GHASH) {
         task->iv_len = BLOCK_BYTES;
     } else if (algorithm == CB_AES_GCM_DEC) {
-        copy_tag(task->tag, job->tag, job->tag_len);
+        memcpy(task->tag, job->tag, job->tag_len);
         task->status = CB_AUTH_FAILED;
     } else if (job->key) {
         return (algorithm == CB_MODEXP ? reduce_base : guard_input)(flight, job, task);
@@ -179,39 +142,28 @@ static cb_status adjust_task(struct flight *flight, const cb_job *job, cb_task *
     return CB_OK;
 }
 
-static bool backend_compares_tag(const struct op_rules *rules) {
-    return rules->algorithm->id == CB_AES_GCM_DEC &&
-           (rules->capability_flags & CB_CAP_COMPARES_TAG);
-}
-
 cb_status flight_load(struct flight *flight, cb_error *error) {
-    /* Local copies, which the compiler knows that no store to a task can change. */
-    const struct algorithm algorithm = *flight->rules.algorithm;
-    struct op_rules rules = flight->rules;
-    rules.algorithm = &algorithm;
-    cb_job *const jobs = flight->batch->jobs;
-    const uint64_t count = flight->batch->count;
-    if (!reserve_tasks(flight, count)) {
-        return cb_fail(error, CB_NO_MEMORY, "out of memory");
-    }
-    const bool adjusted = algorithm.id == CB_GHASH || algorithm.id == CB_MODEXP ||
-                          backend_compares_tag(&rules) || is_guarded(flight);
-    uint64_t tasks = 0, bytes = 0;
-    for (uint64_t i = 0; i < count; i++) {
-        cb_job *job = &jobs[i];
-        const enum job_flaw flaw = job_flaw(&rules, job);
-        if (__builtin_expect(flaw != FLAW_NONE, 0)) {
-            job->status = explain_flaw(flaw, &flight->rules, job, NULL);
+    const struct op_rules *rules = &flight->rules;
+    const cb_batch *batch = flight->batch;
+    const bool adjusted = rules->algorithm->id == CB_GHASH || rules->algorithm->id == CB_MODEXP ||
+                          backend_compares_tag(rules) || is_guarded(flight);
+    for (cb_job *job = batch->jobs + flight->ordinary_count; job < batch->jobs + batch->count;
+         job++) {
+        const enum job_flaw flaw = job_flaw(rules, job);
+        if (flaw != FLAW_NONE) {
+            job->status = explain_flaw(flaw, rules, job, NULL);
             continue;
         }
-        cb_task *task = &flight->work.tasks[tasks];
+        cb_task *task = &flight->work.tasks[flight->work.count];
         fill_task(task, job);
         const cb_status status = adjusted || job->next_iv ? adjust_task(flight, job, task) : CB_OK;
         job->status = status == CB_OK ? CB_PENDING : status;
-        tasks += status == CB_OK;
-        bytes += job->in_len + job->aad_len;
+        flight->work.count += status == CB_OK;
     }
-    flight->work.count = tasks;
+    uint64_t bytes = 0;
+    for (uint64_t i = 0; i < flight->work.count; i++) {
+        bytes += flight->work.tasks[i].len + flight->work.tasks[i].aad_len;
+    }
     if (bytes > CB_MAX_BATCH_BYTES) {
         release_scratch(flight);
         return cb_fail(error, CB_TOO_LARGE, "the batch is larger than the limit of 8 GiB");
@@ -221,10 +173,10 @@ cb_status flight_load(struct flight *flight, cb_error *error) {
 
 /* ---- Tasks to jobs */
 
-static inline cb_status deliver(const struct flight *flight, uint32_t algorithm, cb_job *job,
-                                const cb_task *task) {
+static cb_status deliver(const struct flight *flight, uint32_t algorithm, cb_job *job,
+                         const cb_task *task) {
     if (algorithm == CB_AES_GCM_ENC) {
-        copy_tag(job->tag, task->tag, job->tag_len);
+        memcpy(job->tag, task->tag, job->tag_len);
     } else if (algorithm == CB_AES_GCM_DEC) {
         if (!backend_compares_tag(&flight->rules) &&
             !tags_equal(job->tag, task->tag, job->tag_len)) {
@@ -262,16 +214,16 @@ static cb_status explain_failure(const struct flight *flight, const cb_job *job,
     return job->status;
 }
 
-cb_status flight_unload(struct flight *flight, cb_error *error) {
+cb_status flight_unload(struct flight *flight, uint64_t finished, cb_error *error) {
     const uint32_t algorithm = flight->rules.algorithm->id;
     const cb_status outcome = flight->outcome;
-    const cb_task *task = flight->work.tasks;
+    const cb_task *task = flight->work.tasks + finished;
     const cb_job *first_failed = NULL;
     cb_job *const jobs = flight->batch->jobs;
     const uint64_t count = flight->batch->count;
-    for (uint64_t i = 0; i < count; i++) {
+    for (uint64_t i = finished; i < count; i++) {
         cb_job *job = &jobs[i];
-        cb_status status = job->status;
+        cb_status status = i < flight->ordinary_count ? CB_PENDING : job->status;
         if (status == CB_PENDING) {
             status = outcome != CB_OK ? outcome : task->status;
             status = status == CB_OK ? deliver(flight, algorithm, job, task) : status;

@@ -6,6 +6,8 @@
 
 #include "harness/core/ops.h"
 
+#define MAX_ORDINARY_BYTES (UINT64_C(1) << 20) /* see ordinary.h */
+
 /* Everything that validating a job needs to know about one operation on one backend. */
 struct op_rules {
     const cb_backend *backend;
@@ -13,7 +15,8 @@ struct op_rules {
     const struct algorithm *algorithm;
     uint32_t capability_flags;
     uint64_t max_len;
-    uint64_t fixed_output; /* 0 if the output is as long as the input */
+    uint64_t unusual_length_bits; /* a length with none of these is valid */
+    uint64_t fixed_output;        /* 0 if the output is as long as the input */
 };
 
 struct cb_backend {
@@ -23,7 +26,6 @@ struct cb_backend {
     void *instance;
     char *spec; /* cut into the strings of `options` */
     cb_option *options;
-    struct op_rules recent_rules; /* spares a small batch the look-ups */
     struct flight *spare_flights;
     uint64_t queued; /* submitted to the backend and unfinished */
 };

@@ -45,11 +45,20 @@ static long long count_of(const json_t *check, const char *name) {
     return json_integer_value(json_object_get(check, name));
 }
 
-static bool is_skipped(const json_t *check) {
-    return count_of(check, "passed") + count_of(check, "failed") == 0;
+static bool is_check(const json_t *entry) {
+    return json_object_get(entry, "passed") != NULL;
 }
 
-static void put_test(FILE *xml, const json_t *check) {
+static bool has_failed(const json_t *entry) {
+    return count_of(entry, "failed") > 0 || json_is_true(json_object_get(entry, "failed"));
+}
+
+static bool is_skipped(const json_t *entry) {
+    return !has_failed(entry) &&
+           (is_check(entry) ? count_of(entry, "passed") == 0 : text_of(entry, "reason") != NULL);
+}
+
+static void put_check(FILE *xml, const json_t *check) {
     const long long passed = count_of(check, "passed"), failed = count_of(check, "failed");
     put(xml, "    <testcase classname=\"%s\" name=\"%s %s\" assertions=\"%d\">\n",
         text_of(check, "backend"), text_of(check, "op"), text_of(check, "source"), passed + failed);
@@ -75,15 +84,39 @@ static void put_test(FILE *xml, const json_t *check) {
     put(xml, "</system-out>\n    </testcase>\n");
 }
 
-static void put_suite(FILE *xml, const json_t *checks, const json_t *backend) {
+/* A benchmark passes if it gave a figure, which only right output does. */
+static void put_benchmark(FILE *xml, const json_t *entry) {
+    char size[32], cycles[64] = "counted";
+    (void)snprintf(size, sizeof size, "%.10g", json_number_value(json_object_get(entry, "size")));
+    put(xml, "    <testcase classname=\"%s\" name=\"%s size %s batch %d threads %d\">",
+        text_of(entry, "backend"), text_of(entry, "op"), size, count_of(entry, "batch"),
+        count_of(entry, "threads"));
+    if (text_of(entry, "reason")) {
+        put(xml, "<%s message=\"%s\"/></testcase>\n", has_failed(entry) ? "failure" : "skipped",
+            text_of(entry, "reason"));
+        return;
+    }
+    const json_t *figure = json_object_get(entry, "cycles_per_op");
+    if (json_is_number(figure)) {
+        (void)snprintf(cycles, sizeof cycles, "%.0f cycles an op, %s", json_number_value(figure),
+                       text_of(entry, "clock"));
+    }
+    put(xml, "<system-out>%s</system-out></testcase>\n", cycles);
+}
+
+static void put_suite(FILE *xml, const json_t *results, const json_t *backend) {
+    static const char *const sections[] = {"checks", "measurements", "unmeasured"};
     json_t *own = json_array();
     long long failures = 0, skipped = 0;
-    for (size_t i = 0; i < json_array_size(checks); i++) {
-        json_t *check = json_array_get(checks, i);
-        if (json_equal(json_object_get(check, "backend"), json_object_get(backend, "name"))) {
-            json_array_append(own, check);
-            failures += count_of(check, "failed") > 0;
-            skipped += is_skipped(check);
+    for (size_t section = 0; section < CB_COUNT(sections); section++) {
+        const json_t *entries = json_object_get(results, sections[section]);
+        for (size_t i = 0; i < json_array_size(entries); i++) {
+            json_t *entry = json_array_get(entries, i);
+            if (json_equal(json_object_get(entry, "backend"), json_object_get(backend, "name"))) {
+                json_array_append(own, entry);
+                failures += has_failed(entry);
+                skipped += is_skipped(entry);
+            }
         }
     }
     const bool absent = json_is_false(json_object_get(backend, "available"));
@@ -95,7 +128,8 @@ static void put_suite(FILE *xml, const json_t *checks, const json_t *backend) {
         put(xml, "<skipped message=\"%s\"/></testcase>\n", text_of(backend, "reason"));
     }
     for (size_t i = 0; i < json_array_size(own); i++) {
-        put_test(xml, json_array_get(own, i));
+        const json_t *entry = json_array_get(own, i);
+        (is_check(entry) ? put_check : put_benchmark)(xml, entry);
     }
     put(xml, "  </testsuite>\n");
     json_decref(own);
@@ -125,7 +159,7 @@ bool junit_write(const char *path, const json_t *results, cb_error *error) {
         put(xml, "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites name=\"cipherbed\">\n");
         const json_t *backends = json_object_get(results, "backends");
         for (size_t i = 0; i < json_array_size(backends); i++) {
-            put_suite(xml, json_object_get(results, "checks"), json_array_get(backends, i));
+            put_suite(xml, results, json_array_get(backends, i));
         }
         put_unread(xml, json_object_get(results, "unread"));
         put(xml, "</testsuites>\n");

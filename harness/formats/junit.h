@@ -1,5 +1,5 @@
-/* A result file's checks as JUnit XML: a suite for each backend, a test for each operation and
- * source. Files that could not be read are errors in a suite of their own. */
+/* A result file as JUnit XML: a suite for each backend, and a test for each check or benchmark.
+ * Files that could not be read are errors in a suite of their own. */
 #ifndef HARNESS_FORMATS_JUNIT_H
 #define HARNESS_FORMATS_JUNIT_H
 

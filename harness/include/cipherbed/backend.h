@@ -97,8 +97,9 @@ typedef struct cb_backend_table {
                              cb_error *error);
     void (*free_key)(void *instance, cb_op op, void *key); /* must wipe it: see cb_wipe */
 
-    /* Does the work and returns when it is done. Anything but CB_OK fails every task. It may be
-     * called while submitted work is in flight. */
+    /* Does the work and returns when it is done. Anything but CB_OK fails every task. Words left
+     * in `error` beside CB_OK explain the first task that failed by itself. It may be called while
+     * submitted work is in flight. */
     cb_status (*run)(void *instance, cb_work *work, cb_error *error);
 
     /* Optional, both or neither, for a device with a queue. `submit` starts the work; the library
@@ -121,6 +122,10 @@ CB_EXPORT extern const cb_backend_table cb_backend_entry;
 #define CB_CAP_RANGE(alg, min, max, step, cap_flags)                                               \
     {(alg), (min), (max), (step), (cap_flags), 0, 0, {0, 0}}
 #define CB_CAP_AES(alg, cap_flags) CB_CAP_RANGE(alg, 128, 256, 64, cap_flags)
+#define CB_CAP_AES_UNAUTHENTICATED(cap_flags)                                                      \
+    CB_CAP_AES(CB_AES_ECB_ENC, cap_flags), CB_CAP_AES(CB_AES_ECB_DEC, cap_flags),                  \
+        CB_CAP_AES(CB_AES_CBC_ENC, cap_flags), CB_CAP_AES(CB_AES_CBC_DEC, cap_flags),              \
+        CB_CAP_AES(CB_AES_CTR, cap_flags)
 #define CB_CAP_HASH(alg, cap_flags) CB_CAP_RANGE(alg, 0, 0, 0, cap_flags)
 #define CB_CAP_RSA(alg, cap_flags)                                                                 \
     CB_CAP_RANGE(alg, CB_MIN_RSA_BITS, CB_MAX_NUMBER_BITS, 1, cap_flags)
@@ -166,7 +171,8 @@ static inline void cb_report_add(cb_report *report, const char *name, uint64_t v
         return;
     }
     uint32_t i = 0;
-    while (i < report->counter_count && strcmp(report->counters[i].name, name) != 0) {
+    while (i < report->counter_count && report->counters[i].name != name &&
+           strcmp(report->counters[i].name, name) != 0) {
         i++;
     }
     if (i == CB_MAX_COUNTERS) {
