@@ -3,7 +3,7 @@
  * wins depends on the CPU and the library's version, so a table would not carry over.
  *
  * Each shape of batch keeps the fastest turn that any manager has had on scratch messages. A busy
- * neighbour can slow a whole race, so there is one before the shape's 1st, 4th, 16th, 64th ...
+ * neighbour can slow a whole race, so there is one before the shape's 1st, 2nd, 4th, 8th ...
  * batch: they fall at different moments, and their cost fades. */
 #include "adapter.h"
 
@@ -11,7 +11,7 @@
 #include <time.h>
 
 #define ROUNDS 4
-#define RACE_SPACING 4
+#define RACE_SPACING 2
 #define MAX_JOBS 32 /* twice the lanes of the widest manager; larger batches behave alike */
 #define LONGEST_SAMPLE 4096
 #define TURN_BYTES 8192 /* at least: a turn must last many ticks of the clock */

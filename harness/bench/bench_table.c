@@ -51,8 +51,11 @@ static void add_notes(struct table *table, const json_t *entry) {
     if (strcmp(results_text(entry, "clock"), "simulated") == 0 && number(entry, "frequency_hz")) {
         notes = arena_printf(&table->arena, " at %g GHz", number(entry, "frequency_hz") / 1e9);
     }
+    if (json_is_true(json_object_get(entry, "disturbed"))) {
+        notes = "(shared core)";
+    }
     if (number(entry, "device_ops_per_second")) {
-        notes = arena_printf(&table->arena, " device_ops/s=%.0f",
+        notes = arena_printf(&table->arena, "%s device_ops/s=%.0f", notes,
                              number(entry, "device_ops_per_second"));
     }
     json_t *value;

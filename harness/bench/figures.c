@@ -10,6 +10,43 @@
 /* Fewer slices than this cannot show how much a measured figure varies. */
 #define MIN_SLICES_FOR_SPREAD 3
 
+void whole_core_note(struct whole_core *core, const struct slice *slice) {
+    uint64_t width = slice->issue_width;
+    for (size_t i = 0; i < COUNT_OF(core->widest); i++) {
+        if (width > core->widest[i]) {
+            const uint64_t displaced = core->widest[i];
+            core->widest[i] = width;
+            width = displaced;
+        }
+    }
+}
+
+/* The test is of the core and not of the backend's time, so it favours no backend. */
+static bool is_undisturbed(const struct sample *sample, const struct whole_core *core) {
+    return (double)sample->issue_width >= 0.9 * (double)core->widest[COUNT_OF(core->widest) - 1];
+}
+
+size_t samples_undisturbed(const struct samples *samples, const struct whole_core *core) {
+    size_t count = 0;
+    for (size_t i = 0; i < samples->count; i++) {
+        count += is_undisturbed(&samples->items[i], core);
+    }
+    return count;
+}
+
+static bool drop_disturbed(struct samples *samples, const struct whole_core *core) {
+    if (samples_undisturbed(samples, core) < MIN_SLICES_FOR_SPREAD) {
+        return false;
+    }
+    size_t kept = 0;
+    for (size_t i = 0; i < samples->count; i++) {
+        samples->items[kept] = samples->items[i];
+        kept += is_undisturbed(&samples->items[kept], core);
+    }
+    samples->count = kept;
+    return true;
+}
+
 static const char *lasting_name(struct samples *samples, const char *name) {
     for (uint32_t i = 0; i < samples->counters.counter_count; i++) {
         if (strcmp(samples->counters.counters[i].name, name) == 0) {
@@ -22,7 +59,7 @@ static const char *lasting_name(struct samples *samples, const char *name) {
 void samples_add(struct samples *samples, const cb_info *info, const struct slice *slice) {
     const cb_report *report = &slice->report;
     const double batches = (double)slice->batches;
-    struct sample sample = {0};
+    struct sample sample = {.issue_width = slice->issue_width};
     if (info->clock == CB_CLOCK_MEASURED) {
         sample.seconds = (double)slice->wall_ns * 1e-9 / batches;
         sample.cycles = sample.seconds * (double)slice->core_hz;
@@ -109,7 +146,9 @@ static json_t *describe_counters(const struct samples *samples, uint64_t batch) 
 }
 
 json_t *describe_measurement(const char *spec, const cb_info *info, const struct bench_point *point,
-                             const struct samples *samples) {
+                             struct samples *samples, const struct whole_core *core) {
+    const size_t slices_run = samples->count;
+    const bool disturbed = info->clock == CB_CLOCK_MEASURED && !drop_disturbed(samples, core);
     const struct quartiles cycles = quartiles_of(samples, offsetof(struct sample, cycles));
     const double seconds = quartiles_of(samples, offsetof(struct sample, seconds)).median;
     const double on_device = quartiles_of(samples, offsetof(struct sample, device_seconds)).median;
@@ -125,6 +164,8 @@ json_t *describe_measurement(const char *spec, const cb_info *info, const struct
     json_put(entry, "spread",
              has_spread ? json_real((cycles.upper - cycles.lower) / cycles.median) : json_null());
     json_put(entry, "slices", json_integer((json_int_t)samples->count));
+    json_put(entry, "slices_dropped", json_integer((json_int_t)(slices_run - samples->count)));
+    json_put(entry, "disturbed", json_boolean(disturbed));
     json_put(entry, "frequency_hz", figure(cycles.median, seconds));
     json_put(entry, "seconds_per_batch", figure(seconds, 1));
     if (on_device > 0) {

@@ -9,7 +9,16 @@
 /* One slice, for one batch. `cycles` are of the clock that the backend declares; 0 is unknown. */
 struct sample {
     double seconds, cycles, device_seconds;
+    uint64_t issue_width;
 };
+
+/* The widest issue that a run has seen, which is taken for that of a core that is not shared. The
+ * few very widest are set aside, in case a calibration was off. Zeroed at first. */
+struct whole_core {
+    uint64_t widest[5]; /* descending */
+};
+
+void whole_core_note(struct whole_core *core, const struct slice *slice);
 
 /* Zeroed at first. */
 struct samples {
@@ -21,13 +30,14 @@ struct samples {
 };
 
 void samples_add(struct samples *samples, const cb_info *info, const struct slice *slice);
+size_t samples_undisturbed(const struct samples *samples, const struct whole_core *core);
 void samples_free(struct samples *samples);
 
 /* The members that say what was run, which measurements and their absences share. */
 json_t *describe_point(const char *spec, const struct bench_point *point);
 
-/* There is at least one sample. */
+/* There is at least one sample. Disturbed ones are dropped, if enough others are left. */
 json_t *describe_measurement(const char *spec, const cb_info *info, const struct bench_point *point,
-                             const struct samples *samples);
+                             struct samples *samples, const struct whole_core *core);
 
 #endif

@@ -131,6 +131,7 @@ void wire_slice(struct wire *wire, struct slice *slice) {
     wire_u64(wire, &slice->batches);
     wire_u64(wire, &slice->wall_ns);
     wire_u64(wire, &slice->core_hz);
+    wire_u64(wire, &slice->issue_width);
     wire_u64(wire, &report->cycles);
     wire_u64(wire, &report->device_ns);
     wire_u32(wire, &report->counter_count);

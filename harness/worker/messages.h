@@ -83,8 +83,9 @@ struct slice {
     struct verdict verdict;
     uint64_t batches;
     uint64_t wall_ns;
-    uint64_t core_hz; /* the core clock during the slice */
-    cb_report report; /* the sum over one thread's batches */
+    uint64_t core_hz;     /* the core clock during the slice */
+    uint64_t issue_width; /* no-ops in a thousand cycles: how much of the core the worker had */
+    cb_report report;     /* the sum over one thread's batches */
 };
 
 /* Each of these writes its message to a writing wire, and fills it in from a reading one. */

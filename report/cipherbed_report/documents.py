@@ -30,7 +30,8 @@ METHOD = {
     "slice. Key set-up is outside the timed region; the IV, the tag and device transfers are "
     "inside.",
     "Spread": "The slices' interquartile range over their median. A figure is noisy above "
-    f"{ranking.NOISY_SPREAD:.0%}. A lead is within the spread if the two figures meet when each "
+    f"{ranking.NOISY_SPREAD:.0%}, or if another hardware thread shared its core throughout. "
+    "A lead is within the spread if the two figures meet when each "
     "is widened by half its spread to either side.",
     "Rankings": "Only figures of one machine, build, clock and workload are compared. An "
     "operation's headline is its largest size and batch with at least two backends. A backend "

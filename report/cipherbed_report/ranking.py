@@ -13,7 +13,7 @@ TIMED_CLOCKS: tuple[Clock, ...] = ("measured", "simulated")
 
 
 def is_noisy(row: Measurement) -> bool:
-    return (row.spread or 0) > NOISY_SPREAD
+    return row.disturbed or (row.spread or 0) > NOISY_SPREAD
 
 
 def comparable(run: Run, clock: Clock) -> list[Measurement]:

@@ -94,6 +94,7 @@ class Measurement(Benchmark, kw_only=True):
     spread: Amount | None
     counters: dict[str, float]
     slices: Count | None = None
+    disturbed: bool = False
     frequency_hz: Figure = None
     seconds_per_batch: Figure = None
     device_ops_per_second: Figure = None

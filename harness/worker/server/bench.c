@@ -175,5 +175,6 @@ void bench_time_slice(struct bench *bench, uint64_t batches, struct slice *slice
                             .batches = bench->batches,
                             .wall_ns = wall_time(bench),
                             .core_hz = (uint64_t)core_hz,
+                            .issue_width = (uint64_t)(1000 * span.issue_width),
                             .report = bench->runners[0].report};
 }

@@ -7,9 +7,10 @@
 
 #include "harness/util/time.h"
 
-#define ADDS_PER_ROUND 128
+#define STEPS_PER_ROUND 128 /* as in each .rept below */
 #define ROUNDS 512
 #define ATTEMPTS 3
+#define NOP_ROUNDS 2048
 
 /* Each add waits for the last, so the chain takes one cycle an add. The addend is a register,
  * because recent Intel cores fold chains of add-immediate. */
@@ -44,10 +45,19 @@ static double calibrate(void) {
     for (unsigned rounds = ROUNDS; rounds <= ROUNDS << 14; rounds *= 2) {
         const uint64_t chain_ns = shortest_chain_ns(rounds);
         if (chain_ns > timer_ns + 2000) {
-            return (double)rounds * ADDS_PER_ROUND * NS_PER_SECOND / (double)(chain_ns - timer_ns);
+            return (double)rounds * STEPS_PER_ROUND * NS_PER_SECOND / (double)(chain_ns - timer_ns);
         }
     }
     return 0;
+}
+
+static double issue_width(double hz) {
+    const uint64_t start = now_ns();
+    for (unsigned i = 0; i < NOP_ROUNDS; i++) {
+        __asm__ __volatile__(".rept 128\nnop\n.endr");
+    }
+    const double cycles = (double)(now_ns() - start) * hz / NS_PER_SECOND;
+    return cycles > 0 ? (double)NOP_ROUNDS * STEPS_PER_ROUND / cycles : 0;
 }
 
 /* This thread's cycles, and the time for which they were being counted. */
@@ -83,14 +93,17 @@ const char *core_clock_source(void) {
 
 void core_clock_begin(struct core_clock_span *span) {
     span->calibrated_hz = calibrate();
+    span->issue_width = issue_width(span->calibrated_hz);
     (void)read_counter(&span->counted_cycles, &span->counted_ns);
     span->wall_ns = now_ns();
 }
 
-double core_clock_end(const struct core_clock_span *span) {
+double core_clock_end(struct core_clock_span *span) {
     const double wall_ns = (double)(now_ns() - span->wall_ns);
     uint64_t cycles, counted_ns;
     const bool counted = read_counter(&cycles, &counted_ns);
+    const double width = issue_width(span->calibrated_hz);
+    span->issue_width = width < span->issue_width ? width : span->issue_width;
     const double calibrated_hz = (span->calibrated_hz + calibrate()) / 2;
 
     /* The counter stops while the thread sleeps or is in the kernel, and time spent so must not be

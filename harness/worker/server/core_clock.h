@@ -1,4 +1,5 @@
-/* The frequency at which this core really runs, which is not that of the time-stamp counter. */
+/* The frequency at which this core really runs, which is not that of the time-stamp counter, and
+ * how much of the core this thread has. */
 #ifndef HARNESS_WORKER_SERVER_CORE_CLOCK_H
 #define HARNESS_WORKER_SERVER_CORE_CLOCK_H
 
@@ -10,12 +11,15 @@ const char *core_clock_source(void);
 /* Brackets a stretch of work on the worker's main thread. */
 struct core_clock_span {
     double calibrated_hz;
+    /* No-ops issued in a cycle, the lesser of before and after. It falls by about half while
+     * another hardware thread, perhaps another tenant's, is busy on the same core. */
+    double issue_width;
     uint64_t wall_ns, counted_cycles, counted_ns;
 };
 
 void core_clock_begin(struct core_clock_span *span);
 
 /* The clock during the stretch, in hertz. */
-double core_clock_end(const struct core_clock_span *span);
+double core_clock_end(struct core_clock_span *span);
 
 #endif

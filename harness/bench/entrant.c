@@ -1,0 +1,97 @@
+#include "harness/bench/entrant.h"
+
+#include <math.h>
+
+#include "harness/formats/results.h"
+#include "harness/util/time.h"
+
+/* Long enough to dwarf the timer and the pause for verifying; short enough that every backend meets
+ * the same neighbours, temperature and clock. */
+#define SLICE_SECONDS 2e-3
+#define MAX_GROWTH 256.0
+#define MAX_SLICE_BATCHES 1e9
+
+void entrant_init(struct entrant *entrant, struct worker *worker, const struct bench_point *point,
+                  json_t *results) {
+    *entrant = (struct entrant){.worker = worker,
+                                .info = worker_info(worker),
+                                .point = *point,
+                                .results = results,
+                                .slice_batches = 1};
+    entrant->running = cb_find_capability(entrant->info, point->op) != NULL;
+    entrant->point.threads = entrant_is_measured(entrant) ? point->threads : 1;
+}
+
+void entrant_withdraw(struct entrant *entrant, bool failed, const char *reason) {
+    json_t *entry = describe_point(worker_spec(entrant->worker), &entrant->point);
+    json_put(entry, "failed", json_boolean(failed));
+    json_put(entry, "reason", json_text(reason));
+    results_add(entrant->results, "unmeasured", entry);
+    entrant->running = false;
+}
+
+/* Withdraws the entrant unless the request went well. */
+static bool went_well(struct entrant *entrant, enum worker_outcome outcome,
+                      const struct verdict *verdict, const cb_error *error) {
+    if (outcome != WORKER_OK) {
+        entrant->hung = outcome == WORKER_HUNG;
+        entrant_withdraw(entrant, true, error->message);
+    } else if (verdict->status != CB_OK || verdict->wrong) {
+        entrant_withdraw(entrant, verdict->status != CB_UNSUPPORTED, verdict->message);
+    }
+    return entrant->running;
+}
+
+static bool load(struct entrant *entrant, struct bench_request request) {
+    struct verdict verdict = {0};
+    cb_error error;
+    request.threads = entrant->point.threads;
+    const enum worker_outcome outcome =
+        worker_bench_load(entrant->worker, &request, &verdict, &error);
+    entrant->loaded = went_well(entrant, outcome, &verdict, &error);
+    return entrant->loaded;
+}
+
+void entrant_take_turn(struct entrant *entrant, const struct bench_request *request,
+                       struct whole_core *core) {
+    if (!entrant->loaded && !load(entrant, *request)) {
+        return;
+    }
+    struct slice slice = {0};
+    cb_error error;
+    const uint64_t start = now_ns();
+    const enum worker_outcome outcome =
+        worker_bench_slice(entrant->worker, entrant->slice_batches, &slice, &error);
+    entrant->spent_seconds += seconds_since(start);
+    if (!went_well(entrant, outcome, &slice.verdict, &error)) {
+        return;
+    }
+    const double seconds = (double)slice.wall_ns * 1e-9;
+    const double batches = (double)entrant->slice_batches;
+    const bool measured = entrant_is_measured(entrant);
+    slice.batches = entrant->slice_batches;
+    entrant->batch_seconds = seconds / batches;
+    whole_core_note(core, &slice);
+
+    if (entrant->info->clock == CB_CLOCK_SIMULATED && slice.report.cycles == 0) {
+        entrant_withdraw(entrant, true, "its clock is simulated, but it reported no cycles");
+    } else if (measured && !entrant->warm) {
+        entrant->warm = true; /* the first batch pays for page faults and compilation */
+    } else if (!measured || seconds >= SLICE_SECONDS / 2) {
+        samples_add(&entrant->samples, entrant->info, &slice);
+    } else if (batches < MAX_SLICE_BATCHES) {
+        const double growth = SLICE_SECONDS / fmax(seconds, SLICE_SECONDS / MAX_GROWTH);
+        entrant->slice_batches = (uint64_t)ceil(batches * growth);
+    } else {
+        entrant_withdraw(entrant, true, "no time passed on the worker's clock");
+    }
+}
+
+void entrant_finish(struct entrant *entrant, const struct whole_core *core) {
+    if (entrant->running && entrant->samples.count > 0) {
+        results_add(entrant->results, "measurements",
+                    describe_measurement(worker_spec(entrant->worker), entrant->info,
+                                         &entrant->point, &entrant->samples, core));
+    }
+    samples_free(&entrant->samples);
+}
