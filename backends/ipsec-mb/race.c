@@ -3,15 +3,16 @@
  * wins depends on the CPU and the library's version, so a table would not carry over.
  *
  * Each shape of batch keeps the fastest turn that any manager has had on scratch messages. A busy
- * neighbour can slow a whole race, so there is one before the shape's 1st, 2nd, 4th, 8th ...
- * batch: they fall at different moments, and their cost fades. */
+ * neighbour can slow a whole race, so there is one before the shape's 1st, 2nd, 4th, 8th ... batch,
+ * and then at steady intervals: some fall in quiet moments, and they cost about 1% of the time. */
 #include "adapter.h"
 
 #include <stdlib.h>
 #include <time.h>
 
-#define ROUNDS 4
-#define RACE_SPACING 2
+#define ROUNDS 2
+#define MAX_BYTES_BETWEEN_RACES (48 << 20)
+#define JOB_COST_IN_BYTES 256
 #define MAX_JOBS 32 /* twice the lanes of the widest manager; larger batches behave alike */
 #define LONGEST_SAMPLE 4096
 #define TURN_BYTES 8192 /* at least: a turn must last many ticks of the clock */
@@ -98,7 +99,9 @@ ipsec_manager *ipsec_race_winner(ipsec_race *race, const cb_work *work) {
     }
     if (++shape->batches == shape->next_race) {
         hold_race(race, shape, work->op, jobs, sample_bytes[sample]);
-        shape->next_race *= RACE_SPACING;
+        const uint64_t batch_bytes = work->count * (work->tasks[0].len + JOB_COST_IN_BYTES);
+        const uint64_t interval = MAX_BYTES_BETWEEN_RACES / batch_bytes + 1;
+        shape->next_race += shape->batches < interval ? shape->batches : interval;
     }
     return shape->winner;
 }

@@ -34,11 +34,11 @@ ALWAYS_INLINE bool is_ordinary(const struct op_rules *rules, struct job_shape sh
     if (UNLIKELY(unusual) || UNLIKELY(job->out_len < out_len) || UNLIKELY(!in)) {
         return false;
     }
-    if (in != out && UNLIKELY(!out || out - in < job->in_len || in - out < out_len)) {
+    if (UNLIKELY(in != out) && (!out || out - in < job->in_len || in - out < out_len)) {
         return false;
     }
-    if (UNLIKELY(shape.iv_len && !job->iv) || UNLIKELY(shape.tag_len && !job->tag) ||
-        (shape.tag_len && UNLIKELY(!job->aad) && job->aad_len)) {
+    if ((shape.iv_len && UNLIKELY(!job->iv)) || (shape.tag_len && UNLIKELY(!job->tag)) ||
+        (shape.tag_len && UNLIKELY(!job->aad) && UNLIKELY(job->aad_len))) {
         return false;
     }
     return shape.keyed ? !UNLIKELY(!job->key) && !UNLIKELY(job->key->backend != rules->backend) &&
