@@ -14,10 +14,13 @@ struct aes_key {
     size_t rounds;
 };
 
+enum ghash_reduction { BY_CLMUL, BY_SHIFTS };
+
 /* Valid only on the tier that made it. ghash.h explains the contents. */
 struct ghash_key {
     _Alignas(32) __m128i powers[GHASH_POWERS + 2];
     _Alignas(32) __m128i folded[GHASH_POWERS + 2];
+    enum ghash_reduction reduction;
 };
 
 struct gcm_key {
@@ -32,8 +35,10 @@ void aes_expand_key(struct aes_key *key, const uint8_t *secret, size_t len);
 void aes_invert_key(struct aes_key *key);
 
 struct aes_kernels {
-    void (*ghash_prepare)(struct ghash_key *key, const uint8_t h[AES_BLOCK]);
-    void (*gcm_prepare)(struct gcm_key *key, const uint8_t *secret, size_t len);
+    void (*ghash_prepare)(struct ghash_key *key, const uint8_t h[AES_BLOCK],
+                          enum ghash_reduction reduction);
+    void (*gcm_prepare)(struct gcm_key *key, const uint8_t *secret, size_t len,
+                        enum ghash_reduction reduction);
     aesni_kernel *ecb_encrypt, *ecb_decrypt, *cbc_encrypt, *cbc_decrypt, *ctr; /* aes_key */
     aesni_kernel *gcm_encrypt, *gcm_decrypt;                                   /* gcm_key */
     aesni_kernel *ghash; /* ghash_key; `iv` is the starting value */

@@ -21,7 +21,7 @@ INLINE void cbc_decrypt_step(int count, struct cursor *at, __m128i *chain, struc
     advance(at, count * VEC_BYTES);
 }
 
-static void cbc_decrypt(const struct aesni_job *jobs, size_t count) {
+static void cbc_decrypt(struct aesni_job *jobs, size_t count) {
     for (const struct aesni_job *job = jobs; job < jobs + count; job++) {
         const struct schedule keys = schedule_of(job->key);
         struct cursor at = cursor_of(job);

@@ -154,7 +154,7 @@ static const struct aesni_job *cbc_fill_lanes(struct cbc_lanes *lanes, size_t wi
     return next;
 }
 
-static void cbc_encrypt(const struct aesni_job *jobs, size_t count) {
+static void cbc_encrypt(struct aesni_job *jobs, size_t count) {
     if (count <= 1) {
         if (count) {
             cbc_encrypt_alone(jobs->key, block_load(jobs->iv), cursor_of(jobs));

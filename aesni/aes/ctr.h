@@ -50,7 +50,7 @@ INLINE void ctr32(struct cursor at, vec counters, struct schedule keys) {
 }
 
 /* The branches here depend on the IV, which is public. */
-static void ctr(const struct aesni_job *jobs, size_t count) {
+static void ctr(struct aesni_job *jobs, size_t count) {
     for (const struct aesni_job *job = jobs; job < jobs + count; job++) {
         const struct schedule keys = schedule_of(job->key);
         uint64_t high = __builtin_bswap64(load_bytes(job->iv, 8));

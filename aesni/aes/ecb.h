@@ -25,11 +25,11 @@ INLINE void ecb(enum direction direction, const struct aesni_job *jobs, size_t c
     }
 }
 
-static void ecb_encrypt(const struct aesni_job *jobs, size_t count) {
+static void ecb_encrypt(struct aesni_job *jobs, size_t count) {
     ecb(ENCRYPT, jobs, count);
 }
 
-static void ecb_decrypt(const struct aesni_job *jobs, size_t count) {
+static void ecb_decrypt(struct aesni_job *jobs, size_t count) {
     ecb(DECRYPT, jobs, count);
 }
 

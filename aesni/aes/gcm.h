@@ -14,11 +14,12 @@ _Static_assert(GHASH_POWERS >= GROUP_BLOCKS + 2, "one reduction covers AAD, a gr
 
 enum { GCM_USUAL_IV = 12, ENCRYPTION_LEAD = 2 };
 
-static void gcm_prepare(struct gcm_key *key, const uint8_t *secret, size_t len) {
+static void gcm_prepare(struct gcm_key *key, const uint8_t *secret, size_t len,
+                        enum ghash_reduction reduction) {
     uint8_t h[AES_BLOCK];
     aes_expand_key(&key->cipher, secret, len);
     block_store(h, aes_block(ENCRYPT, _mm_setzero_si128(), schedule_of(&key->cipher)));
-    ghash_prepare(&key->hash, h);
+    ghash_prepare(&key->hash, h, reduction);
     explicit_bzero(h, sizeof h);
 }
 
@@ -32,7 +33,7 @@ static __m128i hash_iv(const uint8_t *iv, size_t len, const struct ghash_key *ke
     const __m128i hash = ghash_update(_mm_setzero_si128(), iv, len, key);
     struct product sum = product_zero();
     add_product(&sum, vec_from_block(hash ^ length_block(0, len)), key, power_index(1));
-    return reduce(sum);
+    return reduce(sum, key->reduction);
 }
 
 /* The standard's J0, byte-reversed. */
@@ -64,16 +65,17 @@ INLINE void start_usual_counters(vec *state, vec *counters, struct schedule keys
  * The order was found by measurement on Zen 3. The multiplications go early, and the reduction,
  * which is one long dependency chain, is spread over the later rounds so that its waiting
  * instructions do not fill the scheduler. */
-INLINE __m128i stitched_group(struct cursor *at, vec *counters, bool usual_iv, struct schedule keys,
+INLINE __m128i stitched_group(struct cursor *at, vec *counters, bool usual, struct schedule keys,
                               __m128i hash, const uint8_t *ciphertext,
                               const struct ghash_key *hash_key) {
     enum { HALF = GROUP_VECS / 2 };
+    const enum ghash_reduction reduction = usual ? BY_CLMUL : hash_key->reduction;
     vec state[GROUP_VECS];
     struct product sum = product_zero();
     RELOAD_EACH_PASS(keys.first, ciphertext);
     RELOAD_EACH_PASS(keys.common, ciphertext);
 
-    if (usual_iv) {
+    if (usual) {
         start_usual_counters(state, counters, keys);
     } else {
         ctr_start(state, GROUP_VECS, counters, keys);
@@ -88,10 +90,10 @@ INLINE __m128i stitched_group(struct cursor *at, vec *counters, bool usual_iv, s
         aes_round(ENCRYPT, state + HALF, HALF, keys.common + round);
     }
     aes_round(ENCRYPT, state, GROUP_VECS, keys.common + 3);
-    reduce_low(&sum);
+    reduce_low(&sum, reduction);
     aes_round(ENCRYPT, state, GROUP_VECS, keys.common + 4);
     aes_round(ENCRYPT, state, GROUP_VECS, keys.common + 5);
-    reduce_middle(&sum);
+    reduce_middle(&sum, reduction);
     aes_round(ENCRYPT, state, GROUP_VECS, keys.common + 6);
     aes_round(ENCRYPT, state, GROUP_VECS, keys.common + 7);
     hash = vec_xor_blocks(sum.high);
@@ -109,7 +111,8 @@ INLINE __m128i gcm_groups(enum direction direction, struct cursor *at, vec *coun
         ctr_step(GROUP_VECS, at, counters, keys);
     }
     const uint8_t *ciphertext = direction == ENCRYPT ? at->out - lead * GROUP_BYTES : at->in;
-    for (; usual_iv && at->left >= GROUP_BYTES; ciphertext += GROUP_BYTES) {
+    const bool usual = usual_iv && hash_key->reduction == BY_CLMUL;
+    for (; usual && at->left >= GROUP_BYTES; ciphertext += GROUP_BYTES) {
         hash = stitched_group(at, counters, true, keys, hash, ciphertext, hash_key);
     }
     for (; at->left >= GROUP_BYTES; ciphertext += GROUP_BYTES) {
@@ -118,7 +121,7 @@ INLINE __m128i gcm_groups(enum direction direction, struct cursor *at, vec *coun
     return lead ? ghash_groups(hash, at->out - lead * GROUP_BYTES, lead, hash_key) : hash;
 }
 
-INLINE void gcm_message(enum direction direction, const struct aesni_job *job) {
+INLINE void gcm_message(enum direction direction, struct aesni_job *job) {
     const struct gcm_key *key = job->key;
     const struct schedule keys = schedule_of(&key->cipher);
     const __m128i first = first_counter(job, &key->hash);
@@ -152,16 +155,16 @@ INLINE void gcm_message(enum direction direction, const struct aesni_job *job) {
         ctr32(at, counters, keys);
     }
     add_product(&sum, vec_from_block(lengths), &key->hash, power_index(1));
-    block_store(job->tag, block_reverse(reduce(sum)) ^ tag_mask);
+    block_store(job->tag, block_reverse(reduce(sum, key->hash.reduction)) ^ tag_mask);
 }
 
-static void gcm_encrypt(const struct aesni_job *jobs, size_t count) {
+static void gcm_encrypt(struct aesni_job *jobs, size_t count) {
     for (size_t i = 0; i < count; i++) {
         gcm_message(ENCRYPT, &jobs[i]);
     }
 }
 
-static void gcm_decrypt(const struct aesni_job *jobs, size_t count) {
+static void gcm_decrypt(struct aesni_job *jobs, size_t count) {
     for (size_t i = 0; i < count; i++) {
         gcm_message(DECRYPT, &jobs[i]);
     }

@@ -54,26 +54,32 @@ INLINE vec polynomial_top(void) {
 }
 
 /* Cancels the low half of `from` with a multiple of the polynomial. The result is 64 bits up. */
-INLINE vec fold_up(vec from) {
-    return vec_swap_halves(from) ^ vec_clmul(from, polynomial_top(), 0x10);
+INLINE vec fold_up(vec from, enum ghash_reduction reduction) {
+    if (__builtin_expect(reduction == BY_CLMUL, 1)) {
+        return vec_swap_halves(from) ^ vec_clmul(from, polynomial_top(), 0x10);
+    }
+    /* Kounavis et al.: the polynomial is so sparse that a product with it is three shifts. */
+    const vec low = vec_left64(from, 63) ^ vec_left64(from, 62) ^ vec_left64(from, 57);
+    const vec high = vec_right64(from, 1) ^ vec_right64(from, 2) ^ vec_right64(from, 7);
+    return vec_swap_halves(from) ^ vec_low_halves(low, high);
 }
 
 /* Also completes Karatsuba's middle term. */
-INLINE void reduce_low(struct product *sum) {
+INLINE void reduce_low(struct product *sum, enum ghash_reduction reduction) {
     sum->middle ^= sum->low ^ sum->high;
     PIN(sum->middle);
-    sum->middle ^= fold_up(sum->low);
+    sum->middle ^= fold_up(sum->low, reduction);
     PIN(sum->middle);
 }
 
-INLINE void reduce_middle(struct product *sum) {
-    sum->high ^= fold_up(sum->middle);
+INLINE void reduce_middle(struct product *sum, enum ghash_reduction reduction) {
+    sum->high ^= fold_up(sum->middle, reduction);
     PIN(sum->high);
 }
 
-INLINE __m128i reduce(struct product sum) {
-    reduce_low(&sum);
-    reduce_middle(&sum);
+INLINE __m128i reduce(struct product sum, enum ghash_reduction reduction) {
+    reduce_low(&sum, reduction);
+    reduce_middle(&sum, reduction);
     return vec_xor_blocks(sum.high);
 }
 
@@ -96,7 +102,7 @@ static __m128i ghash_groups(__m128i hash, const uint8_t *data, size_t groups,
         UNROLLED for (int step = 0; step < GROUP_VECS; step++) {
             ghash_group_step(step, &sum, hash, data, key);
         }
-        hash = reduce(sum);
+        hash = reduce(sum, key->reduction);
     }
     return hash;
 }
@@ -126,12 +132,12 @@ INLINE __m128i ghash_update(__m128i hash, const uint8_t *data, size_t len,
     if (rest) {
         struct product sum = product_zero();
         add_run(&sum, hash, data + len - rest, rest, key, blocks_in(rest));
-        hash = reduce(sum);
+        hash = reduce(sum, key->reduction);
     }
     return hash;
 }
 
-static void ghash(const struct aesni_job *jobs, size_t count) {
+static void ghash(struct aesni_job *jobs, size_t count) {
     for (const struct aesni_job *job = jobs; job < jobs + count; job++) {
         const __m128i start = block_reverse(block_load(job->iv));
         block_store(job->out, block_reverse(ghash_update(start, job->in, job->len, job->key)));
@@ -152,14 +158,16 @@ INLINE void set_power(struct ghash_key *key, size_t exponent, __m128i power) {
     key->folded[index] = _mm_unpacklo_epi64(power, further) ^ _mm_unpackhi_epi64(power, further);
 }
 
-static void ghash_prepare(struct ghash_key *key, const uint8_t h[AES_BLOCK]) {
+static void ghash_prepare(struct ghash_key *key, const uint8_t h[AES_BLOCK],
+                          enum ghash_reduction reduction) {
     memset(key, 0, sizeof *key);
+    key->reduction = reduction;
     __m128i power = times_x(block_reverse(block_load(h)));
     set_power(key, 1, power);
     for (size_t exponent = 2; exponent <= GHASH_POWERS; exponent++) {
         struct product sum = product_zero();
         add_product(&sum, vec_from_block(power), key, power_index(1));
-        power = reduce(sum);
+        power = reduce(sum, key->reduction);
         set_power(key, exponent, power);
     }
 }

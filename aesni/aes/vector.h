@@ -15,6 +15,8 @@ typedef __m256i vec;
 #define vec_aesdeclast _mm256_aesdeclast_epi128
 #define vec_clmul _mm256_clmulepi64_epi128
 #define vec_add32 _mm256_add_epi32
+#define vec_left64 _mm256_slli_epi64
+#define vec_right64 _mm256_srli_epi64
 #define vec_shuffle8 _mm256_shuffle_epi8
 #define vec_shuffle32 _mm256_shuffle_epi32
 #define vec_low_halves _mm256_unpacklo_epi64
@@ -58,6 +60,8 @@ typedef __m128i vec;
 #define vec_aesdeclast _mm_aesdeclast_si128
 #define vec_clmul _mm_clmulepi64_si128
 #define vec_add32 _mm_add_epi32
+#define vec_left64 _mm_slli_epi64
+#define vec_right64 _mm_srli_epi64
 #define vec_shuffle8 _mm_shuffle_epi8
 #define vec_shuffle32 _mm_shuffle_epi32
 #define vec_low_halves _mm_unpacklo_epi64

@@ -8,12 +8,13 @@
 
 struct instance {
     struct x86_features allowed;
-    const struct aes_kernels *aes;
+    struct aesni_symmetric symmetric;
     cb_fact facts[1];
 };
 
 static const cb_option_help option_help[] = {
     {"isa", "auto|sse|avx2|vaes", "instruction-set tier (default auto: the highest the CPU has)"},
+    {"gcm-reduce", "clmul|shift", "GHASH reduces by multiplying (default) or by shifts and XORs"},
 };
 
 enum { CAPABILITIES_NEEDING_SHA = 4 }; /* the last ones */
@@ -52,6 +53,12 @@ static cb_status open_backend(const cb_option *options, uint64_t option_count, c
         return cb_fail(error, CB_BAD_ARGUMENT, "isa must be one of %s, not '%s'",
                        option_help[0].values, isa);
     }
+    const char *reduce = cb_option_value(options, option_count, "gcm-reduce", "clmul");
+    const enum ghash_reduction reduction = strcmp(reduce, "shift") == 0 ? BY_SHIFTS : BY_CLMUL;
+    if (reduction == BY_CLMUL && strcmp(reduce, "clmul") != 0) {
+        return cb_fail(error, CB_BAD_ARGUMENT, "gcm-reduce must be one of %s, not '%s'",
+                       option_help[1].values, reduce);
+    }
     const char *lacking = x86_tier_lacks(tier, &cpu);
     if (lacking) {
         char reason[64];
@@ -68,7 +75,7 @@ static cb_status open_backend(const cb_option *options, uint64_t option_count, c
     }
     *self = (struct instance){
         .allowed = x86_tier_limit(tier, cpu),
-        .aes = x86_tier_aes(tier),
+        .symmetric = aesni_symmetric_choose(tier, reduction),
         .facts = {{"isa", x86_tier_name(tier)}},
     };
     info->capabilities = capabilities;
@@ -90,7 +97,7 @@ static cb_status prepare_key(void *instance, cb_op op, const cb_key_material *ma
     if (is_modular(op)) {
         return aesni_rsa_prepare(&self->allowed, op, material, key, error);
     }
-    return aesni_symmetric_prepare(self->aes, op, material->secret, key, error);
+    return aesni_symmetric_prepare(&self->symmetric, op, material->secret, key, error);
 }
 
 static void free_key(void *instance, cb_op op, void *key) {
@@ -107,7 +114,7 @@ static cb_status run(void *instance, cb_work *work, cb_error *error) {
     if (is_modular(work->op)) {
         return aesni_rsa_run(&self->allowed, work, error);
     }
-    aesni_symmetric_run(self->aes, work);
+    aesni_symmetric_run(&self->symmetric, work);
     return CB_OK;
 }
 

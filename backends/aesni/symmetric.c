@@ -4,8 +4,18 @@
 
 #include <stdlib.h>
 
-/* Kernels see this many jobs at a time: several fillings of the widest one's 16 lanes. */
-enum { JOBS_AT_ONCE = 128, CACHE_LINE = 64 };
+enum { CACHE_LINE = 64 };
+
+/* Kernels read the tasks where they lie. */
+#define SAME_PLACE(member) (offsetof(struct aesni_job, member) == offsetof(cb_task, member))
+_Static_assert(sizeof(struct aesni_job) == sizeof(cb_task) && SAME_PLACE(key) && SAME_PLACE(in) &&
+                   SAME_PLACE(out) && SAME_PLACE(len) && SAME_PLACE(iv) && SAME_PLACE(iv_len) &&
+                   SAME_PLACE(aad) && SAME_PLACE(aad_len) && SAME_PLACE(tag),
+               "a task is a job");
+
+struct aesni_symmetric aesni_symmetric_choose(enum x86_tier tier, enum ghash_reduction reduction) {
+    return (struct aesni_symmetric){.aes = x86_tier_aes(tier), .reduction = reduction};
+}
 
 static size_t key_size(cb_op op) {
     switch (CB_OP_ALGORITHM(op)) {
@@ -22,7 +32,7 @@ static size_t key_size(cb_op op) {
     }
 }
 
-cb_status aesni_symmetric_prepare(const struct aes_kernels *aes, cb_op op, cb_bytes secret,
+cb_status aesni_symmetric_prepare(const struct aesni_symmetric *self, cb_op op, cb_bytes secret,
                                   void **key, cb_error *error) {
     if (posix_memalign(key, CACHE_LINE, key_size(op)) != 0) {
         return cb_fail(error, CB_NO_MEMORY, "no memory for a key");
@@ -30,10 +40,10 @@ cb_status aesni_symmetric_prepare(const struct aes_kernels *aes, cb_op op, cb_by
     switch (CB_OP_ALGORITHM(op)) {
     case CB_AES_GCM_ENC:
     case CB_AES_GCM_DEC:
-        aes->gcm_prepare(*key, secret.data, secret.len);
+        self->aes->gcm_prepare(*key, secret.data, secret.len, self->reduction);
         break;
     case CB_GHASH:
-        aes->ghash_prepare(*key, secret.data);
+        self->aes->ghash_prepare(*key, secret.data, self->reduction);
         break;
     case CB_HMAC_SHA1:
         hmac_prepare(&sha1_algorithm, *key, secret.data, secret.len);
@@ -57,11 +67,11 @@ void aesni_symmetric_free(cb_op op, void *key) {
     free(key);
 }
 
-static void sha1_kernel(const struct aesni_job *jobs, size_t count) {
+static void sha1_kernel(struct aesni_job *jobs, size_t count) {
     sha_run(&sha1_algorithm, jobs, count);
 }
 
-static void sha256_kernel(const struct aesni_job *jobs, size_t count) {
+static void sha256_kernel(struct aesni_job *jobs, size_t count) {
     sha_run(&sha256_algorithm, jobs, count);
 }
 
@@ -91,25 +101,6 @@ static aesni_kernel *kernel_for(const struct aes_kernels *aes, cb_op op) {
     }
 }
 
-void aesni_symmetric_run(const struct aes_kernels *aes, cb_work *work) {
-    aesni_kernel *const kernel = kernel_for(aes, work->op);
-    struct aesni_job jobs[JOBS_AT_ONCE];
-    for (uint64_t done = 0; done < work->count; done += JOBS_AT_ONCE) {
-        const size_t count = work->count - done < JOBS_AT_ONCE ? work->count - done : JOBS_AT_ONCE;
-        for (size_t i = 0; i < count; i++) {
-            cb_task *task = &work->tasks[done + i];
-            jobs[i] = (struct aesni_job){
-                .key = task->key,
-                .in = task->in,
-                .out = task->out,
-                .len = task->len,
-                .iv = task->iv,
-                .iv_len = task->iv_len,
-                .aad = task->aad,
-                .aad_len = task->aad_len,
-                .tag = task->tag,
-            };
-        }
-        kernel(jobs, count);
-    }
+void aesni_symmetric_run(const struct aesni_symmetric *self, cb_work *work) {
+    kernel_for(self->aes, work->op)((struct aesni_job *)work->tasks, work->count);
 }

@@ -2,13 +2,19 @@
 #ifndef BACKENDS_AESNI_SYMMETRIC_H
 #define BACKENDS_AESNI_SYMMETRIC_H
 
-#include "aesni/aes/aes.h"
+#include "aesni/isa.h"
 
 #include <cipherbed/backend.h>
 
-cb_status aesni_symmetric_prepare(const struct aes_kernels *aes, cb_op op, cb_bytes secret,
+struct aesni_symmetric {
+    const struct aes_kernels *aes;
+    enum ghash_reduction reduction;
+};
+
+struct aesni_symmetric aesni_symmetric_choose(enum x86_tier tier, enum ghash_reduction reduction);
+cb_status aesni_symmetric_prepare(const struct aesni_symmetric *self, cb_op op, cb_bytes secret,
                                   void **key, cb_error *error);
 void aesni_symmetric_free(cb_op op, void *key);
-void aesni_symmetric_run(const struct aes_kernels *aes, cb_work *work);
+void aesni_symmetric_run(const struct aesni_symmetric *self, cb_work *work);
 
 #endif

@@ -1,0 +1,8 @@
+# AES and GHASH for the aesni backend.
+
+AESNI_AES_SOURCES := $(wildcard aesni/aes/*.c)
+
+# These files use more than baseline x86-64, and none runs before the CPU is checked.
+FLAGS_aesni/aes/ := -msse4.1 -maes -mpclmul
+FLAGS_aesni/aes/tier_avx2.c := -mavx2
+FLAGS_aesni/aes/tier_vaes.c := -mavx2 -mvaes -mvpclmulqdq
