@@ -1,148 +1,211 @@
 #include "harness/check/check.h"
 
+#include <math.h>
 #include <stdlib.h>
 
-#include "harness/check/judge.h"
+#include "harness/util/terminal.h"
 
-/* Each crash costs a search and each hang a time-out, so patience is bounded. */
-#define CRASHES_FOR_AN_ALGORITHM 3
-#define HANGS_FOR_A_BACKEND 2
+#define BATCHES_IN_A_BUDGET 64
+#define LONGEST_BATCH_SECONDS 1.0
+#define MAX_BATCH_CASES 512
 
-struct scoring {
-    struct tallies *tallies;
-    struct tally *tally;
+struct lane_progress {
+    size_t done;
+    double spent_seconds;
+    double work_left;
 };
 
-static int compare(uint64_t a, uint64_t b) {
-    return (a > b) - (a < b);
+struct sampling {
+    struct candidate *candidate;
+    const struct plan *plan;
+    struct budget budget;
+    struct lane_progress *progress; /* for each lane */
+    struct ruling *rulings;         /* for each case */
+    size_t done;
+    struct arena arena;
+};
+
+static const struct vector_case *case_in_lane(const struct sampling *s, size_t lane, size_t at) {
+    return s->plan->cases[s->plan->lanes[lane].order[at]].vector;
 }
 
-static int batching_order(const void *left, const void *right) {
-    const struct vector_case *a = *(const struct vector_case *const *)left;
-    const struct vector_case *b = *(const struct vector_case *const *)right;
-    int order = compare(a->op, b->op);
-    order = order ? order : compare(a->skip != NULL, b->skip != NULL);
-    order = order ? order : compare(a->procedure, b->procedure);
-    return order ? order : compare(a->line, b->line);
+static struct pace *pace_in_lane(const struct sampling *s, size_t lane) {
+    return pace_of(&s->candidate->paces, s->plan->lanes[lane].op);
 }
 
-void check_sort(const struct vector_case **cases, size_t count) {
-    qsort(cases, count, sizeof(const struct vector_case *), batching_order);
+static bool is_open(const struct sampling *s, size_t lane) {
+    return s->progress[lane].done < s->plan->lanes[lane].count &&
+           !candidate_spares(s->candidate, s->plan->lanes[lane].op);
 }
 
-static void score(void *context, const struct vector_case *executed, const struct outcome *outcomes,
-                  size_t count) {
-    const struct scoring *scoring = context;
-    cb_error why;
-    switch (judge(executed, outcomes, count, &why)) {
-    case JUDGED_PASSED:
-        scoring->tally->passed++;
-        break;
-    case JUDGED_FAILED:
-        tally_fail(scoring->tallies, scoring->tally, executed, why.message);
-        break;
-    case JUDGED_SKIPPED:
-        tally_skip(scoring->tallies, scoring->tally, why.message);
-        break;
+static double predict(const struct sampling *s, size_t lane, double work) {
+    const struct pace *pace = pace_in_lane(s, lane);
+    const double trips = s->plan->lanes[lane].is_chained ? MONTE_CARLO_ROUNDS : 0;
+    return fmax(pace_predict(pace, work), trips * pace->quickest_seconds);
+}
+
+static double seconds_left(const struct sampling *s) {
+    double to_finish = s->candidate->spent_seconds;
+    for (size_t lane = 0; lane < s->plan->lane_count; lane++) {
+        to_finish += is_open(s, lane) ? predict(s, lane, s->progress[lane].work_left) : 0;
     }
+    const bool may_finish = to_finish <= s->budget.finish_seconds;
+    return (may_finish ? INFINITY : s->budget.seconds) - s->candidate->spent_seconds;
 }
 
-/* Why the backend will not be given this operation, or NULL. */
-static const char *reason_to_spare(const struct candidate *candidate, cb_op op) {
-    if (!cb_find_capability(worker_info(candidate->worker), op)) {
-        return "unsupported operation";
+/* Every operation is reached, even past the budget, unless one case would take half of that. */
+static bool is_owed(const struct sampling *s, size_t lane) {
+    return s->plan->lanes[lane].opens_op && s->progress[lane].done == 0;
+}
+
+static bool is_affordable(const struct sampling *s, size_t lane, double left) {
+    const double seconds =
+        predict(s, lane, case_work(case_in_lane(s, lane, s->progress[lane].done)));
+    if (is_owed(s, lane)) {
+        return seconds <= s->budget.seconds / 2;
     }
-    size_t crashes = 0, hangs = 0;
-    for (size_t i = 0; i < candidate->mishap_count; i++) {
-        const bool hung = candidate->mishaps[i].outcome == WORKER_HUNG;
-        const bool here = candidate->mishaps[i].algorithm == CB_OP_ALGORITHM(op);
-        hangs += hung;
-        crashes += here;
-        if (hangs == HANGS_FOR_A_BACKEND || (hung && here)) {
-            return "not run: the backend hung";
+    /* The first batch may have paid for the backend's set-up, so it gets a second chance. */
+    const bool retrial = pace_in_lane(s, lane)->batches == 1 && s->progress[lane].done > 0;
+    return left > 0 && (retrial || seconds <= left / 2);
+}
+
+/* Time is shared evenly among algorithms, and within one among its lanes. */
+static bool goes_before(const struct sampling *s, size_t lane, size_t other) {
+    if (is_owed(s, lane) != is_owed(s, other)) {
+        return is_owed(s, lane);
+    }
+    const struct pace *pace = pace_in_lane(s, lane), *other_pace = pace_in_lane(s, other);
+    return pace == other_pace ? s->progress[lane].spent_seconds < s->progress[other].spent_seconds
+                              : pace->spent_seconds < other_pace->spent_seconds;
+}
+
+static bool choose_lane(const struct sampling *s, size_t *chosen) {
+    const double left = seconds_left(s);
+    bool found = false;
+    for (size_t lane = 0; lane < s->plan->lane_count; lane++) {
+        if (is_open(s, lane) && (is_affordable(s, lane, left) || isinf(left)) &&
+            (!found || goes_before(s, lane, *chosen))) {
+            *chosen = lane;
+            found = true;
         }
     }
-    return crashes >= CRASHES_FOR_AN_ALGORITHM || candidate->mishap_count == MAX_MISHAPS
-               ? "not run: the backend keeps crashing"
-               : NULL;
+    return found;
 }
 
-/* Halves a batch that crashed for as long as a half crashes too. Returns where the rest starts. */
-static size_t narrow_crash(struct worker *worker, const struct vector_case *const *cases,
-                           size_t *count) {
-    size_t start = 0;
-    cb_error unused;
-    while (*count > 1) {
-        const size_t half = *count / 2;
-        enum worker_outcome ended = execute_batch(worker, cases + start, half, NULL, NULL, &unused);
-        if (ended == WORKER_CRASHED) {
-            *count = half;
-        } else if (ended == WORKER_OK && execute_batch(worker, cases + start + half, *count - half,
-                                                       NULL, NULL, &unused) == WORKER_CRASHED) {
-            start += half;
-            *count -= half;
-        } else {
+static size_t batch_length(const struct sampling *s, size_t lane) {
+    const double seconds = fmin(s->budget.seconds / BATCHES_IN_A_BUDGET, LONGEST_BATCH_SECONDS);
+    const struct pace *pace = pace_in_lane(s, lane);
+    /* Chained cases advance side by side, so many cost little more than one. */
+    const double allowance = s->plan->lanes[lane].is_chained && pace->batches > 0
+                                 ? fmax(seconds, predict(s, lane, 0)) / pace->seconds_per_work
+                                 : pace_allowance(pace, seconds);
+    const struct vector_case *cases[MAX_BATCH_CASES];
+    const size_t done = s->progress[lane].done;
+    size_t count = 0;
+    double work = 0;
+    for (; count < MAX_BATCH_CASES && done + count < s->plan->lanes[lane].count; count++) {
+        cases[count] = case_in_lane(s, lane, done + count);
+        work += case_work(cases[count]);
+        if (count > 0 && work > allowance) {
             break;
         }
     }
-    return start;
+    return execute_batch_length(cases, count);
 }
 
-/* Fails one case of a batch that the worker did not survive, and returns its place. */
-static size_t blame(struct candidate *candidate, const struct vector_case *const *cases,
-                    size_t count, enum worker_outcome ended, const cb_error *error,
-                    struct scoring *scoring) {
-    candidate->mishaps[candidate->mishap_count].algorithm = CB_OP_ALGORITHM(cases[0]->op);
-    candidate->mishaps[candidate->mishap_count++].outcome = ended;
-    const size_t at = ended == WORKER_CRASHED ? narrow_crash(candidate->worker, cases, &count) : 0;
-    char *message = count == 1 ? xstrdup(error->message)
-                               : xprintf("%s, in the batch of %zu cases that starts here",
-                                         error->message, count);
-    tally_fail(scoring->tallies, scoring->tally, cases[at], message);
-    free(message);
-    return at;
+static int ascending(const void *left, const void *right) {
+    const size_t a = *(const size_t *)left, b = *(const size_t *)right;
+    return (a > b) - (a < b);
 }
 
-/* The cases have one operation, and all are in scope. */
-static void run_cases(struct candidate *candidate, const struct vector_case *const *cases,
-                      size_t count, struct scoring *scoring) {
-    while (count > 0) {
-        const char *reason = reason_to_spare(candidate, cases[0]->op);
-        size_t done = 1;
-        if (reason) {
-            tally_skip(scoring->tallies, scoring->tally, reason);
-        } else {
-            cb_error error;
-            done = execute_batch_length(cases, count);
-            const enum worker_outcome ended =
-                execute_batch(candidate->worker, cases, done, score, scoring, &error);
-            if (ended != WORKER_OK) {
-                const size_t at = blame(candidate, cases, done, ended, &error, scoring);
-                run_cases(candidate, cases, at, scoring);
-                done = at + 1;
-            }
+static void run_batch(struct sampling *s, size_t lane) {
+    struct lane_progress *progress = &s->progress[lane];
+    const size_t count = batch_length(s, lane);
+    size_t indices[MAX_BATCH_CASES];
+    const struct vector_case *cases[MAX_BATCH_CASES];
+    struct ruling rulings[MAX_BATCH_CASES];
+    for (size_t i = 0; i < count; i++) {
+        indices[i] = s->plan->lanes[lane].order[progress->done++];
+    }
+    qsort(indices, count, sizeof *indices, ascending); /* neighbours share keys */
+    for (size_t i = 0; i < count; i++) {
+        cases[i] = s->plan->cases[indices[i]].vector;
+        progress->work_left -= case_work(cases[i]);
+    }
+    const double before = s->candidate->spent_seconds;
+    candidate_run(s->candidate, cases, count, &s->arena, rulings);
+    progress->spent_seconds += s->candidate->spent_seconds - before;
+    for (size_t i = 0; i < count; i++) {
+        s->rulings[indices[i]] = rulings[i];
+    }
+    s->done += count;
+}
+
+static void count_rulings(const struct sampling *s, struct tallies *tallies) {
+    struct tally *tally = NULL;
+    for (size_t i = 0; i < s->plan->count; i++) {
+        const struct planned_case *c = &s->plan->cases[i];
+        const struct ruling *ruling = &s->rulings[i];
+        if (!tally || c->file != c[-1].file || c->vector->op != tally->op) {
+            tally =
+                tallies_add(tallies, worker_spec(s->candidate->worker), c->source, c->vector->op);
         }
-        cases += done;
-        count -= done;
+        if (c->vector->skip) {
+            tally_out_of_scope(tallies, tally, c->vector->skip);
+        } else if (ruling->judgement == JUDGED_PASSED) {
+            tally->passed++;
+        } else if (ruling->judgement == JUDGED_FAILED) {
+            tally_fail(tallies, tally, c->vector, ruling->why);
+        } else {
+            const char *why = ruling->why ? ruling->why : candidate_spares(s->candidate, tally->op);
+            tally_skip(tallies, tally, why ? why : NOT_SAMPLED);
+        }
     }
 }
 
-void check_cases(struct candidate *candidate, const char *source,
-                 const struct vector_case *const *cases, size_t count, struct tallies *tallies) {
-    struct scoring scoring = {tallies, NULL};
-    for (size_t start = 0, end; start < count; start = end) {
-        const cb_op op = cases[start]->op;
-        if (!scoring.tally || scoring.tally->op != op) {
-            scoring.tally = tallies_add(tallies, worker_spec(candidate->worker), source, op);
-        }
-        end = start + 1;
-        if (cases[start]->skip) {
-            tally_skip(tallies, scoring.tally, cases[start]->skip);
+/* What the sample missed altogether. */
+static void count_shortfall(const struct sampling *s, struct tallies *tallies) {
+    struct coverage coverage = {.backend = worker_spec(s->candidate->worker)};
+    bool op_reached = false;
+    for (size_t i = 0; i < s->plan->lane_count; i++) {
+        const struct lane *lane = &s->plan->lanes[i];
+        if (candidate_spares(s->candidate, lane->op)) {
             continue;
         }
-        while (end < count && cases[end]->op == op && !cases[end]->skip) {
-            end++;
+        for (size_t at = 0; at < lane->count; at++) {
+            const bool opens_group = s->plan->cases[lane->order[at]].turn[0] == 0;
+            coverage.groups += opens_group;
+            coverage.groups_reached += opens_group && at < s->progress[i].done;
         }
-        run_cases(candidate, cases + start, end - start, &scoring);
+        coverage.cases += lane->count;
+        coverage.cases_reached += s->progress[i].done;
+        op_reached |= s->progress[i].done > 0;
+        if (i + 1 == s->plan->lane_count || lane[1].op != lane->op) {
+            coverage.ops++;
+            coverage.ops_reached += op_reached;
+            op_reached = false;
+        }
     }
+    tallies_add_coverage(tallies, coverage);
+}
+
+void check_plan(struct candidate *candidate, const struct plan *plan, struct budget budget,
+                struct tallies *tallies) {
+    struct sampling s = {.candidate = candidate, .plan = plan, .budget = budget};
+    s.progress = arena_alloc(&s.arena, plan->lane_count, sizeof *s.progress);
+    s.rulings = arena_alloc(&s.arena, plan->count, sizeof *s.rulings);
+    for (size_t lane = 0; lane < plan->lane_count; lane++) {
+        for (size_t at = 0; at < plan->lanes[lane].count; at++) {
+            s.progress[lane].work_left += case_work(case_in_lane(&s, lane, at));
+        }
+    }
+    for (size_t lane = 0; choose_lane(&s, &lane);) {
+        const double fraction =
+            fmax((double)s.done / (double)plan->count, candidate->spent_seconds / budget.seconds);
+        progress_show(fmin(fraction, 1), "checking %s", worker_spec(candidate->worker));
+        run_batch(&s, lane);
+    }
+    count_rulings(&s, tallies);
+    count_shortfall(&s, tallies);
+    arena_free(&s.arena);
 }

@@ -1,27 +1,18 @@
-/* Checks a backend against cases, and carries on when it crashes or hangs. */
+/* Checks a backend against a plan's cases: all of them, or as many as its time allows. */
 #ifndef HARNESS_CHECK_CHECK_H
 #define HARNESS_CHECK_CHECK_H
 
+#include "harness/check/candidate.h"
+#include "harness/check/plan.h"
 #include "harness/check/tally.h"
-#include "harness/worker/client.h"
 
-#define MAX_MISHAPS 32
-
-/* A backend under test. Set `worker`, which is open, and zero the rest. */
-struct candidate {
-    struct worker *worker;
-    struct {
-        uint32_t algorithm;
-        enum worker_outcome outcome;
-    } mishaps[MAX_MISHAPS];
-    size_t mishap_count;
+struct budget {
+    double seconds;        /* INFINITY runs every case */
+    double finish_seconds; /* a backend that looks like finishing within this may go on */
 };
 
-/* Puts cases in the order in which they batch best. */
-void check_sort(const struct vector_case **cases, size_t count);
-
-/* Adds a tally for each run of cases with one operation. Every case is counted exactly once. */
-void check_cases(struct candidate *candidate, const char *source,
-                 const struct vector_case *const *cases, size_t count, struct tallies *tallies);
+/* Adds a tally for each file and operation. Every case is counted exactly once. */
+void check_plan(struct candidate *candidate, const struct plan *plan, struct budget budget,
+                struct tallies *tallies);
 
 #endif

@@ -6,7 +6,6 @@
 #define BATCH_CASES 512
 #define BATCH_BYTES ((uint64_t)4 << 20)
 #define BATCH_EXPONENTIATIONS 512 /* at 1024 bits; their cost grows with the cube of the size */
-#define MONTE_CARLO_ROUNDS 1000
 
 struct batch {
     struct run_request request;

@@ -4,7 +4,7 @@
 
 #include "harness/check/execute.h"
 
-enum judgement { JUDGED_PASSED, JUDGED_FAILED, JUDGED_SKIPPED };
+enum judgement { JUDGED_SKIPPED, JUDGED_PASSED, JUDGED_FAILED };
 
 /* Unless the case passed, `why` says what was wrong or why it was skipped. */
 enum judgement judge(const struct vector_case *judged, const struct outcome *outcomes, size_t count,

@@ -1,5 +1,6 @@
 #include "harness/check/tally.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -19,12 +20,20 @@ struct tally *tallies_add(struct tallies *tallies, const char *backend, const ch
 
 void tallies_free(struct tallies *tallies) {
     free(tallies->items);
+    free(tallies->coverages);
     arena_free(&tallies->arena);
 }
 
+void tallies_add_coverage(struct tallies *tallies, struct coverage coverage) {
+    if (coverage.cases_reached < coverage.cases) {
+        tallies->coverages = grow(tallies->coverages, tallies->coverage_count, sizeof coverage);
+        tallies->coverages[tallies->coverage_count++] = coverage;
+    }
+}
+
 /* A backend may word each refusal differently, so the list of reasons is bounded. */
-static void count_skips(struct arena *arena, struct skip_count **link, const char *reason,
-                        uint64_t count) {
+static struct skip_count *count_skips(struct arena *arena, struct skip_count **link,
+                                      const char *reason, uint64_t count) {
     for (size_t seen = 0; *link && strcmp((*link)->reason, reason) != 0;) {
         link = &(*link)->next;
         if (++seen == REASONS_KEPT) {
@@ -36,6 +45,12 @@ static void count_skips(struct arena *arena, struct skip_count **link, const cha
         (*link)->reason = arena_copy(arena, reason, strlen(reason));
     }
     (*link)->count += count;
+    return *link;
+}
+
+void tally_out_of_scope(struct tallies *tallies, struct tally *tally, const char *reason) {
+    tally->skipped++;
+    count_skips(&tallies->arena, &tally->skips, reason, 1)->out_of_scope = true;
 }
 
 void tally_skip(struct tallies *tallies, struct tally *tally, const char *reason) {
@@ -77,16 +92,24 @@ static const char *op_label(cb_op op, char name[CB_OP_NAME_SIZE]) {
     return op ? cb_op_name(op, name) : "other";
 }
 
-static void add_skip_cells(struct table *table, const struct tallies *tallies,
-                           const char *backend) {
+static struct skip_count *sum_skips(struct arena *arena, const struct tallies *tallies,
+                                    const char *backend, bool out_of_scope) {
     struct skip_count *skips = NULL;
     for (size_t i = 0; i < tallies->count; i++) {
         const struct tally *tally = &tallies->items[i];
         for (const struct skip_count *skip = tally->skips; skip && belongs_to(tally, backend);
              skip = skip->next) {
-            count_skips(&table->arena, &skips, skip->reason, skip->count);
+            if (skip->out_of_scope == out_of_scope) {
+                count_skips(arena, &skips, skip->reason, skip->count);
+            }
         }
     }
+    return skips;
+}
+
+static void add_skip_cells(struct table *table, const struct tallies *tallies,
+                           const char *backend) {
+    const struct skip_count *skips = sum_skips(&table->arena, tallies, backend, false);
     if (!skips) {
         table_add(table, STYLE_PLAIN, "0");
         table_add(table, STYLE_PLAIN, "%s", "");
@@ -119,6 +142,29 @@ static void print_failures(const struct tallies *tallies, const char *backend, F
     }
 }
 
+static void print_out_of_scope(const struct tallies *tallies, const char *backend, FILE *stream) {
+    struct table table = {.alignment = "rl"};
+    const struct skip_count *skip = sum_skips(&table.arena, tallies, backend, true);
+    (void)fputs(skip ? "\nOut of scope, and skipped on every backend:\n" : "", stream);
+    for (; skip; skip = skip->next) {
+        table_add(&table, STYLE_PLAIN, "  %llu", (unsigned long long)skip->count);
+        table_add(&table, STYLE_FAINT, "%s", skip->reason);
+    }
+    table_print(&table, stream);
+}
+
+static void print_samples(const struct tallies *tallies, FILE *stream) {
+    for (size_t i = 0; i < tallies->coverage_count; i++) {
+        const struct coverage *c = &tallies->coverages[i];
+        (void)fputs(i ? "" : "\n", stream);
+        print_line(stream,
+                   "%s was sampled: %" PRIu64 " of %" PRIu64 " cases, from %" PRIu64 " of %" PRIu64
+                   " groups and %" PRIu64 " of %" PRIu64 " operations",
+                   c->backend, c->cases_reached, c->cases, c->groups_reached, c->groups,
+                   c->ops_reached, c->ops);
+    }
+}
+
 void tallies_print(const struct tallies *tallies, const char *const *backends, size_t count,
                    FILE *stream) {
     static const char *const headings[] = {"backend", "passed", "failed", "skipped", "because"};
@@ -136,6 +182,8 @@ void tallies_print(const struct tallies *tallies, const char *const *backends, s
         add_skip_cells(&table, tallies, backends[i]);
     }
     table_print(&table, stream);
+    print_out_of_scope(tallies, backends[0], stream);
+    print_samples(tallies, stream);
     for (size_t i = 0; i < count; i++) {
         print_failures(tallies, backends[i], stream);
     }
@@ -159,8 +207,20 @@ static json_t *tally_to_json(const struct tally *tally) {
                      (json_int_t)tally->skipped, "skip_reasons", reasons, "failures", failures);
 }
 
-void tallies_to_json(const struct tallies *tallies, json_t *checks) {
+static json_t *share(uint64_t reached, uint64_t of) {
+    return json_pack("{sI sI}", "run", (json_int_t)reached, "of", (json_int_t)of);
+}
+
+void tallies_to_json(const struct tallies *tallies, json_t *results) {
     for (size_t i = 0; i < tallies->count; i++) {
-        json_array_append_new(checks, tally_to_json(&tallies->items[i]));
+        results_add(results, "checks", tally_to_json(&tallies->items[i]));
+    }
+    for (size_t i = 0; i < tallies->coverage_count; i++) {
+        const struct coverage *c = &tallies->coverages[i];
+        results_add(results, "samples",
+                    json_pack("{so so so so}", "backend", json_text(c->backend), "cases",
+                              share(c->cases_reached, c->cases), "groups",
+                              share(c->groups_reached, c->groups), "operations",
+                              share(c->ops_reached, c->ops)));
     }
 }

@@ -7,6 +7,8 @@
 
 #include "harness/util/memory.h"
 
+#define MAX_SEED ((uint64_t)1 << 53) /* what any reader of JSON keeps exact */
+
 struct option {
     const char *name;       /* without the dashes */
     const char *value_name; /* NULL for a switch, whose value becomes "" */

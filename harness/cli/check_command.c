@@ -1,3 +1,4 @@
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -8,10 +9,19 @@
 #include "harness/formats/vector_file.h"
 #include "harness/util/file.h"
 
+#define DEFAULT_SECONDS 10
+#define FINISH_SECONDS 60
+
 struct checking {
     struct session *session;
     struct vector_sources sources;
-    struct candidate *candidates; /* one for each of the session's workers */
+    struct {
+        const char *full, *seconds, *seed;
+    } given;
+    double seconds;
+    uint64_t seed;
+    struct vector_set *sets; /* one for each source */
+    struct plan plan;
     struct tallies tallies;
 };
 
@@ -57,29 +67,31 @@ static size_t select_cases(const struct op_filter *filter, const struct vector_s
             selected[count++] = &set->cases[i];
         }
     }
-    check_sort(selected, count);
     return count;
 }
 
-static void check_source(struct checking *checking, size_t index) {
+static void read_source(struct checking *checking, size_t index) {
     struct session *session = checking->session;
     const struct vector_source *source = &checking->sources.items[index];
-    struct vector_set set = {0};
+    struct vector_set *set = &checking->sets[index];
     cb_error error;
-    if (!vector_file_read(source, session->ops.ops, session->ops.op_count, &set, &error)) {
+    progress_show((double)index / (double)checking->sources.count, "reading %s", source->name);
+    if (!vector_file_read(source, session->ops.ops, session->ops.op_count, set, &error)) {
         note_unread(session, source, error.message);
         return;
     }
-    const struct vector_case **cases = xcalloc(set.count, sizeof(const struct vector_case *));
-    const size_t count = select_cases(&session->ops, &set, cases);
-    for (size_t i = 0; i < session->worker_count; i++) {
-        const double done = (double)index + (double)i / (double)session->worker_count;
-        progress_show(done / (double)checking->sources.count, "%s on %s", source->name,
-                      worker_spec(session->workers[i]));
-        check_cases(&checking->candidates[i], source->name, cases, count, &checking->tallies);
-    }
+    const struct vector_case **cases = xcalloc(set->count, sizeof(const struct vector_case *));
+    plan_add(&checking->plan, source->name, cases, select_cases(&session->ops, set, cases));
     free(cases);
-    vector_set_free(&set);
+}
+
+static void check_backend(struct checking *checking, struct worker *worker) {
+    struct candidate candidate = {.worker = worker};
+    /* Real hardware is not cut short just because the machine is busy. */
+    const bool may_finish =
+        !checking->given.seconds && worker_info(worker)->clock == CB_CLOCK_MEASURED;
+    const struct budget budget = {checking->seconds, may_finish ? FINISH_SECONDS : 0};
+    check_plan(&candidate, &checking->plan, budget, &checking->tallies);
 }
 
 static void report(struct checking *checking) {
@@ -91,7 +103,7 @@ static void report(struct checking *checking) {
     if (checking->tallies.count > 0) {
         tallies_print(&checking->tallies, specs, session->worker_count, session->tables);
     }
-    tallies_to_json(&checking->tallies, json_object_get(session->results, "checks"));
+    tallies_to_json(&checking->tallies, session->results);
 
     const struct tally total = tallies_total(&checking->tallies, NULL);
     if (total.failed > 0) {
@@ -105,29 +117,53 @@ static void report(struct checking *checking) {
     }
 }
 
-static void check_all(struct session *session, const struct words *paths) {
-    struct checking checking = {.session = session};
-    find_sources(&checking, paths);
-    if (checking.sources.count > 0 && session_open(session)) {
-        checking.candidates =
-            arena_alloc(&session->arena, session->worker_count, sizeof *checking.candidates);
-        for (size_t i = 0; i < session->worker_count; i++) {
-            checking.candidates[i].worker = session->workers[i];
+static void check_all(struct checking *checking, const struct words *paths) {
+    struct session *session = checking->session;
+    find_sources(checking, paths);
+    const size_t files = checking->sources.count;
+    checking->sets = arena_alloc(&session->arena, files, sizeof *checking->sets);
+    if (files > 0 && session_open(session)) {
+        for (size_t i = 0; i < files; i++) {
+            read_source(checking, i);
         }
-        for (size_t i = 0; i < checking.sources.count; i++) {
-            check_source(&checking, i);
+        plan_draw(&checking->plan, checking->seed);
+        for (size_t i = 0; i < session->worker_count; i++) {
+            check_backend(checking, session->workers[i]);
         }
         progress_clear();
-        report(&checking);
+        report(checking);
     }
-    tallies_free(&checking.tallies);
-    vector_sources_free(&checking.sources);
+    for (size_t i = 0; i < files; i++) {
+        vector_set_free(&checking->sets[i]);
+    }
+    plan_free(&checking->plan);
+    tallies_free(&checking->tallies);
+    vector_sources_free(&checking->sources);
+}
+
+static bool read_budget(struct checking *checking) {
+    const char *seconds = checking->given.seconds, *seed = checking->given.seed;
+    if (checking->given.full && seconds) {
+        complain("--full and --seconds exclude each other");
+        return false;
+    }
+    checking->seconds = checking->given.full ? INFINITY : DEFAULT_SECONDS;
+    return (!seconds || parse_seconds("seconds", seconds, &checking->seconds)) &&
+           (!seed || parse_count("seed", seed, 0, MAX_SEED, &checking->seed));
 }
 
 int check_command(int argc, char **argv) {
     struct session session = {0};
-    const struct option options[] = {SELECTION_OPTIONS(session), JSON_OPTION(session),
-                                     JUNIT_OPTION(session), WORKER_OPTIONS(session)};
+    struct checking checking = {.session = &session, .seed = 1};
+    const struct option options[] = {
+        SELECTION_OPTIONS(session),
+        {"full", NULL, "run every case, however long it takes", &checking.given.full, false},
+        {"seconds", "S", "time for each backend, after which it is sampled (default: 10)",
+         &checking.given.seconds, false},
+        {"seed", "N", "chooses the sample (default: 1)", &checking.given.seed, false},
+        JSON_OPTION(session),
+        JUNIT_OPTION(session),
+        WORKER_OPTIONS(session)};
     const struct command_syntax syntax = {
         .usage = "check [OPTIONS] [FILE or DIR ...]",
         .description = "Runs test vectors on backends: NIST CAVP, PKCS#1 and .vec files, or by\n"
@@ -141,7 +177,11 @@ int check_command(int argc, char **argv) {
     int status = EXIT_ALL_WELL;
     if (parse_arguments(argc, argv, &syntax, &session.arena, &paths, &status) &&
         session_prepare(&session)) {
-        check_all(&session, &paths);
+        if (read_budget(&checking)) {
+            check_all(&checking, &paths);
+        } else {
+            status = EXIT_BAD_INPUT;
+        }
     }
     return session_close(&session, status);
 }

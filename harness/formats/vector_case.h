@@ -8,6 +8,8 @@
 
 #include "harness/util/memory.h"
 
+#define MONTE_CARLO_ROUNDS 1000
+
 /* What is done around the operation to get from `in` to `out`. */
 enum procedure {
     PROCEDURE_JOB,           /* nothing */
