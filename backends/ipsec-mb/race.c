@@ -100,7 +100,7 @@ ipsec_manager *ipsec_race_winner(ipsec_race *race, const cb_work *work) {
     if (++shape->batches == shape->next_race) {
         hold_race(race, shape, work->op, jobs, sample_bytes[sample]);
         const uint64_t batch_bytes = work->count * (work->tasks[0].len + JOB_COST_IN_BYTES);
-        const uint64_t interval = MAX_BYTES_BETWEEN_RACES / batch_bytes + 1;
+        const uint64_t interval = MAX_BYTES_BETWEEN_RACES / (batch_bytes + 1) + 1;
         shape->next_race += shape->batches < interval ? shape->batches : interval;
     }
     return shape->winner;

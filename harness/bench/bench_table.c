@@ -80,6 +80,8 @@ static void add_ranking(struct table *table, json_t **entries, size_t count) {
             table_add(table, STYLE_FAINT, "-");
         }
         add_figure(table, style, best > 0 ? number(entries[i], "cycles_per_op") / best : 0, "x");
+        const double floor = number(entries[i], "floor_cycles_per_op");
+        add_figure(table, style, floor > 0 ? number(entries[i], "cycles_per_op") / floor : 0, "x");
         add_notes(table, entries[i]);
     }
 }
@@ -94,8 +96,8 @@ static void add_headings(struct table *table, const char *const *rest, size_t co
 
 static void print_clock(const json_t *measurements, const char *clock, const char *meaning,
                         FILE *out) {
-    static const char *const headings[] = {"cycles/byte", "cycles/op", "ops/s",
-                                           "spread",      "vs best",   ""};
+    static const char *const headings[] = {"cycles/byte", "cycles/op", "ops/s", "spread",
+                                           "vs best",     "vs floor",  ""};
     json_t **entries = xcalloc(json_array_size(measurements), sizeof(json_t *));
     size_t count = 0;
     for (size_t i = 0; i < json_array_size(measurements); i++) {
@@ -103,7 +105,7 @@ static void print_clock(const json_t *measurements, const char *clock, const cha
         count += strcmp(results_text(entries[count], "clock"), clock) == 0;
     }
     if (count > 0) {
-        struct table table = {.alignment = "lrrrlrrrrrl"};
+        struct table table = {.alignment = "lrrrlrrrrrrl"};
         add_headings(&table, headings, COUNT_OF(headings));
         for (size_t first = 0, end = 0; first < count; first = end) {
             while (end < count && same_point(entries[first], entries[end])) {

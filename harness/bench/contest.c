@@ -4,12 +4,14 @@
 #include <stdlib.h>
 
 #include "harness/bench/entrant.h"
+#include "harness/bench/floors.h"
 #include "harness/core/ops.h"
 #include "harness/util/terminal.h"
 #include "harness/util/time.h"
 
 /* A point's time is spread over the run, since a neighbour may be busy for seconds on end. */
 #define VISITS_PER_POINT 4
+#define SECONDS_BETWEEN_FLOORS 3
 #define MIN_SLICES 3
 #define ENOUGH_UNDISTURBED 9
 #define MAX_KEPT_WORKLOAD_BYTES ((uint64_t)64 << 20)
@@ -28,7 +30,7 @@ struct running_contest {
     bool *hung; /* for each worker; it gets no further turn, which might hang as long */
     struct prime_cache primes;
     struct whole_core core;
-    uint64_t start_ns, kept_bytes;
+    uint64_t start_ns, floors_ns, kept_bytes;
     double share_seconds; /* of one point */
 };
 
@@ -136,6 +138,11 @@ static bool visit(struct running_contest *run, size_t index, cb_error *error) {
         return true;
     }
     show_progress(run, point);
+    if (!run->plan->emulated &&
+        (!run->floors_ns || seconds_since(run->floors_ns) > SECONDS_BETWEEN_FLOORS)) {
+        floors_measure(run->plan->surveyor, run->plan->results);
+        run->floors_ns = now_ns();
+    }
     if (!heat->kept) {
         if (!workload_build(point, run->plan->oracle, &run->primes, &heat->arena, &heat->request,
                             error)) {

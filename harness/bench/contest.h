@@ -10,12 +10,13 @@ struct contest {
     struct worker *const *workers; /* open */
     size_t worker_count;
     struct worker *oracle;
+    struct worker *surveyor; /* on the backends' machine, to time its instructions */
     const struct bench_point *points;
     size_t point_count;
     double seconds;  /* in all, unless the slowest batches need more */
     bool may_skip;   /* leave out a batch that would take far more than its share */
     bool emulated;   /* the workers' wall time means nothing */
-    json_t *results; /* gains "measurements" and "unmeasured" */
+    json_t *results; /* gains "measurements", "unmeasured" and "instructions" */
 };
 
 /* Fails only if the oracle does. */

@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "harness/bench/floors.h"
 #include "harness/formats/results.h"
 #include "harness/util/time.h"
 
@@ -89,9 +90,15 @@ void entrant_take_turn(struct entrant *entrant, const struct bench_request *requ
 
 void entrant_finish(struct entrant *entrant, const struct whole_core *core) {
     if (entrant->running && entrant->samples.count > 0) {
-        results_add(entrant->results, "measurements",
-                    describe_measurement(worker_spec(entrant->worker), entrant->info,
-                                         &entrant->point, &entrant->samples, core));
+        json_t *entry = describe_measurement(worker_spec(entrant->worker), entrant->info,
+                                             &entrant->point, &entrant->samples, core);
+        const double floor = floor_cycles(entrant->results, &entrant->point);
+        const bool on_host =
+            entrant_is_measured(entrant) && !json_object_get(entry, "device_ops_per_second");
+        if (on_host && floor > 0) {
+            json_put(entry, "floor_cycles_per_op", json_real(floor));
+        }
+        results_add(entrant->results, "measurements", entry);
     }
     samples_free(&entrant->samples);
 }

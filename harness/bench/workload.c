@@ -17,7 +17,7 @@ static uint64_t least(uint64_t a, uint64_t b) {
     return a < b ? a : b;
 }
 
-static uint64_t message_length(const struct bench_point *point, uint64_t job) {
+uint64_t message_length(const struct bench_point *point, uint64_t job) {
     const struct algorithm *algorithm = algorithm_of(point->op);
     if (works_on_numbers(algorithm)) {
         return op_key_bytes(point->op);
@@ -80,7 +80,8 @@ static cb_key_material make_key(cb_op op, uint64_t index, struct prime_cache *pr
 static struct job_request make_job(const struct bench_point *point, uint64_t index,
                                    struct arena *arena, struct prng *prng) {
     const struct algorithm *algorithm = algorithm_of(point->op);
-    struct job_request job = {.key = point_keys(point) ? index % point_keys(point) : NO_KEY,
+    const uint64_t keys = point_keys(point);
+    struct job_request job = {.key = keys ? index % keys : NO_KEY,
                               .in = random_bytes(arena, prng, message_length(point, index)),
                               .in_place = algorithm->digest_bytes == 0};
     if (works_on_numbers(algorithm)) { /* one bit shorter than the modulus */

@@ -14,7 +14,8 @@ struct bench_point {
     uint64_t batch, keys, threads;
 };
 
-/* The bytes of input in the point's batch. ECB and CBC round each message up to whole blocks. */
+/* Of one job, and of the whole batch. ECB and CBC round each message up to whole blocks. */
+uint64_t message_length(const struct bench_point *point, uint64_t job);
 uint64_t point_bytes(const struct bench_point *point);
 
 /* The keys in it: at most one a job, and none for SHA. */

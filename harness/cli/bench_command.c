@@ -112,6 +112,7 @@ static int compete(struct session *session, struct contest *contest) {
     via_parse(&session->arena, NULL, NULL, &here);
     const struct launch launch = {.argv = (char *const *)here.command.items};
     contest->oracle = worker_new(&launch, ORACLE_NAME);
+    contest->surveyor = session->surveyor;
     contest->workers = session->workers;
     contest->worker_count = session->worker_count;
     contest->may_skip = !session->given.backend;

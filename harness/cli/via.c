@@ -47,7 +47,7 @@ static const char *shell_quoted(struct arena *arena, const char *path) {
 }
 
 bool via_parse(struct arena *arena, const char *text, const char *worker_path, struct via *via) {
-    text = text ? text : "";
+    text = arena_printf(arena, "%s", text ? text : "");
     *via = (struct via){.command.items = arena_alloc(arena, strlen(text) + 2, sizeof(char *))};
     bool through_ssh = false;
     while (*(text += strspn(text, " \t\n\v\f\r"))) {

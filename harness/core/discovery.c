@@ -55,9 +55,9 @@ static cb_status explain_absence(const char *path, cb_error *error) {
     FILE *file = fopen(path, "re");
     if (file) {
         if (fgets(reason, sizeof reason, file) && fgets(fix, sizeof fix, file)) {
-            fix[strcspn(fix, "\n")] = '\0';
+            *strchrnul(fix, '\n') = '\0';
         }
-        reason[strcspn(reason, "\n")] = '\0';
+        *strchrnul(reason, '\n') = '\0';
         (void)fclose(file);
     }
     return cb_unavailable(error, reason, fix);

@@ -193,3 +193,14 @@ enum worker_outcome worker_bench_slice(struct worker *worker, uint64_t batches, 
     wire_slice(&worker->reply, slice);
     return check_reply(worker, error);
 }
+
+enum worker_outcome worker_time_instructions(struct worker *worker, struct instruction_costs *costs,
+                                             cb_error *error) {
+    struct wire request = {0};
+    const enum worker_outcome outcome = exchange(worker, MESSAGE_INSTRUCTIONS, &request, error);
+    if (outcome != WORKER_OK) {
+        return outcome;
+    }
+    wire_instruction_costs(&worker->reply, costs);
+    return check_reply(worker, error);
+}

@@ -145,3 +145,13 @@ void wire_slice(struct wire *wire, struct slice *slice) {
         wire_u64(wire, &report->counters[i].out_of);
     }
 }
+
+static void wire_instruction_cost(struct wire *wire, struct instruction_cost *cost) {
+    wire_text(wire, &cost->name);
+    wire_u64(wire, &cost->millicycles_each);
+    wire_u64(wire, &cost->latency_millicycles);
+}
+
+void wire_instruction_costs(struct wire *wire, struct instruction_costs *costs) {
+    WIRE_EACH(wire, struct instruction_cost, costs->items, costs->count, wire_instruction_cost);
+}

@@ -12,11 +12,12 @@
 
 /* A reply carries the type of its request. */
 enum message_type {
-    MESSAGE_SURVEY = 1,     /* nothing -> survey */
-    MESSAGE_OPEN = 2,       /* the spec -> open_result */
-    MESSAGE_RUN = 3,        /* run_request -> run_result */
-    MESSAGE_BENCH_LOAD = 4, /* bench_request -> verdict */
-    MESSAGE_BENCH_SLICE = 5 /* a count of batches -> slice */
+    MESSAGE_SURVEY = 1,      /* nothing -> survey */
+    MESSAGE_OPEN = 2,        /* the spec -> open_result */
+    MESSAGE_RUN = 3,         /* run_request -> run_result */
+    MESSAGE_BENCH_LOAD = 4,  /* bench_request -> verdict */
+    MESSAGE_BENCH_SLICE = 5, /* a count of batches -> slice */
+    MESSAGE_INSTRUCTIONS = 6 /* nothing -> instruction_costs */
 };
 
 struct verdict {
@@ -88,6 +89,16 @@ struct slice {
     cb_report report;     /* the sum over one thread's batches */
 };
 
+struct instruction_cost {
+    const char *name;
+    uint64_t millicycles_each, latency_millicycles; /* 0 if it has no one latency */
+};
+
+struct instruction_costs {
+    const struct instruction_cost *items;
+    uint64_t count;
+};
+
 /* Each of these writes its message to a writing wire, and fills it in from a reading one. */
 void wire_verdict(struct wire *wire, struct verdict *verdict);
 void wire_survey(struct wire *wire, struct survey *survey);
@@ -96,5 +107,6 @@ void wire_run_request(struct wire *wire, struct run_request *request);
 void wire_run_result(struct wire *wire, struct run_result *result);
 void wire_bench_request(struct wire *wire, struct bench_request *request);
 void wire_slice(struct wire *wire, struct slice *slice);
+void wire_instruction_costs(struct wire *wire, struct instruction_costs *costs);
 
 #endif

@@ -98,12 +98,20 @@ class Measurement(Benchmark, kw_only=True):
     frequency_hz: Figure = None
     seconds_per_batch: Figure = None
     device_ops_per_second: Figure = None
+    floor_cycles_per_op: Figure = None
 
     def __post_init__(self) -> None:
         if self.clock == "counted":  # The speed of an emulator is never a result.
             self.cycles_per_op = self.cycles_per_byte = self.ops_per_second = None
             self.seconds_per_batch = self.device_ops_per_second = None
             self.spread = self.frequency_hz = None
+
+    @property
+    def above_floor(self) -> float | None:
+        """Its cycles as a multiple of the fewest that the CPU's instructions allow."""
+        if self.cycles_per_op and self.floor_cycles_per_op:
+            return self.cycles_per_op / self.floor_cycles_per_op
+        return None
 
 
 class Unmeasured(Benchmark, kw_only=True):

@@ -14,7 +14,7 @@ COLUMNS = (
     "record", "machine", "backend", "op", "size", "mix", "batch", "keys", "threads", "clock",
     "cycles_per_op", "cycles_per_byte", "ops_per_second", "device_ops_per_second",
     "seconds_per_batch", "frequency_hz", "spread", "slices", "flags",
-    "source", "passed", "failed", "skipped", "reason",
+    "source", "passed", "failed", "skipped", "reason", "floor_cycles_per_op",
 )  # fmt: skip
 
 

@@ -69,6 +69,8 @@ def _figures(run: Run, row: Measurement) -> Row:
         wording.workload(row.op, row.workload),
         wording.number(None if wording.is_public_key(row.op) else row.cycles_per_byte),
         wording.number(row.cycles_per_op),
+        wording.floor(row),
+        wording.ratio(row.above_floor),
         wording.number(row.ops_per_second),
         wording.number(row.device_ops_per_second),
         wording.duration(row.seconds_per_batch),
@@ -82,7 +84,8 @@ def _figures(run: Run, row: Measurement) -> Row:
 
 def figures(run: Run) -> dict[Clock, Table]:
     """Every figure, in a table for each clock, with each workload's backends fastest first."""
-    numbers = ["Cycles/byte", "Cycles/op", "Ops/s", "Device ops/s", "Batch time", "Frequency"]
+    numbers = ["Cycles/byte", "Cycles/op", "Floor", "Of floor", "Ops/s", "Device ops/s"]
+    numbers += ["Batch time", "Frequency"]
     columns = {
         "Operation": "name",
         "Workload": "name",

@@ -51,7 +51,9 @@ def percent(fraction: float | None) -> str:
     return ABSENT if fraction is None else f"{fraction:.1%}"
 
 
-def ratio(value: float) -> str:
+def ratio(value: float | None) -> str:
+    if value is None:
+        return ABSENT
     return (f"{value:.2f}" if value < 10 else number(value)) + TIMES
 
 
@@ -106,6 +108,13 @@ def speed(row: Measurement) -> str:
     if is_public_key(row.op) or not row.size:
         return f"{number(row.ops_per_second)} ops/s"
     return scaled(row.ops_per_second * row.size * 8, "bit/s")
+
+
+def floor(row: Measurement) -> str:
+    """In the unit of `cost`."""
+    if row.floor_cycles_per_op and row.size and not is_public_key(row.op):
+        return number(row.floor_cycles_per_op / row.size)
+    return number(row.floor_cycles_per_op)
 
 
 def cost(row: Measurement) -> str:

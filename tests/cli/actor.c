@@ -92,6 +92,6 @@ static cb_status actor_run(void *instance, cb_work *work, cb_error *error) {
 static const cb_option_help help[] = {{"role", "NAME", "how to behave (default: honest)"}};
 
 const cb_backend_table cb_backend_entry = {
-    CB_BACKEND_HEADER,   .name = "actor",      .options = help,  .option_count = CB_COUNT(help),
+    CB_BACKEND_HEADER,  .name = "actor",      .options = help,  .option_count = CB_COUNT(help),
     .open = actor_open, .close = actor_close, .run = actor_run,
 };

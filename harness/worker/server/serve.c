@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "harness/worker/server/bench.h"
+#include "harness/worker/server/instructions.h"
 #include "harness/worker/server/run.h"
 #include "harness/worker/server/survey.h"
 
@@ -67,6 +68,13 @@ static bool serve_bench_slice(struct server *server, struct wire *request, struc
     return true;
 }
 
+static bool serve_instructions(struct wire *request, struct wire *reply) {
+    struct instruction_costs costs;
+    time_instructions(&request->arena, &costs);
+    wire_instruction_costs(reply, &costs);
+    return wire_finished(request);
+}
+
 bool serve(struct server *server, uint32_t type, struct wire *request, struct wire *reply) {
     switch (type) {
     case MESSAGE_SURVEY:
@@ -79,6 +87,8 @@ bool serve(struct server *server, uint32_t type, struct wire *request, struct wi
         return serve_bench_load(server, request, reply);
     case MESSAGE_BENCH_SLICE:
         return serve_bench_slice(server, request, reply);
+    case MESSAGE_INSTRUCTIONS:
+        return serve_instructions(request, reply);
     default:
         return false;
     }

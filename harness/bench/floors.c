@@ -1,0 +1,134 @@
+#include "harness/bench/floors.h"
+
+#include <math.h>
+#include <stdio.h>
+
+#include "harness/core/ops.h"
+#include "harness/formats/results.h"
+
+#define SHA_BLOCK_BYTES 64
+#define SHA_PADDING_BYTES 9
+#define WINDOW_BITS 5
+#define FMA_LANES 4
+#define FMA_STEPS 3 /* for a 52-bit product: the high half, a subtraction and the low half */
+
+static void keep_least(json_t *entry, const char *name, uint64_t millicycles) {
+    const json_t *known = json_object_get(entry, name);
+    const double cycles = (double)millicycles / 1000;
+    if (cycles > 0 && (!known || cycles < json_number_value(known))) {
+        json_put(entry, name, json_real(cycles));
+    }
+}
+
+void floors_measure(struct worker *worker, json_t *results) {
+    struct instruction_costs costs;
+    if (worker_time_instructions(worker, &costs, NULL) != WORKER_OK || costs.count == 0) {
+        return;
+    }
+    if (!json_object_get(results, "instructions")) {
+        json_put(results, "instructions", json_object());
+    }
+    json_t *instructions = json_object_get(results, "instructions");
+    for (const struct instruction_cost *cost = costs.items; cost < costs.items + costs.count;
+         cost++) {
+        if (!json_object_get(instructions, cost->name)) {
+            json_put(instructions, cost->name, json_object());
+        }
+        keep_least(json_object_get(instructions, cost->name), "cycles_each",
+                   cost->millicycles_each);
+        keep_least(json_object_get(instructions, cost->name), "latency", cost->latency_millicycles);
+    }
+}
+
+/* An instruction that the CPU lacks costs infinity, which no minimum picks. */
+static double cost_of(const json_t *results, const char *instruction, const char *measure) {
+    const json_t *entry = json_object_get(json_object_get(results, "instructions"), instruction);
+    const json_t *value = json_object_get(entry, measure);
+    return value ? json_number_value(value) : INFINITY;
+}
+
+/* For one 16-byte block, at the better width. */
+static double block_cost(const json_t *results, const char *instruction) {
+    char narrow[48], wide[48];
+    (void)snprintf(narrow, sizeof narrow, "%s xmm", instruction);
+    (void)snprintf(wide, sizeof wide, "%s ymm", instruction);
+    return fmin(cost_of(results, narrow, "cycles_each"), cost_of(results, wide, "cycles_each") / 2);
+}
+
+/* A job is one chain of the instruction, and only the other jobs of its batch can fill the gaps. */
+static double chained_cost(const json_t *results, const char *instruction, double each,
+                           const struct bench_point *point) {
+    return fmax(each, cost_of(results, instruction, "latency") / (double)point->batch);
+}
+
+static double sha_floor(const json_t *results, const struct bench_point *point, double len) {
+    const struct algorithm *algorithm = algorithm_of(point->op);
+    const bool is_sha1 = algorithm->id == CB_SHA1 || algorithm->id == CB_HMAC_SHA1;
+    const char *instruction = is_sha1 ? "sha1rnds4" : "sha256rnds2";
+    const double blocks =
+        ceil((len + SHA_PADDING_BYTES) / SHA_BLOCK_BYTES) + (algorithm->key == KEY_HMAC);
+    return blocks * (is_sha1 ? 20 : 32) /* 80 rounds by fours, or 64 by twos */ *
+           chained_cost(results, instruction, cost_of(results, instruction, "cycles_each"), point);
+}
+
+static double message_floor(const json_t *results, const struct bench_point *point, double len) {
+    const double blocks = ceil(len / BLOCK_BYTES), rounds = CB_OP_BITS(point->op) / 32.0 + 6;
+    const double round = block_cost(results, "aesenc");
+    char blend[32];
+    switch (CB_OP_ALGORITHM(point->op)) {
+    case CB_AES_ECB_ENC:
+    case CB_AES_ECB_DEC:
+    case CB_AES_CBC_DEC:
+    case CB_AES_CTR:
+        return blocks * rounds * round;
+    case CB_AES_CBC_ENC:
+        return blocks * rounds * chained_cost(results, "aesenc xmm", round, point);
+    case CB_AES_GCM_ENC:
+    case CB_AES_GCM_DEC: /* the AAD and the lengths are hashed, and the tag's mask is encrypted */
+        (void)snprintf(blend, sizeof blend, "gcm-%u blend", (unsigned)CB_OP_BITS(point->op));
+        return (blocks + 1) * block_cost(results, blend) + 3 * block_cost(results, "pclmulqdq");
+    case CB_GHASH:
+        return blocks * 3 * block_cost(results, "pclmulqdq");
+    case CB_SHA1:
+    case CB_SHA256:
+    case CB_HMAC_SHA1:
+    case CB_HMAC_SHA256:
+        return sha_floor(results, point, len);
+    default:
+        return INFINITY;
+    }
+}
+
+/* The limb products of a schoolbook Montgomery exponentiation with a fixed window. */
+static double limb_products(double bits, double limb_bits, bool short_exponent) {
+    const double limbs = ceil(bits / limb_bits), reduction = limbs * limbs + limbs;
+    const double squarings = short_exponent ? 16 : bits;
+    const double multiplications = short_exponent ? 1 : bits / WINDOW_BITS + (1 << WINDOW_BITS);
+    return squarings * (limbs * (limbs + 1) / 2 + reduction) +
+           multiplications * (limbs * limbs + reduction);
+}
+
+static double number_floor(const json_t *results, const struct bench_point *point) {
+    const enum key_kind kind = algorithm_of(point->op)->key;
+    const double parts = kind == KEY_RSA_PRIVATE ? 2 : 1, bits = CB_OP_BITS(point->op) / parts;
+    const double lanes = fmin(FMA_LANES, parts * (double)point->batch);
+    const bool is_public = kind == KEY_RSA_PUBLIC;
+    return parts *
+           fmin(limb_products(bits, 64, is_public) * cost_of(results, "mulx", "cycles_each"),
+                limb_products(bits, 52, is_public) * FMA_STEPS *
+                    cost_of(results, "vfmadd231pd ymm", "cycles_each") / lanes);
+}
+
+double floor_cycles(const json_t *results, const struct bench_point *point) {
+    double cycles = 0;
+    if (works_on_numbers(algorithm_of(point->op))) {
+        cycles = number_floor(results, point);
+    } else {
+        const uint64_t jobs = point->size == SIZE_IMIX ? point->batch : 1;
+        for (uint64_t i = 0; i < jobs; i++) {
+            cycles +=
+                message_floor(results, point, (double)message_length(point, i)) / (double)jobs;
+        }
+    }
+    return isfinite(cycles) ? cycles : 0;
+}

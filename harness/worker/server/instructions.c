@@ -1,0 +1,121 @@
+#include "harness/worker/server/instructions.h"
+
+#if defined(__x86_64__)
+#include <cpuid.h>
+
+#include "harness/util/time.h"
+#include "harness/worker/server/core_clock.h"
+
+#define LOOPS 512
+#define ATTEMPTS 24
+
+/* Runs `text` twelve times a loop, with \r as the register that it writes: twelve registers to
+ * find the throughput, and one to find the latency. Registers 12 to 15 are for other operands. */
+#define TWELVE "0,1,2,3,4,5,6,7,8,9,10,11"
+#define ONE "1,1,1,1,1,1,1,1,1,1,1,1"
+#define COPIES 12
+#define LOOP(name, registers, text)                                                                \
+    static void name(void) {                                                                       \
+        unsigned loops = LOOPS;                                                                    \
+        __asm__ __volatile__(".irp r," TWELVE ",12,13,14,15\n pxor %%xmm\\r, %%xmm\\r\n.endr\n"    \
+                             ".p2align 6\n1:\n.irp r," registers "\n" text "\n.endr\n"             \
+                             "dec %0\n jnz 1b"                                                     \
+                             : "+c"(loops)                                                         \
+                             :                                                                     \
+                             : "cc", "rax", "rdx", "r8", "xmm0", "xmm1", "xmm2", "xmm3", "xmm4",   \
+                               "xmm5", "xmm6", "xmm7", "xmm8", "xmm9", "xmm10", "xmm11", "xmm12",  \
+                               "xmm13", "xmm14", "xmm15");                                         \
+    }
+#define LOOPS_OF(name, text) LOOP(name##_apart, TWELVE, text) LOOP(name##_chained, ONE, text)
+
+LOOPS_OF(aes, "aesenc %%xmm15, %%xmm\\r")
+LOOPS_OF(vaes, "vaesenc %%ymm15, %%ymm\\r, %%ymm\\r")
+LOOPS_OF(clmul, "pclmulqdq $0, %%xmm15, %%xmm\\r")
+LOOPS_OF(vclmul, "vpclmulqdq $0, %%ymm15, %%ymm\\r, %%ymm\\r")
+LOOPS_OF(sha1, "sha1rnds4 $0, %%xmm15, %%xmm\\r")
+LOOPS_OF(fma, "vfmadd231pd %%ymm15, %%ymm14, %%ymm\\r")
+LOOP(sha256_apart, "1,2,3,4,5,6,7,8,9,10,11,12", "sha256rnds2 %%xmm15, %%xmm\\r") /* reads xmm0 */
+LOOP(sha256_chained, ONE, "sha256rnds2 %%xmm15, %%xmm\\r")
+LOOP(mulx_apart, TWELVE, "mulx %%rdx, %%rax, %%r8")
+LOOP(mulx_chained, ONE, "mulx %%rdx, %%rax, %%rdx")
+
+/* AES and carry-less instructions compete for ports, so GCM is timed as a blend: a block's rounds
+ * and Karatsuba's three products, evenly mixed, with no instruction waiting for another. */
+#define ROUNDS(count, aes) ".rept " #count "\n" aes "\n.endr\n"
+#define GCM(a, b, c, aes, clmul)                                                                   \
+    ROUNDS(a, aes) clmul "\n" ROUNDS(b, aes) clmul "\n" ROUNDS(c, aes) clmul
+#define GCM_LOOPS(name, width)                                                                     \
+    LOOP(name##128, "0", GCM(3, 3, 4, GCM_AES(width), GCM_CLMUL(width)))                           \
+    LOOP(name##192, "0", GCM(4, 4, 4, GCM_AES(width), GCM_CLMUL(width)))                           \
+    LOOP(name##256, "0", GCM(4, 5, 5, GCM_AES(width), GCM_CLMUL(width)))
+#define GCM_AES(width) "vaesenc %%" width "15, %%" width "14, %%" width "0"
+#define GCM_CLMUL(width) "vpclmulqdq $0, %%" width "15, %%" width "14, %%" width "1"
+GCM_LOOPS(gcm, "xmm")
+GCM_LOOPS(vgcm, "ymm")
+
+/* The best attempt is the one that no neighbour disturbed. */
+static uint64_t millicycles(void (*loop)(void), unsigned copies, bool has_avx) {
+    struct core_clock_span span;
+    core_clock_begin(&span);
+    uint64_t shortest = UINT64_MAX;
+    for (int i = 0; i < ATTEMPTS; i++) {
+        const uint64_t start = now_ns();
+        for (unsigned repeat = 0; repeat < 8; repeat++) {
+            if (has_avx) {
+                __asm__ __volatile__("vzeroupper"); /* or the loop's SSE opening would stall */
+            }
+            loop();
+        }
+        const uint64_t elapsed = now_ns() - start;
+        shortest = elapsed < shortest ? elapsed : shortest;
+    }
+    if (has_avx) {
+        __asm__ __volatile__("vzeroupper");
+    }
+    return (uint64_t)((double)shortest * core_clock_end(&span) * 1e-6 / (8.0 * LOOPS * copies));
+}
+
+void time_instructions(struct arena *arena, struct instruction_costs *costs) {
+    unsigned eax = 0, ebx = 0, ecx = 0, edx = 0;
+    __get_cpuid_count(7, 0, &eax, &ebx, &ecx, &edx);
+    const bool avx = __builtin_cpu_supports("avx"), avx2 = __builtin_cpu_supports("avx2");
+    const bool aes = __builtin_cpu_supports("aes"), clmul = __builtin_cpu_supports("pclmul");
+    const bool fma = avx2 && __builtin_cpu_supports("fma"), sha = ebx & bit_SHA;
+    const bool vaes = avx2 && (ecx & bit_VAES), vclmul = avx2 && (ecx & bit_VPCLMULQDQ);
+    const struct {
+        const char *name;
+        bool present;
+        unsigned copies;
+        void (*apart)(void), (*chained)(void);
+    } probes[] = {
+        {"aesenc xmm", aes, COPIES, aes_apart, aes_chained},
+        {"aesenc ymm", vaes, COPIES, vaes_apart, vaes_chained},
+        {"pclmulqdq xmm", clmul, COPIES, clmul_apart, clmul_chained},
+        {"pclmulqdq ymm", vclmul, COPIES, vclmul_apart, vclmul_chained},
+        {"gcm-128 blend xmm", avx && aes && clmul, 1, gcm128, NULL},
+        {"gcm-192 blend xmm", avx && aes && clmul, 1, gcm192, NULL},
+        {"gcm-256 blend xmm", avx && aes && clmul, 1, gcm256, NULL},
+        {"gcm-128 blend ymm", vaes && vclmul, 1, vgcm128, NULL},
+        {"gcm-192 blend ymm", vaes && vclmul, 1, vgcm192, NULL},
+        {"gcm-256 blend ymm", vaes && vclmul, 1, vgcm256, NULL},
+        {"sha1rnds4", sha, COPIES, sha1_apart, sha1_chained},
+        {"sha256rnds2", sha, COPIES, sha256_apart, sha256_chained},
+        {"mulx", __builtin_cpu_supports("bmi2"), COPIES, mulx_apart, mulx_chained},
+        {"vfmadd231pd ymm", fma, COPIES, fma_apart, fma_chained},
+    };
+    struct instruction_cost *items = arena_alloc(arena, COUNT_OF(probes), sizeof *items);
+    *costs = (struct instruction_costs){items, 0};
+    for (size_t i = 0; i < COUNT_OF(probes); i++) {
+        if (probes[i].present) {
+            items[costs->count++] = (struct instruction_cost){
+                probes[i].name, millicycles(probes[i].apart, probes[i].copies, avx),
+                probes[i].chained ? millicycles(probes[i].chained, probes[i].copies, avx) : 0};
+        }
+    }
+}
+#else
+void time_instructions(struct arena *arena, struct instruction_costs *costs) {
+    (void)arena;
+    *costs = (struct instruction_costs){0};
+}
+#endif
