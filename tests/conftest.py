@@ -9,7 +9,6 @@ import hypothesis
 import hypothesis.configuration
 import jsonschema
 import pytest
-
 from support.library import BUILD, ROOT
 
 hypothesis.configuration.set_hypothesis_home_dir(BUILD / "cache/hypothesis")

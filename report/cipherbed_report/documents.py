@@ -34,7 +34,7 @@ METHOD = {
     "A lead is within the spread if the two figures meet when each "
     "is widened by half its spread to either side.",
     "Floor": "The cycles that an operation's essential instructions alone would take on this CPU, "
-    "as timed in the same run, on registers of up to 256 bits. It is per byte for a cipher or hash.",
+    "as timed in the same run, on registers of up to 256 bits. Per byte, except for RSA.",
     "Rankings": "Only figures of one machine, build, clock and workload are compared. An "
     "operation's headline is its largest size and batch with at least two backends. A backend "
     "that was wrong, crashed or hung on an operation is neither ranked nor charted for it.",

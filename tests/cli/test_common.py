@@ -10,7 +10,6 @@ import socket
 import subprocess
 
 import pytest
-
 from support.library import ROOT
 
 

@@ -14,7 +14,6 @@ from cryptography.hazmat.primitives.serialization import (
     PrivateFormat,
     PublicFormat,
 )
-
 from support.oracle import prime
 
 KEY, IV, AAD = bytes(range(16)), bytes(range(12)), b"header"

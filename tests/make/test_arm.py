@@ -5,7 +5,6 @@ import shutil
 import subprocess
 
 import pytest
-
 from support.library import BUILD, ROOT
 
 COMPILER = "aarch64-linux-gnu-gcc"
