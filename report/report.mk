@@ -1,11 +1,17 @@
-# `cipherbed report` runs the launcher, which finds Python and the package by the links beside it.
+# The commands that are written in Python. Each is a copy of the launcher, which finds Python and the
+# package by the links beside it.
 
 PIP_BUILD += jinja2==3.1.6 markupsafe==3.0.4 msgspec==0.23.0 plotly==7.3.0
 MYPY_PATHS += report/cipherbed_report
 
-REPORT_LAUNCHER := $(BUILD)/libexec/cipherbed/report
-TARGETS += $(REPORT_LAUNCHER)
+LIBEXEC := $(BUILD)/libexec/cipherbed
+PYTHON_COMMANDS := $(patsubst report/cipherbed_report/%_command.py,$(LIBEXEC)/%, \
+    $(wildcard report/cipherbed_report/*_command.py))
+TARGETS += $(PYTHON_COMMANDS) python-links
 
-$(REPORT_LAUNCHER): report/launcher.sh report/report.mk
-	$(call step,COPY,$@) ln -sfnr $(VENV) $(@D)/venv && ln -sfnr report $(@D)/python && \
-	    install -m 755 $< $@
+$(PYTHON_COMMANDS): report/launcher.sh
+	$(call step,COPY,$@) install -m 755 $< $@
+
+.PHONY: python-links
+python-links:
+	@mkdir -p $(LIBEXEC) && ln -sfnr $(VENV) $(LIBEXEC)/venv && ln -sfnr report $(LIBEXEC)/python

@@ -33,6 +33,7 @@ static const struct command {
     {"run", "run one operation from standard input to standard output", run_command},
     {"bench", "measure cycles/byte and ops/s", bench_command},
     {"report", "turn result files into HTML, Markdown or CSV", external_command},
+    {"compare", "tell real changes between two result files from noise", external_command},
 };
 
 static void print_help(FILE *stream) {

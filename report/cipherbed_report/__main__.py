@@ -1,16 +1,28 @@
-"""The entry point, which also explains an environment that is only partly installed."""
+"""Runs the command that the first argument names, from the module NAME_command."""
 
+import importlib
+import os
 import sys
 
-try:
-    from .cli import main
+from .errors import InputError
 
-    sys.exit(main(sys.argv[1:]))
+command, *arguments = sys.argv[1:]
+try:
+    from .wording import one_line
+
+    status = importlib.import_module(f".{command}_command", __package__).main(arguments)
+    sys.stdout.flush()
 except ModuleNotFoundError as error:
+    status = 2
     print(
-        f"cipherbed report: the Python package {error.name} is missing. Fix: run 'make setup'",
+        f"cipherbed {command}: the Python package {error.name} is missing. Fix: run 'make setup'",
         file=sys.stderr,
     )
-    sys.exit(2)
+except InputError as error:
+    status = 2
+    print(f"cipherbed {command}: {one_line(str(error))}", file=sys.stderr)
+except BrokenPipeError:
+    os._exit(141)  # as SIGPIPE would; an ordinary exit would try to flush again
 except KeyboardInterrupt:
-    sys.exit(130)
+    status = 130
+sys.exit(status)

@@ -1,5 +1,6 @@
-"""Decides which charts a run gets and what is in them. templates/page.js draws them."""
+"""Decides which charts a run gets and what is in them. templates/charts.js draws them."""
 
+import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -35,13 +36,14 @@ class Chart(Struct):
     x_title: str
     unit: str
     views: list[View]
+    scatter: bool = False  # of points that their ticks name, and of no operation
 
 
 @dataclass(frozen=True)
 class Gallery:
     title: str
     hint: str
-    clock: Clock
+    clock: Clock | None
     charts: list[Chart]
     folded: bool
 
@@ -70,6 +72,10 @@ AGAINST_BATCH = Axes(
     value=lambda row: row.ops_per_second,
     held=lambda load: load._replace(batch=1),
     label=lambda op, load: wording.phrase(wording.message(op, load), wording.threads(load)),
+)
+
+LATENCY = AGAINST_BATCH._replace(
+    unit="µs a batch", value=lambda row: row.seconds_per_batch and row.seconds_per_batch * 1e6
 )
 
 
@@ -104,6 +110,23 @@ def _charts(rows: Sequence[Measurement], axes: Axes) -> list[Chart]:
     return [chart for chart in charts if chart.views]
 
 
+def _fact_number(text: str) -> float | None:
+    return float(text) if re.fullmatch(r"[1-9]\d{0,8}(\.\d+)?", text) else None
+
+
+def _sbox_charts(run: Run) -> list[Chart]:
+    """From facts named sbox_NAME.ge and sbox_NAME.depth. Several specs of one backend agree."""
+    points: dict[str, Point] = {}
+    for backend in run.backends.values():
+        for fact, text in backend.facts.items():
+            name = fact.removesuffix(".ge")
+            area, depth = _fact_number(text), _fact_number(backend.facts.get(f"{name}.depth", ""))
+            if name.startswith("sbox") and name != fact and area and depth:
+                points.setdefault(name, Point(backend.name, depth, name, area, None, False))
+    views = [View("by synthesis", list(points.values()))]
+    return [Chart("S-boxes", "depth in gates", "gate equivalents", views, True)] if points else []
+
+
 def galleries(run: Run) -> list[Gallery]:
     found = []
     for clock in TIMED_CLOCKS:
@@ -114,6 +137,7 @@ def galleries(run: Run) -> list[Gallery]:
         # A single batch size makes no curve, but may be all there is to show.
         several = len({row.batch for row in bulk}) > 1
         by_batch = _charts(bulk, AGAINST_BATCH) if several or not by_size else []
+        latency = _charts(rows, LATENCY) if len({row.batch for row in rows}) > 1 else []
         found += [
             Gallery("Cycles/byte against size", "lower is better", clock, by_size, False),
             Gallery("RSA and modexp: ops/s", "higher is better", clock, public_key, False),
@@ -124,5 +148,9 @@ def galleries(run: Run) -> list[Gallery]:
                 by_batch,
                 folded=bool(by_size),
             ),
+            Gallery("Latency against batch size", "lower is better", clock, latency, folded=True),
         ]
+    found.append(
+        Gallery("S-box area against depth", "lower left is better", None, _sbox_charts(run), False)
+    )
     return [gallery for gallery in found if gallery.charts]

@@ -103,6 +103,38 @@ class Ranking:
         return sum(answer.headline.runner_up is None for answer in self.answers)
 
 
+@dataclass(frozen=True)
+class Crossover:
+    """A device against the fastest CPU backend, at the batch size that settles it."""
+
+    device: Measurement
+    cpu: Measurement
+    overtakes: bool  # here and at every larger batch; if not, this is the largest that ran
+
+
+def _crossover(device: Sequence[Measurement], cpus: Sequence[Measurement]) -> Crossover | None:
+    outcome = None
+    for row in sorted(device, key=lambda row: -row.batch):
+        if rivals := contest([cpu for cpu in cpus if cpu.workload == row.workload]):
+            duel = contest([row, rivals.winner])
+            if not (duel and duel.winner is row and duel.is_clear):
+                return outcome or Crossover(row, rivals.winner, overtakes=False)
+            outcome = Crossover(row, rivals.winner, overtakes=True)
+    return outcome
+
+
+def crossovers(run: Run) -> list[Crossover]:
+    """A device is a measured backend that reports time of its own. Transfers count against it."""
+    rows = comparable(run, "measured")
+    cpus = group((row for row in rows if not row.device_ops_per_second), lambda row: row.op)
+    sweeps = group(
+        (row for row in rows if row.device_ops_per_second),
+        lambda row: (row.backend, row.op, row.mix or row.size, row.threads),
+    )
+    found = (_crossover(sweep, cpus.get(sweep[0].op, [])) for sweep in sweeps.values())
+    return [each for each in found if each]
+
+
 def _weight(outcome: Contest) -> tuple[bool, Workload]:
     return outcome.runner_up is not None, outcome.winner.workload
 

@@ -7,7 +7,7 @@ from typing import NamedTuple, get_args
 from . import wording
 from .conformance import Conformance
 from .merge import Run, group
-from .ranking import is_noisy
+from .ranking import crossovers, is_noisy
 from .results import Backend, Clock, Measurement
 
 
@@ -105,6 +105,19 @@ def figures(run: Run) -> dict[Clock, Table]:
         for clock in get_args(Clock)
         if clock in by_clock
     }
+
+
+def overtaking(run: Run) -> Table:
+    rows = []
+    for each in crossovers(run):
+        row = each.device
+        load = wording.phrase(wording.message(row.op, row.workload), wording.threads(row.workload))
+        verdict = f"from batch {row.batch}" if each.overtakes else f"not by batch {row.batch}"
+        speeds = [wording.speed(row), f"{wording.speed(each.cpu)} ({each.cpu.backend})"]
+        latency = wording.duration(row.seconds_per_batch)
+        rows.append(Row(row.backend, [row.op], [row.op, load, verdict, *speeds, latency]))
+    numbers = dict.fromkeys(["Its speed there", "The best CPU backend's", "Its latency"], "number")
+    return _table({"Operation": "name", "Message": "name", "Overtakes": "name", **numbers}, rows)
 
 
 def unmeasured(run: Run) -> Table:

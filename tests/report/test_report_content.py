@@ -2,6 +2,7 @@
 
 import csv
 
+import pytest
 from markdown_it import MarkdownIt
 
 FASTEST = "Fastest backend (measured)"
@@ -193,3 +194,33 @@ def test_hostile_names_stay_text_in_csv(reporter):
     cells = {cell for row in rows for cell in [*row, *row.values()]}
     assert not [cell for cell in cells if cell.startswith(("=", "+", "-", "@"))]
     assert set(reporter.hostile) <= {row["backend"].removeprefix("'") for row in rows}
+
+
+def test_the_floor_stands_beside_the_figure(reporter):
+    figure = reporter.figure("a", 1e6, floor_cycles_per_op=2400)
+    text = reporter.write("out.md", reporter.result(measurements=[figure])).read_text()
+    assert "| 0.183 cycles/byte | 1.25\N{MULTIPLICATION SIGN} |" in text
+    assert "| 3,000 | 0.146 | 1.25\N{MULTIPLICATION SIGN} |" in text
+
+
+@pytest.mark.parametrize(
+    ("device_rates", "verdict"),
+    [([2000, 900, 3000, 4000], "from batch 256"), ([10, 20, 2000, 1001], "not by batch 4096")],
+)
+def test_a_device_overtakes_where_it_stays_ahead(reporter, device_rates, verdict):
+    figures = []
+    for batch, rate in zip((1, 16, 256, 4096), device_rates, strict=True):
+        figures += [
+            reporter.figure("slow", 5, batch=batch),
+            reporter.figure("cpu", 1000, batch=batch),
+            reporter.figure("gpu", rate, batch=batch, device_ops_per_second=1e9),
+        ]
+    text = reporter.write("out.md", reporter.result(measurements=figures)).read_text()
+    assert f"| gpu | aes-128-ctr | 16 KiB | {verdict} |" in text
+
+
+def test_s_boxes_are_charted_from_facts(reporter):
+    facts = {"sbox_a.ge": "250.5", "sbox_a.depth": "25", "sbox_b.ge": "nan", "core.ge": "9"}
+    backends = [{"name": "rtl", "available": True, "facts": facts | {"core.depth": "9"}}]
+    page = reporter.write("out.html", reporter.result(backends=backends)).read_text()
+    assert '"points":[["rtl",25.0,"sbox_a",250.5,null,false]]' in page

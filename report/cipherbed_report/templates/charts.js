@@ -48,6 +48,19 @@
     };
   }
 
+  // Named points, with no curve through them.
+  function scatterTrace(points, unit) {
+    return {
+      ...trace(points, unit, (point) => point.x),
+      mode: "markers+text",
+      text: points.map((point) => plain(point.tick)),
+      textposition: "top center",
+      hovertext: points.map((point) => `${plain(point.tick)}: ${digits.format(point.value)} ${unit}`),
+      cliponaxis: false,
+      error_y: { visible: false },
+    };
+  }
+
   // Round values, fewer of them as the range widens.
   function valueTicks(points) {
     const values = points.map((point) => Math.log10(point.value));
@@ -88,7 +101,9 @@
     // With one place on the x axis there is no curve, so the backends stand side by side.
     const abreast = ticks.size === 1;
     const axis = { fixedrange: true, automargin: true, gridcolor: "#e9ecf1", zeroline: false };
-    const xaxis = abreast
+    const xaxis = chart.scatter
+      ? { type: "linear", title: { text: chart.x_title, standoff: 6 } }
+      : abreast
       ? {
           type: "linear",
           title: { text: `${chart.x_title}: ${points[0].tick}`, standoff: 6 },
@@ -106,7 +121,9 @@
     const plot = figure.querySelector(".plot");
     Plotly.react(
       plot,
-      curves.map((curve, place) => trace(curve, chart.unit, (point) => (abreast ? place : point.x))),
+      curves.map((curve, place) => chart.scatter
+        ? scatterTrace(curve, chart.unit)
+        : trace(curve, chart.unit, (point) => (abreast ? place : point.x))),
       {
         width: plot.clientWidth,
         height: plot.clientHeight,
@@ -119,7 +136,7 @@
       },
       { displayModeBar: false },
     );
-    const entries = curves.map((curve) => legendEntry(curve.at(-1), points.at(-1).x));
+    const entries = curves.map((curve) => legendEntry(curve.at(-1), !chart.scatter && points.at(-1).x));
     figure.querySelector(".legend").replaceChildren(...entries);
   }
 

@@ -1,16 +1,14 @@
 """`cipherbed report FILE... -o OUT`."""
 
-import argparse
 import os
 import sys
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import NoReturn
 
 from . import documents, output, results, spreadsheet
+from .arguments import Parser
 from .errors import InputError
 from .merge import Run, merge
-from .wording import one_line
 
 RENDERERS: dict[str, Callable[[Sequence[Run]], str]] = {
     ".html": documents.html,
@@ -25,26 +23,13 @@ Merge result files (written by --json) into one report, and print its path.
 Figures from different machines, builds or clocks are ranked apart."""
 
 EXAMPLE = """\
-example:
   cipherbed check --json check.json
   cipherbed bench --json bench.json
   cipherbed report check.json bench.json -o report.html"""
 
 
-class Parser(argparse.ArgumentParser):
-    def error(self, message: str) -> NoReturn:
-        raise InputError(f"{message} (see '{self.prog} --help')")
-
-
 def make_parser() -> Parser:
-    parser = Parser(
-        prog="cipherbed report",
-        usage="%(prog)s FILE... -o OUT",
-        description=DESCRIPTION,
-        epilog=EXAMPLE,
-        formatter_class=argparse.RawDescriptionHelpFormatter,
-        allow_abbrev=False,
-    )
+    parser = Parser("report", "FILE... -o OUT", DESCRIPTION, EXAMPLE)
     parser.add_argument("files", nargs="+", metavar="FILE", help="a result file; - is stdin")
     parser.add_argument(
         "-o",
@@ -65,11 +50,7 @@ def write_report(files: Sequence[str], destination: Path) -> None:
 
 
 def main(arguments: Sequence[str]) -> int:
-    try:
-        options = make_parser().parse_intermixed_args(arguments)
-        write_report(options.files, Path(options.output))
-    except InputError as error:
-        print(f"cipherbed report: {one_line(str(error))}", file=sys.stderr)
-        return 2
+    options = make_parser().parse_intermixed_args(arguments)
+    write_report(options.files, Path(options.output))
     sys.stdout.buffer.write(os.fsencode(options.output) + b"\n")
     return 0

@@ -1,0 +1,113 @@
+"""What differs between two result files by more than their noise."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from enum import Enum
+
+from . import wording
+from .merge import group
+from .results import Benchmark, Measurement, Result, Workload
+
+
+class Verdict(Enum):
+    """In the order in which they are shown."""
+
+    BROKEN = "now fails"
+    SLOWER = "slower"
+    FASTER = "faster"
+    MENDED = "no longer fails"
+    UNSURE = "too noisy to tell"
+    GONE = "only in OLD"
+    NEW = "only in NEW"
+    SAME = "unchanged"
+
+
+@dataclass(frozen=True)
+class Change:
+    verdict: Verdict
+    backend: str
+    op: str
+    subject: str
+    old: float | None = None
+    new: float | None = None
+    noise: float | None = None
+
+    @property
+    def fraction(self) -> float | None:
+        return self.new / self.old - 1 if self.old and self.new is not None else None
+
+
+def _judge(old: float, new: float, noise: float | None, threshold: float) -> Verdict:
+    """`noise` is None where nothing is known of it."""
+    ratio = max(old, new) / min(old, new)
+    if ratio <= 1 + threshold:
+        return Verdict.SAME
+    if noise is None or ratio <= 1 + threshold + noise:
+        return Verdict.UNSURE
+    return Verdict.SLOWER if new > old else Verdict.FASTER
+
+
+def _noise(old: Measurement, new: Measurement) -> float | None:
+    if old.clock != "measured":
+        return 0
+    if old.spread is None or new.spread is None or old.disturbed or new.disturbed:
+        return None
+    return (old.spread + new.spread) / 2
+
+
+def _costs(row: Measurement) -> dict[str, float]:
+    """Cycles, which a change of frequency leaves alone; where there are none, instructions."""
+    if row.cycles_per_op:
+        return {"cycles": row.cycles_per_op}
+    totals = ("instructions", "thread_instructions")
+    return {name: row.counters[name] for name in totals if row.counters.get(name, 0) > 0}
+
+
+def _place(row: Benchmark) -> tuple[str, str, Workload]:
+    return row.backend, row.op, row.workload
+
+
+def _figure_changes(old: Result, new: Result, threshold: float) -> Iterator[Change]:
+    before = {(_place(row), row.clock): row for row in old.measurements}
+    after = {(_place(row), row.clock): row for row in new.measurements}
+    for key, row in (before | after).items():
+        load = wording.workload(row.op, row.workload)
+        if key not in before or key not in after:
+            yield Change(Verdict.NEW if key in after else Verdict.GONE, row.backend, row.op, load)
+            continue
+        noise, was = _noise(before[key], row), _costs(before[key])
+        for unit, cost in _costs(row).items():
+            if unit in was:
+                verdict = _judge(was[unit], cost, noise, threshold)
+                subject = f"{load} ({row.clock} {unit})"
+                yield Change(verdict, row.backend, row.op, subject, was[unit], cost, noise)
+
+
+def _failing(result: Result) -> dict[tuple[str, str, str], bool]:
+    """Whatever was really run, and whether it failed. A skip says nothing either way."""
+    checks = group(result.checks, lambda row: (row.backend, row.op, row.source))
+    outcomes = {
+        place: any(row.failed for row in rows)
+        for place, rows in checks.items()
+        if any(row.passed or row.failed for row in rows)
+    }
+    for row in [*result.measurements, *(gap for gap in result.unmeasured if gap.failed)]:
+        place = (row.backend, row.op, wording.workload(row.op, row.workload))
+        outcomes[place] = not isinstance(row, Measurement)
+    return outcomes
+
+
+def _failure_changes(old: Result, new: Result) -> Iterator[Change]:
+    before = _failing(old)
+    checked = {(row.backend, row.op, row.source) for row in new.checks}
+    for place, fails in _failing(new).items():
+        if fails != before.get(place, False):
+            yield Change(Verdict.BROKEN if fails else Verdict.MENDED, *place)
+        elif place in before and place in checked:
+            yield Change(Verdict.SAME, *place)
+
+
+def changes(old: Result, new: Result, threshold: float) -> list[Change]:
+    found = [*_failure_changes(old, new), *_figure_changes(old, new, threshold)]
+    order = list(Verdict)
+    return sorted(found, key=lambda each: (order.index(each.verdict), -abs(each.fraction or 0)))
