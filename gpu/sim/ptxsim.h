@@ -1,0 +1,50 @@
+/* A simulated CUDA device that runs PTX, behind the driver API. See docs/cuda-sim.md.
+ *
+ *     ptxsim *sim = ptxsim_create(NULL);
+ *     run_host(ptxsim_driver(), ptxsim_ordinal(sim));
+ *     ptxsim_destroy(sim);
+ *
+ * Devices share nothing, so each may be used on a thread of its own; one device must not be used by
+ * two threads at once. */
+#ifndef GPU_SIM_PTXSIM_H
+#define GPU_SIM_PTXSIM_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#include "gpu/cuda/driver.h"
+#include "gpu/sim/counters.h"
+
+enum { PTXSIM_MAX_DEVICES = 256 };
+
+typedef struct ptxsim ptxsim;
+
+/* A member that is zero takes its default. */
+typedef struct ptxsim_options {
+    uint64_t memory_bytes;      /* what cuMemAlloc can hand out; 4 GiB */
+    uint64_t instruction_limit; /* a warp that executes more is a runaway; 2^32 */
+} ptxsim_options;
+
+/* `options` may be NULL. Gives NULL without memory, or when PTXSIM_MAX_DEVICES exist. */
+ptxsim *ptxsim_create(const ptxsim_options *options);
+/* Also frees whatever the host left allocated. */
+void ptxsim_destroy(ptxsim *sim);
+
+/* cuModuleLoadData takes PTX text that ends with a zero byte, and cuModuleGetFunction decodes the
+ * kernel. After a failed call, cuGetErrorString on the same thread gives the full explanation. */
+const cuda_driver *ptxsim_driver(void);
+/* What to pass to cuDeviceGet to reach this device. */
+int ptxsim_ordinal(const ptxsim *sim);
+
+/* Why the latest call on this device failed, or "". As on a GPU, a fault in asynchronous work
+ * fails every later call too, except those that free something, until the context is released. */
+const char *ptxsim_fault(const ptxsim *sim);
+
+/* Totals over the kernels that have run since the last reset. */
+ptxsim_counters ptxsim_read_counters(const ptxsim *sim);
+void ptxsim_reset_counters(ptxsim *sim);
+
+/* Allocations, modules, streams and events that exist now, for finding leaks. */
+size_t ptxsim_live_objects(const ptxsim *sim);
+
+#endif
