@@ -1,0 +1,205 @@
+/* AES by T-tables in shared memory. A quad holds the state's columns, row 0 in the low byte.
+ *
+ * Table k is table 0 rotated left by k bytes, so a device keeps as many as it has room for and
+ * rotates for the rest. A GPU keeps a copy in each of its 32 banks, and a thread reads only the
+ * copy in its own: no two threads of a warp ever meet in a bank. */
+
+#ifdef __CUDACC__
+#define AES_TABLES 2
+#define AES_COPIES 32
+#define DECLARE_TABLES(name) extern __shared__ u32 name[]
+static_assert(AES_TABLES * AES_COPIES * 1024 == AES_CUDA_TABLE_BYTES, "the host asks for this");
+#else /* the host chooses AES_TABLES and AES_COPIES */
+#define DECLARE_TABLES(name) SHARED_STORAGE u32 name[256 * AES_TABLES * AES_COPIES]
+#endif
+
+FUNCTION void fill_tables(SHARED u32 *tables, GLOBAL const quad *arena, const gpu_plan plan) {
+    GLOBAL const u32 *source = (GLOBAL const u32 *)(arena + plan.table);
+    for (u32 i = THREAD_IN_GROUP; i < 256 * AES_TABLES * AES_COPIES; i += GROUP_SIZE) {
+#if AES_COPIES == 1
+        tables[i] = rotate_left(source[i % 256], i / 256 * 8);
+#else
+        const u32 entry = i / AES_COPIES;
+        tables[i] = rotate_left(source[entry / AES_TABLES], entry % AES_TABLES * 8);
+#endif
+    }
+    group_barrier();
+}
+
+/* The entry of table `row % AES_TABLES` for that row's byte of `column`. */
+FUNCTION u32 look_up(SHARED const u32 *tables, u32 column, u32 row) {
+    const u32 table = row % AES_TABLES;
+#if defined(__CUDACC__)
+    /* Entries lie 256 bytes apart, so one byte permutation makes the whole address. */
+    const u32 offset = __byte_perm(column, THREAD_IN_GROUP % WARP * 4, 0x5504 | row << 4);
+    return *(const u32 *)((const char *)tables + offset + table * AES_COPIES * 4);
+#elif AES_COPIES == 1
+    return (tables + table * 256)[column >> 8 * row & 255];
+#else
+    const u32 entry = (column >> 8 * row & 255) * AES_TABLES + table;
+    return tables[entry * AES_COPIES + THREAD_IN_GROUP % AES_COPIES];
+#endif
+}
+
+/* A column of a middle round, from row 0 of `a`, row 1 of `b`, and so on. */
+FUNCTION u32 mixed_column(SHARED const u32 *tables, u32 a, u32 b, u32 c, u32 d) {
+    const u32 turn = AES_TABLES == 1 ? 8 : 0;
+    const u32 upper = look_up(tables, a, 0) ^ rotate_left(look_up(tables, b, 1), turn);
+    const u32 lower = look_up(tables, c, 2) ^ rotate_left(look_up(tables, d, 3), turn);
+    return upper ^ rotate_left(lower, AES_TABLES == 4 ? 0 : 16);
+}
+
+/* The S-box, left in its row. An entry for encryption holds it as it is, in its second byte. One
+ * for decryption holds it times 14, 9, 13 and 11, which add up to 1. */
+FUNCTION u32 substituted(SHARED const u32 *tables, u32 column, u32 row, bool inverse) {
+    u32 entry = look_up(tables, column, row);
+    if (inverse) {
+        entry ^= rotate_left(entry, 16);
+        entry ^= rotate_left(entry, 8);
+    } else {
+        entry = rotate_left(entry, 8 * ((row - row % AES_TABLES + 3) % 4));
+    }
+    return entry & 255U << 8 * row;
+}
+
+FUNCTION u32 last_column(SHARED const u32 *tables, u32 a, u32 b, u32 c, u32 d, bool inverse) {
+    return substituted(tables, a, 0, inverse) | substituted(tables, b, 1, inverse) |
+           substituted(tables, c, 2, inverse) | substituted(tables, d, 3, inverse);
+}
+
+FUNCTION u32 round_column(SHARED const u32 *tables, u32 own, u32 right, u32 opposite, u32 left,
+                          bool inverse, bool last) {
+    const u32 b = inverse ? left : right, d = inverse ? right : left;
+    return last ? last_column(tables, own, b, opposite, d, inverse)
+                : mixed_column(tables, own, b, opposite, d);
+}
+
+FUNCTION quad aes_round(SHARED const u32 *tables, quad s, quad key, bool inverse, bool last) {
+    return quad_xor(key, quad_of(round_column(tables, s.x, s.y, s.z, s.w, inverse, last),
+                                 round_column(tables, s.y, s.z, s.w, s.x, inverse, last),
+                                 round_column(tables, s.z, s.w, s.x, s.y, inverse, last),
+                                 round_column(tables, s.w, s.x, s.y, s.z, inverse, last)));
+}
+
+/* With `inverse`, FIPS 197's equivalent inverse cipher. */
+FUNCTION quad aes(SHARED const u32 *tables, GLOBAL const quad *keys, u32 rounds, quad state,
+                  bool inverse) {
+    state = quad_xor(state, keys[0]);
+    UNROLL
+    for (u32 i = 1; i < 10; i++) {
+        state = aes_round(tables, state, keys[i], inverse, false);
+    }
+    KEEP_ROLLED
+    for (u32 i = 10; i < rounds; i++) {
+        state = aes_round(tables, state, keys[i], inverse, false);
+    }
+    return aes_round(tables, state, keys[rounds], inverse, true);
+}
+
+/* ---- A thread for each block ---------------------------------------------------------------- */
+
+FUNCTION quad counter_plus(quad counter, u32 blocks, bool carries) {
+    quad sum = quad_swap_bytes(counter);
+    sum.w += blocks;
+    u32 carry = carries && sum.w < blocks;
+    sum.z += carry;
+    carry &= sum.z == 0;
+    sum.y += carry;
+    carry &= sum.y == 0;
+    sum.x += carry;
+    return quad_swap_bytes(sum);
+}
+
+FUNCTION u32 leading_bytes_of_word(u32 word, u32 position, u32 bytes) {
+    if (bytes >= position + 4) {
+        return word;
+    }
+    return bytes <= position ? 0 : word & ((1U << 8 * (bytes - position)) - 1);
+}
+
+FUNCTION quad leading_bytes(quad a, u32 bytes) {
+    return quad_of(leading_bytes_of_word(a.x, 0, bytes), leading_bytes_of_word(a.y, 4, bytes),
+                   leading_bytes_of_word(a.z, 8, bytes), leading_bytes_of_word(a.w, 12, bytes));
+}
+
+/* The thread that is given the lengths block masks the tag instead. */
+FUNCTION void gcm_block(SHARED const u32 *tables, GLOBAL quad *arena, const gpu_plan plan,
+                        GLOBAL gpu_job *job, u32 at) {
+    if (at < job->text) {
+        return;
+    }
+    const bool masks_tag = at + 1 == job->end;
+    const u32 index = at - job->text;
+    const quad counter = counter_plus(job->value[0], masks_tag ? 0 : index + 1, false);
+    quad stream = aes(tables, arena + job->key + GHASH_POWERS, plan.rounds, counter, false);
+    if (at + 2 == job->end) { /* GHASH needs the padding to stay zero */
+        stream = leading_bytes(stream, job->text_bytes - 16 * index);
+    }
+    GLOBAL quad *target = masks_tag ? &job->value[1] : arena + plan.data + at;
+    *target = quad_xor(*target, stream);
+}
+
+enum { ECB_ENCRYPT, ECB_DECRYPT, CBC_DECRYPT, CTR, GCM };
+
+/* Each group takes an equal run of tiles, whatever jobs they belong to, so neighbouring threads
+ * always load and store neighbouring blocks. */
+FUNCTION void each_block(SHARED u32 *tables, GLOBAL quad *arena, const gpu_plan plan, u32 mode) {
+    fill_tables(tables, arena, plan);
+    const u32 tiles = (plan.data_quads + TILE_QUADS - 1) / TILE_QUADS;
+    const u32 span = (tiles + GROUP_COUNT - 1) / GROUP_COUNT * TILE_QUADS;
+    const u32 end = min(plan.data_quads, (GROUP_INDEX + 1) * span);
+    GLOBAL const quad *in = arena + plan.data;
+    GLOBAL quad *out = arena + plan.output;
+
+    KEEP_ROLLED
+    for (u32 at = GROUP_INDEX * span + THREAD_IN_GROUP; at < end; at += GROUP_SIZE) {
+        GLOBAL gpu_job *job = job_holding(arena, plan, at);
+        GLOBAL const quad *keys = arena + job->key;
+        if (mode == GCM) {
+            gcm_block(tables, arena, plan, job, at);
+        } else if (mode == CTR) {
+            const quad text = in[at];
+            const quad counter = counter_plus(job->value[0], at - job->first, true);
+            out[at] = quad_xor(text, aes(tables, keys, plan.rounds, counter, false));
+        } else if (mode == CBC_DECRYPT) {
+            const quad previous = *(at == job->first ? &job->value[0] : in + at - 1);
+            out[at] = quad_xor(previous, aes(tables, keys, plan.rounds, in[at], true));
+        } else {
+            out[at] = aes(tables, keys, plan.rounds, in[at], mode == ECB_DECRYPT);
+        }
+    }
+}
+
+#define BLOCK_KERNEL(name, mode)                                                                   \
+    KERNEL(name, AES_THREADS) {                                                                    \
+        DECLARE_TABLES(tables);                                                                    \
+        each_block(tables, arena, plan, mode);                                                     \
+    }
+
+BLOCK_KERNEL(aes_ecb_encrypt, ECB_ENCRYPT)
+BLOCK_KERNEL(aes_ecb_decrypt, ECB_DECRYPT)
+BLOCK_KERNEL(aes_cbc_decrypt, CBC_DECRYPT)
+BLOCK_KERNEL(aes_ctr, CTR)
+BLOCK_KERNEL(aes_gcm, GCM)
+
+/* ---- A thread for each flow ----------------------------------------------------------------- */
+
+KERNEL(aes_cbc_encrypt, FLOW_THREADS) {
+    DECLARE_TABLES(tables);
+    fill_tables(tables, arena, plan);
+    if (THREAD_INDEX >= plan.job_count) {
+        return;
+    }
+    GLOBAL const gpu_job *job = job_at(arena, plan, THREAD_INDEX);
+    GLOBAL const quad *keys = arena + job->key;
+    GLOBAL quad *text = arena + plan.data;
+    const u32 last = job->end - 1;
+    quad chain = job->value[0], next = text[job->first];
+    KEEP_ROLLED
+    for (u32 at = job->first; at <= last; at++) {
+        chain = quad_xor(chain, next);
+        next = text[min(at + 1, last)]; /* on its way while this block is encrypted */
+        chain = aes(tables, keys, plan.rounds, chain, false);
+        text[at] = chain;
+    }
+}

@@ -1,0 +1,17 @@
+/* Every kernel, as one CUDA module. */
+#include "gf128.h"
+#include "layout.h"
+#include "sha.h"
+
+#include "jobs.cl"
+
+#include "aes.cl"
+#include "ghash.cl"
+#include "sha.cl"
+
+#include "modulus.cl"
+#include "team.cl"
+
+#include "serial.cl"
+#include "spread.cl"
+#include "sslshader.cl"

@@ -1,0 +1,284 @@
+/* `rsa=spread`: a number is spread over a team of threads, SPREAD_LIMBS words in the registers of
+ * each. The team's size is an argument, so this one kernel serves every width. No branch or address
+ * depends on a number or on a secret exponent. */
+
+#define LIMBS SPREAD_LIMBS
+#ifdef __CUDACC__
+#define SPREAD_THREADS SPREAD_CUDA_THREADS
+#define UNROLL_ROWS UNROLL
+#else
+#define SPREAD_THREADS WARP
+#define UNROLL_ROWS KEEP_ROLLED /* each row has barriers, which compilers for CPUs are slow over   \
+                                 */
+#endif
+
+#define EACH_LIMB(i) UNROLL for (u32 i = 0; i < LIMBS; i++)
+
+/* One thread's share of a number. */
+typedef struct limbs {
+    u32 at[LIMBS];
+} limbs;
+
+typedef struct ring {
+    team crew;
+    limbs n, minus_n;
+    u32 negated_inverse;
+} ring;
+
+FUNCTION void set_quad(limbs *x, u32 index, quad a) {
+    u32 *at = x->at + 4 * index;
+    at[0] = a.x, at[1] = a.y, at[2] = a.z, at[3] = a.w;
+}
+
+FUNCTION quad get_quad(const limbs x, u32 index) {
+    const u32 *at = x.at + 4 * index;
+    return quad_of(at[0], at[1], at[2], at[3]);
+}
+
+FUNCTION limbs load_share(const team crew, GLOBAL const u32 *whole) {
+    limbs x;
+    UNROLL
+    for (u32 i = 0; i < LIMBS / 4; i++) {
+        set_quad(&x, i, ((GLOBAL const quad *)whole)[crew.rank * (LIMBS / 4) + i]);
+    }
+    return x;
+}
+
+/* ---- Addition across the team */
+
+/* Returns the carry out of this thread's share. */
+FUNCTION u32 add_shares(limbs *x, const limbs y) {
+    u32 carry;
+    x->at[0] = add_start(&carry, x->at[0], y.at[0]);
+    UNROLL
+    for (u32 i = 1; i < LIMBS; i++) {
+        x->at[i] = add_next(&carry, x->at[i], y.at[i]);
+    }
+    return add_last(&carry, 0, 0);
+}
+
+FUNCTION limbs small_share(u32 word) {
+    limbs x;
+    EACH_LIMB(i) {
+        x.at[i] = i ? 0 : word;
+    }
+    return x;
+}
+
+/* Delivers each share's carry, and returns the carry out of the whole number. A share of all ones
+ * passes on what it receives; adding the two votes as integers works out how far each carry goes.
+ */
+FUNCTION u32 deliver_carries(const team crew, limbs *x, u32 carry) {
+    u32 common_bits = ~0U;
+    EACH_LIMB(i) {
+        common_bits &= x->at[i];
+    }
+    const u32 generate = team_votes(crew, carry != 0);
+    const u32 propagate = team_votes(crew, common_bits == ~0U);
+    const u32 arriving = (2 * generate + propagate) ^ propagate;
+    add_shares(x, small_share(arriving >> crew.rank & 1));
+    return arriving >> crew.size;
+}
+
+FUNCTION u32 spread_add(const team crew, limbs *x, const limbs y) {
+    return deliver_carries(crew, x, add_shares(x, y));
+}
+
+/* ---- Montgomery multiplication */
+
+/* A thread's running sum: even + stray + odd * 2^32. A wide multiply-add works on an aligned pair
+ * of registers, so products that start at even and at odd words have an accumulator each. Dividing
+ * by 2^32 swaps their roles, and leaves one word of a pair astray. */
+typedef struct running_sum {
+    u32 even[LIMBS + 1], odd[LIMBS + 1], stray;
+} running_sum;
+
+/* pairs += factor * (every second limb). The carry out is left in the chain. */
+FUNCTION void add_products(u32 *carry, bool continues, u32 *pairs, const u32 *limb, u32 factor) {
+    UNROLL
+    for (u32 i = 0; i < LIMBS; i += 2) {
+        if (i || continues) {
+            multiply_add_next(carry, pairs + i, limb[i], factor);
+        } else {
+            multiply_add_start(carry, pairs, limb[0], factor);
+        }
+    }
+}
+
+/* sum = (sum + a * word + n * quotient) / 2^32. Only whole words cross between threads; what
+ * overflows a share stays above it, and never exceeds 3. */
+FUNCTION void add_row(const ring r, running_sum *sum, const limbs a, u32 word) {
+    u32 carry;
+    sum->even[0] = add_start(&carry, sum->even[0], sum->stray);
+    add_products(&carry, true, sum->odd, a.at + 1, word); /* its top pair cannot overflow yet */
+    add_products(&carry, false, sum->even, a.at, word);
+    sum->even[LIMBS] = add_last(&carry, sum->even[LIMBS], 0);
+
+    const u32 quotient = read_lane(r.crew, sum->even[0] * r.negated_inverse, r.crew.first);
+    add_products(&carry, false, sum->odd, r.n.at + 1, quotient);
+    sum->odd[LIMBS] = add_last(&carry, 0, 0);
+    add_products(&carry, false, sum->even, r.n.at, quotient);
+
+    /* The top thread reads the lowest word of all, which the quotient has made zero. */
+    const u32 incoming = read_lane(r.crew, sum->even[0], r.crew.above);
+    running_sum shifted;
+    shifted.odd[LIMBS - 2] = add_next(&carry, sum->even[LIMBS], incoming);
+    shifted.odd[LIMBS - 1] = add_last(&carry, 0, 0);
+    shifted.odd[LIMBS] = 0;
+    shifted.stray = sum->even[1];
+    UNROLL
+    for (u32 i = 0; i <= LIMBS; i++) {
+        shifted.even[i] = sum->odd[i];
+        if (i < LIMBS - 2) {
+            shifted.odd[i] = sum->even[i + 2];
+        }
+    }
+    *sum = shifted;
+}
+
+/* The sum, which is below R + n, as a number below R. */
+FUNCTION limbs settle(const ring r, const running_sum sum) {
+    limbs x;
+    u32 carry;
+    x.at[0] = add_start(&carry, sum.even[0], sum.stray);
+    UNROLL
+    for (u32 i = 1; i < LIMBS; i++) {
+        x.at[i] = add_next(&carry, sum.even[i], sum.odd[i - 1]);
+    }
+    const u32 overflow = add_last(&carry, sum.even[LIMBS], sum.odd[LIMBS - 1]);
+
+    const u32 is_top = mask_if_equal(r.crew.rank, r.crew.size - 1);
+    const u32 incoming = read_lane(r.crew, overflow & ~is_top, r.crew.below);
+    carry = add_shares(&x, small_share(incoming)) | (overflow & is_top);
+    const u32 reaches_r = mask_from_bit(deliver_carries(r.crew, &x, carry));
+
+    limbs correction;
+    EACH_LIMB(i) {
+        correction.at[i] = r.minus_n.at[i] & reaches_r;
+    }
+    spread_add(r.crew, &x, correction);
+    return x;
+}
+
+/* a * b / R mod n */
+FUNCTION limbs spread_multiply(const ring r, const limbs a, const limbs b) {
+    running_sum sum = {{0}, {0}, 0};
+    KEEP_ROLLED
+    for (u32 lane = r.crew.first; lane < r.crew.first + r.crew.size; lane++) {
+        UNROLL_ROWS
+        for (u32 i = 0; i < LIMBS; i++) {
+            add_row(r, &sum, a, read_lane(r.crew, b.at[i], lane));
+        }
+    }
+    return settle(r, sum);
+}
+
+/* ---- The table of powers. Each thread keeps its shares in a column of its own. */
+
+FUNCTION SHARED quad *table_cell(SHARED quad *table, u32 entry, u32 index) {
+    return table + (entry * (LIMBS / 4) + index) * SPREAD_THREADS + THREAD_IN_GROUP;
+}
+
+FUNCTION void store_entry(SHARED quad *table, u32 entry, const limbs x) {
+    UNROLL
+    for (u32 i = 0; i < LIMBS / 4; i++) {
+        *table_cell(table, entry, i) = get_quad(x, i);
+    }
+}
+
+/* Reads every entry, so that no address depends on the digit. */
+FUNCTION limbs select_entry(SHARED quad *table, u32 entries, u32 digit) {
+    limbs chosen = small_share(0), candidate;
+    KEEP_ROLLED
+    for (u32 entry = 0; entry < entries; entry++) {
+        const u32 mask = mask_if_equal(entry, digit);
+        UNROLL
+        for (u32 i = 0; i < LIMBS / 4; i++) {
+            set_quad(&candidate, i, *table_cell(table, entry, i));
+        }
+        EACH_LIMB(i) {
+            chosen.at[i] = choose_by_mask(mask, candidate.at[i], chosen.at[i]);
+        }
+    }
+    return chosen;
+}
+
+/* ---- Exponentiation by fixed windows */
+
+FUNCTION limbs spread_power(const ring r, SHARED quad *table, GLOBAL const gpu_modulus *modulus,
+                            const gpu_plan plan, limbs base) {
+    const u32 entries = 1U << plan.window_bits;
+    store_entry(table, 0, load_share(r.crew, modulus_part(modulus, plan, MODULUS_ONE)));
+    limbs x = load_share(r.crew, modulus_part(modulus, plan, MODULUS_ENTRY));
+    KEEP_ROLLED
+    for (u32 entry = 1; entry < entries; entry++) {
+        x = spread_multiply(r, x, base);
+        store_entry(table, entry, x);
+        if (entry == 1) { /* now in Montgomery form */
+            base = x;
+        }
+    }
+
+    x = select_entry(table, entries, exponent_digit(modulus, plan, plan.windows - 1));
+    KEEP_ROLLED
+    for (u32 window = plan.windows - 1; window-- > 0;) {
+        const u32 digit = exponent_digit(modulus, plan, window);
+        KEEP_ROLLED
+        for (u32 i = 0; i < plan.window_bits; i++) {
+            x = spread_multiply(r, x, x);
+        }
+        if (!window_is_empty(plan, window)) {
+            x = spread_multiply(r, x, select_entry(table, entries, digit));
+        }
+    }
+
+    /* Out of Montgomery form, it is at most n. */
+    x = spread_multiply(r, x, small_share(r.crew.rank == 0));
+    limbs less_n = x;
+    const u32 reaches_n = mask_from_bit(spread_add(r.crew, &less_n, r.minus_n));
+    EACH_LIMB(i) {
+        x.at[i] = choose_by_mask(reaches_n, less_n.at[i], x.at[i]);
+    }
+    return x;
+}
+
+KERNEL(power_spread, SPREAD_THREADS) {
+    SHARED_STORAGE quad table[(1 << WINDOW_BITS) * (LIMBS / 4) * SPREAD_THREADS];
+    const u32 lane = THREAD_IN_GROUP % WARP;
+    ring r;
+    r.crew.size = plan.words / LIMBS;
+    const u32 teams = WARP / r.crew.size, own_team = lane / r.crew.size;
+    r.crew.first = own_team * r.crew.size;
+    r.crew.rank = lane - r.crew.first;
+    r.crew.above = r.crew.rank + 1 < r.crew.size ? lane + 1 : r.crew.first;
+    r.crew.below = r.crew.rank ? lane - 1 : lane + r.crew.size - 1;
+
+    const u32 first_unit = THREAD_INDEX / WARP * teams;
+    const bool works = own_team < teams && first_unit + own_team < plan.moduli * plan.job_count;
+#ifdef __CUDACC__
+    r.crew.working_lanes = __ballot_sync(~0U, works);
+    if (!works) {
+        return;
+    }
+#else /* an idle thread must reach the barriers, so it goes through the motions */
+    SHARED_STORAGE u32 mailboxes[WARP];
+    r.crew.mailboxes = mailboxes;
+#endif
+    const u32 unit = first_unit + (works ? own_team : 0);
+
+    GLOBAL const gpu_modulus *modulus = modulus_of(arena, plan, unit);
+    r.negated_inverse = modulus->negated_inverse;
+    r.n = load_share(r.crew, modulus_part(modulus, plan, MODULUS_N));
+    EACH_LIMB(i) {
+        r.minus_n.at[i] = negated_word(r.n.at[i], i == 0 && r.crew.rank == 0);
+    }
+    GLOBAL u32 *value = value_of(arena, plan, unit);
+    const limbs base = works ? load_share(r.crew, value) : small_share(0);
+    const limbs power = spread_power(r, table, modulus, plan, base);
+    if (works) {
+        UNROLL
+        for (u32 i = 0; i < LIMBS / 4; i++) {
+            ((GLOBAL quad *)value)[r.crew.rank * (LIMBS / 4) + i] = get_quad(power, i);
+        }
+    }
+}

@@ -1,0 +1,99 @@
+/* The two things that CUDA has and OpenCL 1.2 lacks: a carry flag, and exchange within a warp. */
+
+/* ---- Carry chains: `start`, any number of `next`, and perhaps `last`, with no other between. */
+
+#ifdef __CUDACC__
+
+#define CHAINED_ADD(name, instruction)                                                             \
+    FUNCTION u32 name(u32 *, u32 a, u32 b) {                                                       \
+        u32 sum;                                                                                   \
+        asm volatile(instruction " %0, %1, %2;" : "=r"(sum) : "r"(a), "r"(b));                     \
+        return sum;                                                                                \
+    }
+CHAINED_ADD(add_start, "add.cc.u32")
+CHAINED_ADD(add_next, "addc.cc.u32")
+CHAINED_ADD(add_last, "addc.u32")
+
+/* ptxas fuses the two halves into one wide multiply-add. */
+#define CHAINED_MULTIPLY_ADD(name, instruction)                                                    \
+    FUNCTION void name(u32 *, u32 *pair, u32 a, u32 b) {                                           \
+        asm volatile(instruction " %0, %1, %2, %3;"                                                \
+                     : "=r"(pair[0])                                                               \
+                     : "r"(a), "r"(b), "r"(pair[0]));                                              \
+        asm volatile("madc.hi.cc.u32 %0, %1, %2, %3;"                                              \
+                     : "=r"(pair[1])                                                               \
+                     : "r"(a), "r"(b), "r"(pair[1]));                                              \
+    }
+CHAINED_MULTIPLY_ADD(multiply_add_start, "mad.lo.cc.u32")
+CHAINED_MULTIPLY_ADD(multiply_add_next, "madc.lo.cc.u32")
+
+#else
+
+FUNCTION u32 add_next(u32 *carry, u32 a, u32 b) {
+    const u64 sum = (u64)a + b + *carry;
+    *carry = (u32)(sum >> 32);
+    return (u32)sum;
+}
+
+FUNCTION u32 add_start(u32 *carry, u32 a, u32 b) {
+    *carry = 0;
+    return add_next(carry, a, b);
+}
+
+FUNCTION u32 add_last(u32 *carry, u32 a, u32 b) {
+    return a + b + *carry;
+}
+
+FUNCTION void multiply_add_next(u32 *carry, u32 *pair, u32 a, u32 b) {
+    const u64 sum = (u64)a * b + pair[0] + *carry;
+    pair[0] = (u32)sum;
+    pair[1] = add_start(carry, pair[1], (u32)(sum >> 32));
+}
+
+FUNCTION void multiply_add_start(u32 *carry, u32 *pair, u32 a, u32 b) {
+    *carry = 0;
+    multiply_add_next(carry, pair, a, b);
+}
+
+#endif
+
+/* ---- Teams: neighbouring threads of a warp that hold one number. The teams of a warp take every
+ * step together. In OpenCL a work-group stands in for the warp. */
+
+typedef struct team {
+    u32 size, rank;
+    u32 first, above, below; /* lanes; `above` and `below` wrap round the team */
+#ifdef __CUDACC__
+    u32 working_lanes;
+#else
+    SHARED u32 *mailboxes;
+#endif
+} team;
+
+FUNCTION u32 read_lane(const team crew, u32 value, u32 lane) {
+#ifdef __CUDACC__
+    return __shfl_sync(crew.working_lanes, value, lane);
+#else
+    crew.mailboxes[THREAD_IN_GROUP] = value;
+    group_barrier();
+    value = crew.mailboxes[lane % WARP];
+    group_barrier();
+    return value;
+#endif
+}
+
+/* Bit i is the vote of rank i. */
+FUNCTION u32 team_votes(const team crew, bool vote) {
+#ifdef __CUDACC__
+    return __ballot_sync(crew.working_lanes, vote) >> crew.first & ((1U << crew.size) - 1);
+#else
+    crew.mailboxes[THREAD_IN_GROUP] = vote;
+    group_barrier();
+    u32 votes = 0;
+    for (u32 rank = 0; rank < crew.size; rank++) {
+        votes |= crew.mailboxes[(crew.first + rank) % WARP] << rank;
+    }
+    group_barrier();
+    return votes;
+#endif
+}
