@@ -8,6 +8,8 @@ if [ ! -x "$here/venv/bin/python" ]; then
     exit 2
 fi
 
+export CIPHERBED_PROGRAM="$here/../../bin/cipherbed"
+
 # -I keeps the user's directory and PYTHON* variables out of the import path.
 exec "$here/venv/bin/python" -I -X "pycache_prefix=$here/venv/pycache" -c '
 import runpy, sys

@@ -2,6 +2,7 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "harness/bench/entrant.h"
 #include "harness/bench/floors.h"
@@ -63,12 +64,23 @@ static double foreseen_batch_seconds(const struct running_contest *run, size_t h
     return 0;
 }
 
+/* It would only tie with one of its parts, and hide by how much that part leads. */
+static bool is_made_of_others(const cb_info *info) {
+    for (uint64_t i = 0; i < info->fact_count; i++) {
+        if (strcmp(info->facts[i].name, "made_of") == 0) {
+            return true;
+        }
+    }
+    return false;
+}
+
 static void admit(struct running_contest *run, size_t heat) {
     const struct contest *plan = run->plan;
     run->heats[heat].entrants = xcalloc(plan->worker_count, sizeof(struct entrant));
     for (size_t i = 0; i < plan->worker_count; i++) {
         struct entrant *entrant = &run->heats[heat].entrants[i];
         entrant_init(entrant, plan->workers[i], &plan->points[heat], plan->results);
+        entrant->running &= !(plan->may_skip && is_made_of_others(entrant->info));
         if (!entrant->running) {
             continue;
         }

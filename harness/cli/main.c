@@ -32,6 +32,7 @@ static const struct command {
     {"check", "run test vectors on backends", check_command},
     {"run", "run one operation from standard input to standard output", run_command},
     {"bench", "measure cycles/byte and ops/s", bench_command},
+    {"tune", "find the offloading thresholds for hybrid", external_command},
     {"report", "turn result files into HTML, Markdown or CSV", external_command},
     {"compare", "tell real changes between two result files from noise", external_command},
 };

@@ -4,7 +4,7 @@ import importlib
 import os
 import sys
 
-from .errors import InputError
+from .errors import CommandFailed, InputError
 
 command, *arguments = sys.argv[1:]
 try:
@@ -21,6 +21,8 @@ except ModuleNotFoundError as error:
 except InputError as error:
     status = 2
     print(f"cipherbed {command}: {one_line(str(error))}", file=sys.stderr)
+except CommandFailed as error:
+    status = error.status
 except BrokenPipeError:
     os._exit(141)  # as SIGPIPE would; an ordinary exit would try to flush again
 except KeyboardInterrupt:

@@ -1,0 +1,6 @@
+BACKENDS += hybrid
+hybrid_SOURCES := $(wildcard backends/hybrid/*.c)
+hybrid_LIBS := $(USE_LIBRARY) -ljansson
+hybrid_MISSING := $(if $(call has_header,jansson.h),,Jansson is not installed)
+hybrid_FIX := install libjansson-dev, then run make
+APT_BUILD += libjansson-dev

@@ -1,0 +1,135 @@
+#include "backends/hybrid/tuning.h"
+
+#include <errno.h>
+#include <stdbool.h>
+#include <stdlib.h>
+
+#define TUNING_FORMAT 1
+#define MAX_FILE_BYTES (1 << 20)
+
+/* For an operation that has not been tuned: SSLShader's (Table 2), on a CPU with AES-NI. */
+static const struct thresholds untuned_public_key = {16, 512}, untuned_symmetric = {2048, 2048};
+
+static cb_status read_count(const cb_option *options, uint64_t option_count, const char *name,
+                            uint64_t *count, cb_error *error) {
+    const char *text = cb_option_value(options, option_count, name, NULL);
+    if (!text) {
+        return CB_OK;
+    }
+    *count = text[strspn(text, "0123456789")] ? 0 : strtoull(text, NULL, 10);
+    return *count >= 1 && *count <= CB_MAX_BATCH_JOBS
+               ? CB_OK
+               : cb_fail(error, CB_BAD_ARGUMENT, "%s must be from 1 to 1048576, not '%s'", name,
+                         text);
+}
+
+/* Windows editors add a byte-order mark, and PowerShell saves as UTF-16. The members that matter
+ * are ASCII, so it is enough to drop the mark and, for UTF-16, the zero bytes. */
+static size_t to_plain_text(char *text, size_t len) {
+    const bool utf16 = len >= 2 && (!memcmp(text, "\xff\xfe", 2) || !memcmp(text, "\xfe\xff", 2));
+    const bool marked = len >= 3 && !memcmp(text, "\xef\xbb\xbf", 3);
+    size_t kept = 0;
+    for (size_t i = utf16 ? 2 : marked ? 3 : 0; i < len; i++) {
+        text[kept] = (char)(utf16 && text[i] & 0x80 ? '?' : text[i]);
+        kept += !utf16 || text[kept] != '\0';
+    }
+    return kept;
+}
+
+static cb_status parse_file(const char *path, json_t **parsed, cb_error *error) {
+    FILE *file = fopen(path, "rbe");
+    if (!file) {
+        return cb_fail(error, CB_BAD_ARGUMENT, "cannot read %s: %s", path, strerror(errno));
+    }
+    char *text = malloc(MAX_FILE_BYTES + 1);
+    const size_t len = text ? fread(text, 1, MAX_FILE_BYTES + 1, file) : 0;
+    const bool unreadable = !text || ferror(file);
+    (void)fclose(file);
+    json_error_t problem;
+    cb_status status = CB_OK;
+    if (unreadable || len > MAX_FILE_BYTES) {
+        status = cb_fail(error, CB_BAD_ARGUMENT, "%s %s", path,
+                         unreadable ? "cannot be read" : "is larger than the limit of 1 MiB");
+    } else {
+        *parsed = json_loadb(text, to_plain_text(text, len), JSON_REJECT_DUPLICATES, &problem);
+        if (!*parsed) {
+            status = cb_fail(error, CB_BAD_ARGUMENT, "%s:%d: %s", path, problem.line, problem.text);
+        }
+    }
+    free(text);
+    return status;
+}
+
+/* Zeros unless both are there, and in order. */
+static struct thresholds thresholds_in(const json_t *entry) {
+    const json_int_t min = json_integer_value(json_object_get(entry, "min"));
+    const json_int_t max = json_integer_value(json_object_get(entry, "max"));
+    const bool valid = min >= 1 && min <= max && (uint64_t)max <= CB_MAX_BATCH_JOBS;
+    return valid ? (struct thresholds){(uint64_t)min, (uint64_t)max} : (struct thresholds){0, 0};
+}
+
+static cb_status check_file(const char *path, json_t *file, cb_error *error) {
+    json_t *table = json_object_get(file, "thresholds"), *entry;
+    const json_int_t format = json_integer_value(json_object_get(file, "format"));
+    if (format > TUNING_FORMAT) {
+        return cb_fail(error, CB_BAD_ARGUMENT,
+                       "%s has format %lld, which is newer than this hybrid", path,
+                       (long long)format);
+    }
+    if (format != TUNING_FORMAT || !json_is_object(table)) {
+        return cb_fail(error, CB_BAD_ARGUMENT,
+                       "%s is not a tuning file; `cipherbed tune` makes one", path);
+    }
+    const char *name;
+    json_object_foreach(table, name, entry) {
+        cb_op op;
+        char spelling[CB_OP_NAME_SIZE];
+        if (cb_op_parse(name, &op, NULL) != CB_OK || strcmp(cb_op_name(op, spelling), name) != 0) {
+            return cb_fail(error, CB_BAD_ARGUMENT, "%s: unknown operation '%s'", path, name);
+        }
+        if (thresholds_in(entry).min == 0) {
+            return cb_fail(error, CB_BAD_ARGUMENT,
+                           "%s: %s needs whole numbers with 1 <= min <= max <= 1048576", path,
+                           name);
+        }
+    }
+    return CB_OK;
+}
+
+cb_status tuning_load(struct tuning *tuning, const cb_option *options, uint64_t option_count,
+                      cb_error *error) {
+    struct thresholds *forced = &tuning->forced;
+    if (read_count(options, option_count, "min", &forced->min, error) != CB_OK ||
+        read_count(options, option_count, "max", &forced->max, error) != CB_OK) {
+        return CB_BAD_ARGUMENT;
+    }
+    if (forced->max && forced->min > forced->max) {
+        return cb_fail(error, CB_BAD_ARGUMENT, "min must not be above max");
+    }
+    const char *path = cb_option_value(options, option_count, "tuning", NULL);
+    const cb_status status = path ? parse_file(path, &tuning->file, error) : CB_OK;
+    return path && status == CB_OK ? check_file(path, tuning->file, error) : status;
+}
+
+void tuning_free(struct tuning *tuning) {
+    json_decref(tuning->file);
+}
+
+const char *tuning_backend(const struct tuning *tuning, const char *role) {
+    return json_string_value(json_object_get(tuning->file, role));
+}
+
+struct thresholds tuning_thresholds(const struct tuning *tuning, cb_op op) {
+    char name[CB_OP_NAME_SIZE];
+    const json_t *table = json_object_get(tuning->file, "thresholds");
+    struct thresholds chosen = thresholds_in(json_object_get(table, cb_op_name(op, name)));
+    if (chosen.min == 0) {
+        chosen = CB_OP_ALGORITHM(op) >= CB_RSA_PRIVATE ? untuned_public_key : untuned_symmetric;
+    }
+    /* A forced threshold pushes the other out of its way. */
+    const struct thresholds forced = tuning->forced;
+    chosen.min = forced.min ? forced.min : chosen.min;
+    chosen.max = forced.max ? forced.max : chosen.max > chosen.min ? chosen.max : chosen.min;
+    chosen.min = chosen.min < chosen.max ? chosen.min : chosen.max;
+    return chosen;
+}
