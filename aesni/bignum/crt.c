@@ -25,14 +25,3 @@ void bn_crt_combine(bn_limb *result, const bn_limb *mod_p, const bn_limb *mod_q,
     bn_wipe(multiple, p_limbs);
     bn_wipe(subtrahend, p_limbs);
 }
-
-void bn_crt_power(bn_limb *result, const bn_limb *base, size_t base_limbs,
-                  const struct bn_crt_key *key) {
-    _Alignas(64) bn_limb mod_p[BN_MAX_LIMBS];
-    _Alignas(64) bn_limb mod_q[BN_MAX_LIMBS];
-    bn_power(mod_p, base, base_limbs, &key->p);
-    bn_power(mod_q, base, base_limbs, &key->q);
-    bn_crt_combine(result, mod_p, mod_q, key);
-    bn_wipe(mod_p, key->p.modulus.kernels.limbs);
-    bn_wipe(mod_q, key->q.modulus.kernels.limbs);
-}

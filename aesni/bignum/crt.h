@@ -16,8 +16,4 @@ struct bn_crt_key {
 void bn_crt_combine(bn_limb *result, const bn_limb *mod_p, const bn_limb *mod_q,
                     const struct bn_crt_key *key);
 
-/* result = base^d mod (p * q), filled as by bn_crt_combine. It may replace `base`. */
-void bn_crt_power(bn_limb *result, const bn_limb *base, size_t base_limbs,
-                  const struct bn_crt_key *key);
-
 #endif

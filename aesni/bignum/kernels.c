@@ -30,10 +30,20 @@ static struct bn_kernels least_padded_mulx(size_t limbs) {
     return best;
 }
 
-struct bn_kernels bn_choose_kernels(const struct x86_features *allowed, size_t limbs) {
-    struct bn_kernels kernels = allowed->bmi2 && allowed->adx
-                                    ? least_padded_mulx(limbs)
-                                    : padded_to_hold(baseline_kernels, limbs);
+struct bn_kernels bn_choose_kernels(const struct bn_method *method, size_t limbs) {
+    const struct x86_features *allowed = &method->allowed;
+    struct bn_kernels kernels =
+        bn_has_mulx(allowed) ? least_padded_mulx(limbs) : padded_to_hold(baseline_kernels, limbs);
+    if (method->multiplication == BN_BY_COLUMNS) {
+        kernels.multiply = bn_multiply_columns;
+        kernels.square = bn_square_columns;
+    } else if (method->multiplication == BN_KARATSUBA) {
+        kernels.multiply = bn_multiply_karatsuba;
+        kernels.square = bn_square_karatsuba;
+    }
+    if (method->reduction == BN_ONE_STEP) {
+        kernels.reduce = NULL;
+    }
     if (allowed->avx2 && kernels.limbs % 8 == 0) {
         kernels.select = bn_select_avx2;
     }

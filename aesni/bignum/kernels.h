@@ -24,18 +24,37 @@ struct bn_kernels {
     size_t limbs;
     bn_multiply_fn *multiply;
     bn_square_fn *square;
-    bn_reduce_fn *reduce;
+    bn_reduce_fn *reduce; /* NULL for BN_ONE_STEP */
     bn_select_fn *select;
 };
 
-/* The fastest kernels for numbers of 1 to BN_MAX_LIMBS limbs. They may want them padded, but
- * never past BN_MAX_LIMBS. */
-struct bn_kernels bn_choose_kernels(const struct x86_features *allowed, size_t limbs);
+enum bn_multiplication { BN_BY_ROWS, BN_BY_COLUMNS, BN_KARATSUBA };
+enum bn_reduction { BN_WORD_BY_WORD, BN_ONE_STEP };
+
+/* The first of each enumeration is the fastest. */
+struct bn_method {
+    struct x86_features allowed;
+    enum bn_multiplication multiplication;
+    enum bn_reduction reduction;
+};
+
+static inline bool bn_has_mulx(const struct x86_features *allowed) {
+    return allowed->bmi2 && allowed->adx;
+}
+
+/* Kernels for numbers of 1 to BN_MAX_LIMBS limbs. They may want them padded, but never past
+ * BN_MAX_LIMBS. */
+struct bn_kernels bn_choose_kernels(const struct bn_method *method, size_t limbs);
 
 /* Any x86-64, any length. */
 bn_multiply_fn bn_multiply_baseline;
 bn_square_fn bn_square_baseline;
 bn_reduce_fn bn_reduce_baseline;
+
+/* Product scanning, also for any x86-64. bn_multiply_low gives only the low `limbs` of the
+ * product, and Karatsuba's length is even. */
+bn_multiply_fn bn_multiply_columns, bn_multiply_low, bn_multiply_karatsuba;
+bn_square_fn bn_square_columns, bn_square_karatsuba;
 
 /* BMI2 and ADX, from generate_mulx.py. The length is a multiple of the number in the name. */
 bn_multiply_fn bn_multiply_mulx4, bn_multiply_mulx6, bn_multiply_mulx8;

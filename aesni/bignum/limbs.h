@@ -19,6 +19,20 @@ struct bn_bytes {
     size_t len;
 };
 
+struct bn_number {
+    const bn_limb *limbs;
+    size_t count;
+};
+
+/* Bits `at` to `at + width - 1`, for a width below 64. Those past the number's end are zero. */
+static inline bn_limb bn_bits(struct bn_number a, size_t at, size_t width) {
+    const size_t limb = at / BN_LIMB_BITS;
+    const size_t shift = at % BN_LIMB_BITS;
+    const bn_limb low = limb < a.count ? a.limbs[limb] : 0;
+    const bn_limb high = limb + 1 < a.count ? a.limbs[limb + 1] : 0;
+    return (low >> shift | high << 1 << (BN_LIMB_BITS - 1 - shift)) & (((bn_limb)1 << width) - 1);
+}
+
 static inline size_t bn_limbs_for_bytes(size_t len) {
     return (len + sizeof(bn_limb) - 1) / sizeof(bn_limb);
 }

@@ -28,14 +28,27 @@ static bn_limb negated_inverse(bn_limb odd) {
     return 0 - inverse;
 }
 
+/* The quotient that reducing the number 1 word by word would find. */
+static void find_whole_inverse(struct bn_modulus *m) {
+    const size_t limbs = m->kernels.limbs;
+    bn_limb rest[BN_MAX_LIMBS] = {1};
+    for (size_t i = 0; i < limbs; i++) {
+        m->whole_inverse[i] = rest[i] * m->inverse;
+        bn_add_multiple(rest + i, m->value, m->whole_inverse[i], limbs - i);
+    }
+}
+
 /* The constants come from doubling and squaring, because a division's time depends on m. */
-void bn_modulus_init(struct bn_modulus *m, const struct x86_features *allowed,
+void bn_modulus_init(struct bn_modulus *m, const struct bn_method *method,
                      struct bn_bytes value) {
     memset(m, 0, sizeof *m);
-    m->kernels = bn_choose_kernels(allowed, bn_limbs_for_bytes(value.len));
+    m->kernels = bn_choose_kernels(method, bn_limbs_for_bytes(value.len));
     const size_t limbs = m->kernels.limbs;
     bn_from_bytes(m->value, limbs, value);
     m->inverse = negated_inverse(m->value[0]);
+    if (method->reduction == BN_ONE_STEP) {
+        find_whole_inverse(m);
+    }
 
     const size_t top_byte_shift = 8 * (value.len - 1);
     m->one[top_byte_shift / BN_LIMB_BITS] = (bn_limb)1 << (top_byte_shift % BN_LIMB_BITS);
@@ -48,6 +61,19 @@ void bn_modulus_init(struct bn_modulus *m, const struct x86_features *allowed,
     for (int power = 1; power < BN_LIMB_BITS; power *= 2) {
         bn_mont_multiply_exact(m->r_squared, m->r_squared, m->r_squared, m);
     }
+}
+
+/* Figure 4 of Kounavis et al., "Encrypting the Internet": one and a half multiplications. */
+void bn_mont_reduce_in_one_step(bn_limb *result, const bn_limb *product,
+                                const struct bn_modulus *m) {
+    const size_t limbs = m->kernels.limbs;
+    bn_limb *quotient = result;
+    bn_limb sum[2 * BN_MAX_LIMBS];
+    bn_multiply_low(quotient, product, m->whole_inverse, limbs);
+    m->kernels.multiply(sum, quotient, m->value, limbs);
+    const bn_limb carry = bn_add_masked(sum, sum, product, bn_mask(1), 2 * limbs);
+    bn_subtract_masked(result, sum + limbs, m->value, bn_mask(carry), limbs);
+    bn_wipe(sum, 2 * limbs);
 }
 
 void bn_mont_multiply_exact(bn_limb *result, const bn_limb *a, const bn_limb *b,
@@ -87,7 +113,7 @@ void bn_mont_leave(bn_limb *result, const bn_limb *a, const struct bn_modulus *m
     struct bn_scratch scratch;
     memcpy(scratch.product, a, limbs * sizeof *a);
     memset(scratch.product + limbs, 0, limbs * sizeof *a);
-    m->kernels.reduce(result, scratch.product, m->value, limbs, m->inverse);
+    bn_mont_reduce(result, m, &scratch);
     subtract_if_over(result, 0, m);
     bn_scratch_wipe(&scratch, m);
 }

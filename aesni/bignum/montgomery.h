@@ -14,6 +14,7 @@ struct bn_modulus {
     bn_limb value[BN_MAX_LIMBS];
     bn_limb one[BN_MAX_LIMBS];       /* R mod m, exact */
     bn_limb r_squared[BN_MAX_LIMBS]; /* exact */
+    bn_limb whole_inverse[BN_MAX_LIMBS]; /* -1 / m mod R, for BN_ONE_STEP only */
 };
 
 /* Room for a product. It is left holding secrets, for its owner to wipe. */
@@ -22,19 +23,31 @@ struct bn_scratch {
 };
 
 /* `value` is odd and has no leading zero byte. */
-void bn_modulus_init(struct bn_modulus *m, const struct x86_features *allowed,
+void bn_modulus_init(struct bn_modulus *m, const struct bn_method *method,
                      struct bn_bytes value);
+
+void bn_mont_reduce_in_one_step(bn_limb *result, const bn_limb *product, const struct bn_modulus *m);
+
+/* Reduces the product in `scratch`, as a bn_reduce_fn does. */
+static inline void bn_mont_reduce(bn_limb *result, const struct bn_modulus *m,
+                                  struct bn_scratch *scratch) {
+    if (m->kernels.reduce) {
+        m->kernels.reduce(result, scratch->product, m->value, m->kernels.limbs, m->inverse);
+    } else {
+        bn_mont_reduce_in_one_step(result, scratch->product, m);
+    }
+}
 
 static inline void bn_mont_multiply(bn_limb *result, const bn_limb *a, const bn_limb *b,
                                     const struct bn_modulus *m, struct bn_scratch *scratch) {
     m->kernels.multiply(scratch->product, a, b, m->kernels.limbs);
-    m->kernels.reduce(result, scratch->product, m->value, m->kernels.limbs, m->inverse);
+    bn_mont_reduce(result, m, scratch);
 }
 
 static inline void bn_mont_square(bn_limb *result, const bn_limb *a, const struct bn_modulus *m,
                                   struct bn_scratch *scratch) {
     m->kernels.square(scratch->product, a, m->kernels.limbs);
-    m->kernels.reduce(result, scratch->product, m->value, m->kernels.limbs, m->inverse);
+    bn_mont_reduce(result, m, scratch);
 }
 
 static inline void bn_scratch_wipe(struct bn_scratch *scratch, const struct bn_modulus *m) {

@@ -2,39 +2,38 @@
 
 #include <string.h>
 
-/* 32 KiB, the size of a first-level cache: the whole table is read for every window. */
-enum { TABLE_LIMBS = 32 * BN_MAX_LIMBS };
+/* A multiplication was measured at about this many times `limbs` readings of a table's entry. */
+enum { MULTIPLICATION_COST = 10 };
 
-void bn_power_key_init(struct bn_power_key *key, const struct x86_features *allowed,
+void bn_power_key_init(struct bn_power_key *key, const struct bn_method *method,
                        struct bn_bytes modulus, struct bn_bytes exponent) {
-    bn_modulus_init(&key->modulus, allowed, modulus);
+    bn_modulus_init(&key->modulus, method, modulus);
     key->exponent_bits = 8 * exponent.len;
     bn_from_bytes(key->exponent, BN_MAX_LIMBS, exponent);
 }
 
-/* Bits `at` to `at + width - 1` of the exponent. */
 static bn_limb exponent_window(const struct bn_power_key *key, size_t at, size_t width) {
-    const size_t limb = at / BN_LIMB_BITS;
-    const size_t shift = at % BN_LIMB_BITS;
-    bn_limb bits = key->exponent[limb] >> shift;
-    if (shift + width > BN_LIMB_BITS && limb + 1 < BN_MAX_LIMBS) {
-        bits |= key->exponent[limb + 1] << (BN_LIMB_BITS - shift);
-    }
-    return bits & (((bn_limb)1 << width) - 1);
+    return bn_bits(bn_key_exponent(key), at, width);
 }
 
-/* What the table and the windows cost, in units of reading one entry. A multiplication was
- * measured at about 10 * limbs of those. */
-static size_t window_cost(size_t width, size_t exponent_bits, size_t limbs) {
+static size_t window_cost(size_t width, size_t exponent_bits, size_t multiplication) {
     const size_t entries = (size_t)1 << width;
     const size_t windows = (exponent_bits + width - 1) / width;
-    return (entries + windows) * 10 * limbs + windows * entries;
+    return (entries + windows) * multiplication + windows * entries;
 }
 
-static size_t best_window_width(size_t exponent_bits, size_t limbs) {
+size_t bn_best_window_width(size_t exponent_bits, size_t multiplication, size_t widest) {
     size_t width = 1;
-    while (limbs << (width + 1) <= TABLE_LIMBS && window_cost(width + 1, exponent_bits, limbs) <
-                                                      window_cost(width, exponent_bits, limbs)) {
+    while (width < widest && window_cost(width + 1, exponent_bits, multiplication) <
+                                 window_cost(width, exponent_bits, multiplication)) {
+        width++;
+    }
+    return width;
+}
+
+static size_t widest_window_that_fits(size_t limbs) {
+    size_t width = 1;
+    while (limbs << (width + 1) <= BN_TABLE_LIMBS) {
         width++;
     }
     return width;
@@ -54,12 +53,12 @@ static void fill_table(bn_limb *table, size_t entries, const struct bn_modulus *
 
 /* Fixed windows, from the top: a window of zeros costs what any other does. */
 void bn_power(bn_limb *result, const bn_limb *base, size_t base_limbs,
-              const struct bn_power_key *key) {
+              const struct bn_power_key *key, struct bn_power_table *room) {
     const struct bn_modulus *m = &key->modulus;
     const size_t limbs = m->kernels.limbs;
-    const size_t width = best_window_width(key->exponent_bits, limbs);
+    const size_t width = bn_best_window_width(key->exponent_bits, MULTIPLICATION_COST * limbs, widest_window_that_fits(limbs));
     const size_t entries = (size_t)1 << width;
-    _Alignas(64) bn_limb table[TABLE_LIMBS];
+    bn_limb *table = room->entries;
     _Alignas(64) bn_limb factor[BN_MAX_LIMBS];
     struct bn_scratch scratch;
 

@@ -11,14 +11,30 @@ struct bn_power_key {
     bn_limb exponent[BN_MAX_LIMBS];
 };
 
+enum { BN_TABLE_LIMBS = 32 * BN_MAX_LIMBS };
+
+/* Room for a power, which wipes what it used. It is the size of a first-level cache, because all
+ * of it is read for every window, and too large for a coroutine's stack. */
+struct bn_power_table {
+    _Alignas(64) bn_limb entries[BN_TABLE_LIMBS];
+};
+
+static inline struct bn_number bn_key_exponent(const struct bn_power_key *key) {
+    return (struct bn_number){key->exponent, BN_MAX_LIMBS};
+}
+
+/* The window, of at most `widest` bits, that makes a power cheapest, if a look-up reads the whole
+ * table and a multiplication costs as much as reading `multiplication` entries. */
+size_t bn_best_window_width(size_t exponent_bits, size_t multiplication, size_t widest);
+
 /* The modulus is odd and has no leading zero byte; the exponent has at least one byte. */
-void bn_power_key_init(struct bn_power_key *key, const struct x86_features *allowed,
+void bn_power_key_init(struct bn_power_key *key, const struct bn_method *method,
                        struct bn_bytes modulus, struct bn_bytes exponent);
 
 /* result = base^exponent, below the modulus and with its kernels.limbs limbs. `base` is of any
  * length, and `result` may replace it. Neither is in Montgomery's form. */
 void bn_power(bn_limb *result, const bn_limb *base, size_t base_limbs,
-              const struct bn_power_key *key);
+              const struct bn_power_key *key, struct bn_power_table *room);
 
 /* The same, faster for an exponent with few ones. Its time reveals the exponent, not the base. */
 void bn_power_public(bn_limb *result, const bn_limb *base, size_t base_limbs,

@@ -1,36 +1,145 @@
 #include "backends/aesni/rsa.h"
 
 #include "aesni/bignum/crt.h"
+#include "aesni/lanes/batch.h"
 
 #include <stdlib.h>
 
 _Static_assert(BN_MAX_BYTES >= CB_MAX_NUMBER_BYTES, "the kernels must hold any valid number");
 
-union rsa_key {
-    struct bn_crt_key crt;     /* RSA private */
-    struct bn_power_key power; /* RSA public and modexp */
+/* Tasks are sorted into lanes within a round. A longer one would fill lanes better only when
+ * their sizes differ. */
+enum { ROUND_TASKS = 16, MAX_POWERS = 2 };
+
+struct aesni_rsa {
+    struct bn_method method;
+    struct bn_power_job jobs[ROUND_TASKS * MAX_POWERS];
+    struct {
+        _Alignas(64) bn_limb input[BN_MAX_LIMBS];
+        bn_limb powers[MAX_POWERS][BN_MAX_LIMBS];
+    } values[ROUND_TASKS];
+    bn_limb combined[2 * BN_MAX_LIMBS];
+    struct bn_batch batch;
 };
+
+/* RSA public and modexp use only the first power, which is then modulo n. */
+struct rsa_key {
+    struct bn_crt_key crt;
+    struct bn_lane_modulus lane_moduli[MAX_POWERS];
+};
+
+enum { OPTION_RSA, OPTION_MUL, OPTION_REDUCE, OPTION_COUNT };
+static const cb_option_help option_help[OPTION_COUNT] = {AESNI_RSA_OPTIONS};
+
+/* The position of `value` among "a|b|c", or -1. */
+static int position_among(const char *values, const char *value) {
+    for (int position = 0;; position++) {
+        const size_t len = strcspn(values, "|");
+        if (strlen(value) == len && strncmp(values, value, len) == 0) {
+            return position;
+        }
+        if (values[len] == '\0') {
+            return -1;
+        }
+        values += len + 1;
+    }
+}
+
+static cb_status read_options(const cb_option *options, uint64_t option_count,
+                              struct bn_method *method, enum bn_path *path, cb_error *error) {
+    int chosen[OPTION_COUNT];
+    bool names_a_single_kernel = false;
+    for (int i = 0; i < OPTION_COUNT; i++) {
+        const char *value = cb_option_value(options, option_count, option_help[i].name, NULL);
+        chosen[i] = value ? position_among(option_help[i].values, value) : 0;
+        if (chosen[i] < 0) {
+            return cb_fail(error, CB_BAD_ARGUMENT, "%s must be one of %s, not '%s'",
+                           option_help[i].name, option_help[i].values, value);
+        }
+        names_a_single_kernel |= value && i != OPTION_RSA;
+    }
+    method->multiplication = (enum bn_multiplication)chosen[OPTION_MUL];
+    method->reduction = (enum bn_reduction)chosen[OPTION_REDUCE];
+    *path = (enum bn_path)chosen[OPTION_RSA];
+    if (!names_a_single_kernel && bn_lanes_available(&method->allowed)) {
+        return CB_OK;
+    }
+    if (*path != BN_PATH_LANES) {
+        *path = BN_PATH_SINGLE;
+        return CB_OK;
+    }
+    if (names_a_single_kernel) {
+        return cb_fail(error, CB_BAD_ARGUMENT, "mul and reduce do not apply to rsa=lanes");
+    }
+    return cb_unavailable(error, "rsa=lanes needs AVX2 and FMA, which this CPU or tier lacks",
+                          "leave out rsa=lanes, or choose a higher tier");
+}
+
+static void describe(cb_fact facts[AESNI_RSA_FACTS], const struct bn_method *method,
+                     enum bn_path path) {
+    const bool mulx = bn_has_mulx(&method->allowed);
+    const char *const paths[] = {"lanes (FMA) or single", "lanes (FMA)", "single"};
+    const char *const multiplications[] = {mulx ? "rows (MULX/ADX)" : "rows (MUL)",
+                                           "schoolbook (MUL)", "karatsuba (MUL)"};
+    const char *const reductions[] = {mulx ? "words (MULX/ADX)" : "words (MUL)", "one-step"};
+    facts[OPTION_RSA] = (cb_fact){"rsa", paths[path]};
+    facts[OPTION_MUL] = (cb_fact){"mul", multiplications[method->multiplication]};
+    facts[OPTION_REDUCE] = (cb_fact){"reduce", reductions[method->reduction]};
+}
+
+cb_status aesni_rsa_open(const struct x86_features *allowed, const cb_option *options,
+                         uint64_t option_count, struct aesni_rsa **rsa,
+                         cb_fact facts[AESNI_RSA_FACTS], cb_error *error) {
+    struct bn_method method = {.allowed = *allowed};
+    enum bn_path path = BN_PATH_SINGLE;
+    const cb_status status = read_options(options, option_count, &method, &path, error);
+    if (status != CB_OK) {
+        return status;
+    }
+    *rsa = aligned_alloc(_Alignof(struct aesni_rsa), sizeof **rsa);
+    if (!*rsa) {
+        return cb_fail(error, CB_NO_MEMORY, "no memory for RSA's tables");
+    }
+    (*rsa)->method = method;
+    bn_batch_init(&(*rsa)->batch, allowed, path);
+    describe(facts, &method, path);
+    return CB_OK;
+}
+
+void aesni_rsa_close(struct aesni_rsa *rsa) {
+    free(rsa); /* every run has wiped what it used */
+}
 
 static struct bn_bytes number(cb_bytes bytes) {
     return (struct bn_bytes){bytes.data, bytes.len};
 }
 
-cb_status aesni_rsa_prepare(const struct x86_features *allowed, cb_op op,
-                            const cb_key_material *material, void **key, cb_error *error) {
+static void prepare_power(const struct aesni_rsa *rsa, struct bn_power_key *power,
+                          struct bn_lane_modulus *lane_modulus, cb_bytes modulus,
+                          cb_bytes exponent) {
+    bn_power_key_init(power, &rsa->method, number(modulus), number(exponent));
+    if (rsa->batch.path != BN_PATH_SINGLE) {
+        bn_lane_modulus_init(lane_modulus, &power->modulus, modulus.len);
+    }
+}
+
+cb_status aesni_rsa_prepare(const struct aesni_rsa *rsa, cb_op op, const cb_key_material *material,
+                            void **key, cb_error *error) {
     if (material->n.data[material->n.len - 1] % 2 == 0) {
         return cb_fail(error, CB_UNSUPPORTED, "aesni needs an odd modulus");
     }
-    union rsa_key *prepared = malloc(sizeof *prepared);
+    struct rsa_key *prepared = malloc(sizeof *prepared);
     if (!prepared) {
         return cb_fail(error, CB_NO_MEMORY, "no memory for a key");
     }
+    struct bn_crt_key *crt = &prepared->crt;
     if (CB_OP_ALGORITHM(op) == CB_RSA_PRIVATE) {
-        bn_power_key_init(&prepared->crt.p, allowed, number(material->p), number(material->dp));
-        bn_power_key_init(&prepared->crt.q, allowed, number(material->q), number(material->dq));
-        bn_from_bytes(prepared->crt.q_inverse, BN_MAX_LIMBS, number(material->qinv));
+        prepare_power(rsa, &crt->p, &prepared->lane_moduli[0], material->p, material->dp);
+        prepare_power(rsa, &crt->q, &prepared->lane_moduli[1], material->q, material->dq);
+        bn_from_bytes(crt->q_inverse, BN_MAX_LIMBS, number(material->qinv));
     } else {
         const cb_bytes exponent = CB_OP_ALGORITHM(op) == CB_RSA_PUBLIC ? material->e : material->d;
-        bn_power_key_init(&prepared->power, allowed, number(material->n), number(exponent));
+        prepare_power(rsa, &crt->p, &prepared->lane_moduli[0], material->n, exponent);
     }
     *key = prepared;
     return CB_OK;
@@ -38,33 +147,59 @@ cb_status aesni_rsa_prepare(const struct x86_features *allowed, cb_op op,
 
 void aesni_rsa_free(void *key) {
     if (key) {
-        cb_wipe(key, sizeof(union rsa_key));
+        cb_wipe(key, sizeof(struct rsa_key));
         free(key);
     }
 }
 
-cb_status aesni_rsa_run(const struct x86_features *allowed, cb_work *work, cb_error *error) {
-    (void)allowed; /* each key holds its kernels */
-    (void)error;
-    _Alignas(64) bn_limb value[2 * BN_MAX_LIMBS];
-    for (uint64_t i = 0; i < work->count; i++) {
-        const cb_task *task = &work->tasks[i];
-        const union rsa_key *key = task->key;
-        const size_t limbs = bn_limbs_for_bytes(task->len);
-        bn_from_bytes(value, limbs, (struct bn_bytes){task->in, task->len});
-        switch (CB_OP_ALGORITHM(work->op)) {
-        case CB_RSA_PRIVATE:
-            bn_crt_power(value, value, limbs, &key->crt);
-            break;
-        case CB_RSA_PUBLIC:
-            bn_power_public(value, value, limbs, &key->power);
-            break;
-        default:
-            bn_power(value, value, limbs, &key->power);
-            break;
-        }
-        bn_to_bytes(task->out, task->len, value);
+/* Reads task i of a round, and queues its `powers` exponentiations. */
+static void begin_task(struct aesni_rsa *rsa, size_t i, const cb_task *task, size_t powers) {
+    const struct rsa_key *key = task->key;
+    const size_t limbs = bn_limbs_for_bytes(task->len);
+    bn_from_bytes(rsa->values[i].input, limbs, (struct bn_bytes){task->in, task->len});
+    for (size_t power = 0; power < powers; power++) {
+        rsa->jobs[i * powers + power] = (struct bn_power_job){
+            .key = power == 0 ? &key->crt.p : &key->crt.q,
+            .lane_modulus = &key->lane_moduli[power],
+            .base = {rsa->values[i].input, limbs},
+            .result = rsa->values[i].powers[power],
+        };
     }
-    bn_wipe(value, CB_COUNT(value));
-    return CB_OK;
+}
+
+static void finish_task(struct aesni_rsa *rsa, size_t i, const cb_task *task, size_t powers) {
+    const struct rsa_key *key = task->key;
+    const size_t p_limbs = key->crt.p.modulus.kernels.limbs;
+    bn_limb *mod_p = rsa->values[i].powers[0];
+    if (powers == 1) {
+        bn_to_bytes(task->out, task->len, mod_p);
+    } else {
+        const size_t q_limbs = key->crt.q.modulus.kernels.limbs;
+        bn_limb *mod_q = rsa->values[i].powers[1];
+        bn_crt_combine(rsa->combined, mod_p, mod_q, &key->crt);
+        bn_to_bytes(task->out, task->len, rsa->combined);
+        bn_wipe(rsa->combined, p_limbs + q_limbs);
+        bn_wipe(mod_q, q_limbs);
+    }
+    bn_wipe(mod_p, p_limbs);
+    bn_wipe(rsa->values[i].input, bn_limbs_for_bytes(task->len));
+}
+
+void aesni_rsa_run(struct aesni_rsa *rsa, cb_work *work) {
+    const uint32_t algorithm = CB_OP_ALGORITHM(work->op);
+    const size_t powers = algorithm == CB_RSA_PRIVATE ? 2 : 1;
+    uint64_t on_lanes = 0;
+    for (uint64_t done = 0; done < work->count; done += ROUND_TASKS) {
+        const cb_task *tasks = work->tasks + done;
+        const size_t count = work->count - done < ROUND_TASKS ? work->count - done : ROUND_TASKS;
+        for (size_t i = 0; i < count; i++) {
+            begin_task(rsa, i, &tasks[i], powers);
+        }
+        on_lanes +=
+            bn_batch_run(&rsa->batch, rsa->jobs, count * powers, algorithm == CB_RSA_PUBLIC);
+        for (size_t i = 0; i < count; i++) {
+            finish_task(rsa, i, &tasks[i], powers);
+        }
+    }
+    cb_report_add(work->report, "powers_on_lanes", on_lanes, work->count * powers);
 }

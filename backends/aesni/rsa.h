@@ -1,4 +1,5 @@
-/* RSA and modexp for the aesni backend: the ABI's keys and tasks on aesni/bignum. */
+/* RSA and modexp for the aesni backend: the ABI's options, keys and tasks on aesni/bignum and
+ * aesni/lanes. */
 #ifndef BACKENDS_AESNI_RSA_H
 #define BACKENDS_AESNI_RSA_H
 
@@ -6,12 +7,30 @@
 
 #include <cipherbed/backend.h>
 
+/* Each option's values are in the order of the enumeration that they stand for. */
+#define AESNI_RSA_OPTIONS                                                                          \
+    {"rsa", "auto|lanes|single",                                                                   \
+     "four exponentiations at a time, or one (default auto: the faster)"},                         \
+        {"mul", "rows|schoolbook|karatsuba",                                                       \
+         "multiplication; naming one implies rsa=single (default rows)"},                          \
+        {"reduce", "words|one-step",                                                               \
+         "Montgomery reduction; naming one implies rsa=single (default words)"}
+
+enum { AESNI_RSA_FACTS = 3 };
+
+struct aesni_rsa;
+
+/* Reads AESNI_RSA_OPTIONS, and says in `facts` which kernels they and the CPU chose. */
+cb_status aesni_rsa_open(const struct x86_features *allowed, const cb_option *options,
+                         uint64_t option_count, struct aesni_rsa **rsa,
+                         cb_fact facts[AESNI_RSA_FACTS], cb_error *error);
+void aesni_rsa_close(struct aesni_rsa *rsa);
+
 /* For CB_RSA_PRIVATE, CB_RSA_PUBLIC and CB_MODEXP. An even modulus is CB_UNSUPPORTED. */
-cb_status aesni_rsa_prepare(const struct x86_features *allowed, cb_op op,
-                            const cb_key_material *material, void **key, cb_error *error);
+cb_status aesni_rsa_prepare(const struct aesni_rsa *rsa, cb_op op, const cb_key_material *material,
+                            void **key, cb_error *error);
 void aesni_rsa_free(void *key);
 
-/* `allowed` is what the keys were prepared with. */
-cb_status aesni_rsa_run(const struct x86_features *allowed, cb_work *work, cb_error *error);
+void aesni_rsa_run(struct aesni_rsa *rsa, cb_work *work);
 
 #endif

@@ -1,0 +1,260 @@
+"""Prints the lanes' Montgomery kernels, and the table that kernels.h declares, as x86-64 assembly.
+
+A kernel sums the 2n - 1 columns of a product from the bottom, a block of columns at a time. Each
+column is a pair of registers, `high` and `low`, whose sum less the rounder is exact. The low n - 1
+columns become limbs, which are folded into higher columns by multiplying them by precomputed
+inverse powers of the radix. Column n - 1 is cancelled by one row of Montgomery's method, and the
+columns above it are the result. docs/x86-rsa.md gives the reasons and the bounds.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import accumulate, count, groupby, pairwise
+
+MODULUS_BITS = (256, 384, 512, 768, 1024, 1280, 1536, 2048, 3072, 4096, 6144, 8192)
+SPARE_BITS = 8  # between the modulus and R, for results of up to 6.5 times the modulus
+MAX_FOLDS = 21  # each adds a quarter of the modulus to the bound on a result
+MAX_BLOCK = 7  # columns: two registers each
+MIN_LOOP = 4  # rows
+UNROLLED_LIMBS = 11  # up to here both kernels fit the micro-op cache without loops
+VECTOR = 32
+
+FACTOR, TEMPORARY = "ymm14", "ymm15"
+RESULT, A, B, FOLDS, WORK = "rdi", "rsi", "rdx", "rcx", "r8"
+FACTOR_CURSOR, OPERAND_CURSOR, ROWS_LEFT = "r9", "r10", "eax"
+
+
+@dataclass(frozen=True)
+class Place:
+    """A vector in memory."""
+
+    pointer: str
+    index: int
+
+    def __add__(self, step: int) -> "Place":
+        return Place(self.pointer, self.index + step)
+
+    def __str__(self) -> str:
+        return f"[{self.pointer}{VECTOR * self.index:+}]"
+
+
+# struct bn_lane_work
+ROUNDER, SCALE, INVERSE, SAVED_HIGH, SAVED_CARRY, LOW_LIMBS = (Place(WORK, i) for i in range(6))
+
+
+@dataclass(frozen=True)
+class Row:
+    """Adds factor * operands[c] to each column c."""
+
+    factor: Place
+    operands: Place
+    columns: range
+    stride: int  # from these operands to the next row's
+    doubled: bool = False
+    diagonal: bool = False  # the first product is a limb's square, which is not doubled
+
+
+def split_evenly(span: range, longest: int) -> list[range]:
+    parts = -(-len(span) // longest)
+    sizes = ((len(span) + i) // parts for i in range(parts))
+    return [range(*ends) for ends in pairwise(accumulate(sizes, initial=span.start))]
+
+
+def overlap(block: range, start: int, stop: int) -> range:
+    return range(max(block.start, start), min(block.stop, stop))
+
+
+class Size:
+    """The widest limbs that hold a modulus without overflowing a column's `high`."""
+
+    def __init__(self, modulus_bits: int) -> None:
+        for self.limb_bits in count(52, -1):
+            self.limbs = -(-(modulus_bits + SPARE_BITS) // self.limb_bits)
+            if 2 * self.limbs + 2 <= 2 ** (53 - self.limb_bits):
+                break
+        self.modulus_bits = self.limbs * self.limb_bits - SPARE_BITS
+        # The limbs of a run are all folded to start at the column above it.
+        self.runs = split_evenly(range(self.limbs - 1), MAX_FOLDS)
+        self.folds = max(map(len, self.runs))
+
+    def blocks(self) -> Iterator[range]:
+        """No block straddles either end of what a run is folded into."""
+        stops = [run.stop for run in self.runs]
+        for ends in pairwise([0, *stops, *(stop + self.limbs for stop in stops)]):
+            yield from split_evenly(range(*ends), MAX_BLOCK)
+
+
+class Kernel:
+    """Emits one function: (result: rdi, a: rsi, b: rdx, folds: rcx, work: r8)."""
+
+    def __init__(self, size: Size, job: str) -> None:
+        self.size = size
+        self.squaring = job == "square"
+        self.name = f"bn_lanes_{job}_{size.limbs}"
+        self.lines: list[str] = []
+        self.started: set[int] = set()
+
+    def emit(self, *instructions: str) -> None:
+        self.lines += [f"    {instruction}" for instruction in instructions]
+
+    @staticmethod
+    def high(column: int) -> str:
+        return f"ymm{column % MAX_BLOCK}"
+
+    @staticmethod
+    def low(column: int) -> str:
+        return f"ymm{MAX_BLOCK + column % MAX_BLOCK}"
+
+    def product_rows(self, block: range) -> Iterator[Row]:
+        limbs = self.size.limbs
+        for i in range(limbs):
+            if self.squaring:
+                columns = overlap(block, 2 * i, i + limbs)
+                diagonal = columns.start == 2 * i
+                yield Row(Place(A, i), Place(A, -i), columns, -1, doubled=True, diagonal=diagonal)
+            else:
+                yield Row(Place(A, i), Place(B, -i), overlap(block, i, i + limbs), -1)
+
+    def fold_rows(self, block: range) -> Iterator[Row]:
+        limbs = self.size.limbs
+        for run in self.size.runs:
+            columns = overlap(block, run.stop, run.stop + limbs)
+            for i in run:
+                power = Place(FOLDS, (run.stop - i) * limbs)
+                yield Row(LOW_LIMBS + i, power + -run.stop, columns, -limbs)
+
+    def multiply_add(self, column: int, operand: Place | str) -> None:
+        """`high` takes the product, rounded to whole radixes, and `low` what the rounding lost."""
+        high, low = self.high(column), self.low(column)
+        if column in self.started:
+            self.emit(f"vmovapd {TEMPORARY}, {high}", f"vfmadd231pd {high}, {FACTOR}, {operand}")
+            self.emit(f"vsubpd {TEMPORARY}, {TEMPORARY}, {high}")
+            self.emit(f"vfmadd231pd {TEMPORARY}, {FACTOR}, {operand}")
+            self.emit(f"vaddpd {low}, {low}, {TEMPORARY}")
+        else:
+            self.emit(f"vmovapd {high}, {ROUNDER}", f"vfmadd231pd {high}, {FACTOR}, {operand}")
+            self.emit(f"vsubpd {low}, {high}, {ROUNDER}", f"vfmsub231pd {low}, {FACTOR}, {operand}")
+            self.started.add(column)
+
+    def row(self, row: Row, factor: Place, operands: Place) -> None:
+        columns = row.columns
+        self.emit(f"vmovapd {FACTOR}, {factor}")
+        if row.diagonal:
+            self.multiply_add(columns[0], FACTOR)
+            columns = columns[1:]
+        if row.doubled and columns:
+            self.emit(f"vaddpd {FACTOR}, {FACTOR}, {FACTOR}")
+        for column in columns:
+            self.multiply_add(column, operands + column)
+
+    def loop(self, first: Row, times: int) -> None:
+        start = first.columns.start
+        self.emit(f"lea {FACTOR_CURSOR}, {first.factor}")
+        self.emit(f"lea {OPERAND_CURSOR}, {first.operands + start}", f"mov {ROWS_LEFT}, {times}")
+        self.lines.append("1:")
+        self.row(first, Place(FACTOR_CURSOR, 0), Place(OPERAND_CURSOR, -start))
+        self.emit(f"add {FACTOR_CURSOR}, {VECTOR}")
+        self.emit(f"add {OPERAND_CURSOR}, {VECTOR * first.stride}", f"dec {ROWS_LEFT}", "jnz 1b")
+
+    def rows(self, rows: Iterator[Row]) -> None:
+        """Rows that differ only by their strides become a loop."""
+
+        def shape(row: Row) -> tuple[range, bool, Place]:
+            return row.columns, row.diagonal, row.operands + -row.stride * row.factor.index
+
+        for _, alike in groupby((row for row in rows if row.columns), shape):
+            left = list(alike)
+            while left and (
+                len(left) < MIN_LOOP
+                or self.size.limbs <= UNROLLED_LIMBS
+                or not self.started.issuperset(left[0].columns)
+            ):
+                row = left.pop(0)
+                self.row(row, row.factor, row.operands)
+            if left:
+                self.loop(left[0], len(left))
+
+    def round_to_radix(self, target: str, value: str) -> None:
+        self.emit(f"vaddpd {target}, {value}, {ROUNDER}", f"vsubpd {target}, {target}, {ROUNDER}")
+
+    def cancel_middle_column(self) -> None:
+        """Gathers all of the column in its `low`, and finds the multiple of m that clears it."""
+        low = self.low(self.size.limbs - 1)
+        self.emit(f"vmovapd {TEMPORARY}, {SAVED_HIGH}")
+        self.emit(f"vaddpd {TEMPORARY}, {TEMPORARY}, {SAVED_CARRY}")
+        self.emit(f"vfmadd231pd {low}, {TEMPORARY}, {SCALE}")
+        self.round_to_radix(TEMPORARY, low)
+        self.emit(f"vsubpd {TEMPORARY}, {low}, {TEMPORARY}", f"vmovapd {FACTOR}, {ROUNDER}")
+        self.emit(f"vfmadd231pd {FACTOR}, {TEMPORARY}, {INVERSE}")
+        self.emit(f"vsubpd {FACTOR}, {FACTOR}, {ROUNDER}")
+        self.emit(f"vfmsub231pd {FACTOR}, {TEMPORARY}, {INVERSE}")
+        self.emit(f"vmovapd {self.limb_place(self.size.limbs - 1)}, {FACTOR}")
+
+    def limb_place(self, column: int) -> Place:
+        limbs = self.size.limbs
+        return LOW_LIMBS + column if column < limbs else Place(RESULT, column - limbs)
+
+    def make_limbs(self, block: range) -> None:
+        """Carries twice, each time by one column only, so that no column waits for another."""
+        middle = self.size.limbs - 1
+        scale, rounder = FACTOR, TEMPORARY
+        self.emit(f"vmovapd {scale}, {SCALE}", f"vmovapd {rounder}, {ROUNDER}")
+        self.emit(*(f"vsubpd {self.high(c)}, {self.high(c)}, {rounder}" for c in block))
+        for c in block:
+            if c not in (0, middle):
+                below = self.high(c - 1) if c - 1 in block else SAVED_HIGH
+                self.emit(f"vfmadd231pd {self.low(c)}, {scale}, {below}")
+        self.emit(f"vmovapd {SAVED_HIGH}, {self.high(block[-1])}")
+
+        carry = self.high  # those registers are free now
+        self.emit(*(f"vaddpd {carry(c)}, {self.low(c)}, {rounder}" for c in block))
+        self.emit(*(f"vsubpd {carry(c)}, {carry(c)}, {rounder}" for c in block))
+        for c in block:
+            if c != middle:
+                self.emit(f"vsubpd {self.low(c)}, {self.low(c)}, {carry(c)}")
+                if c != 0:
+                    below = carry(c - 1) if c - 1 in block else SAVED_CARRY
+                    self.emit(f"vfmadd231pd {self.low(c)}, {scale}, {below}")
+                self.emit(f"vmovapd {self.limb_place(c)}, {self.low(c)}")
+        if block[-1] < 2 * middle:
+            self.emit(f"vmovapd {SAVED_CARRY}, {carry(block[-1])}")
+        else:
+            top = carry(block[-1])
+            self.emit(f"vaddpd {top}, {top}, {SAVED_HIGH}", f"vmulpd {top}, {top}, {scale}")
+            self.emit(f"vmovapd {self.limb_place(block.stop)}, {top}")
+
+    def text(self) -> str:
+        middle = self.size.limbs - 1
+        self.emit(".p2align 6", f".type {self.name}, @function")
+        self.lines.append(f"{self.name}:")
+        self.emit(".cfi_startproc", "endbr64")
+        for block in self.size.blocks():
+            self.rows(self.product_rows(block))
+            self.rows(self.fold_rows(block))
+            if block.start == middle:
+                self.cancel_middle_column()
+            elif block.start > middle:
+                self.emit(f"vmovapd {FACTOR}, {self.limb_place(middle)}")
+            for column in overlap(block, middle, block.stop):
+                self.multiply_add(column, Place(FOLDS, column - middle))
+            self.make_limbs(block)
+        self.emit("vzeroupper", "ret", ".cfi_endproc", f".size {self.name}, . - {self.name}")
+        return "\n".join(self.lines)
+
+
+def main() -> None:
+    print("/* Written by aesni/lanes/generate_fma.py. */")
+    print("    .intel_syntax noprefix\n    .text")
+    table = []
+    for size in map(Size, MODULUS_BITS):
+        multiply, square = Kernel(size, "multiply"), Kernel(size, "square")
+        print(multiply.text(), square.text(), sep="\n")
+        numbers = f"{size.modulus_bits}, {size.limbs}, {size.limb_bits}, {size.folds}"
+        table.append(f"    .quad {numbers}, {multiply.name}, {square.name}")
+    print('    .section .data.rel.ro, "aw"\n    .p2align 3')
+    print("    .globl bn_lane_sizes\n    .hidden bn_lane_sizes\nbn_lane_sizes:", *table, sep="\n")
+    print('    .section .note.GNU-stack, "", @progbits')
+
+
+if __name__ == "__main__":
+    main()
