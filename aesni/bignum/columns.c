@@ -14,14 +14,15 @@ static inline bn_limb finish_column(struct column *sum, const bn_limb *a, const 
     for (size_t i = 0; i < products; i++) {
         bn_limb low = a[i];
         bn_limb high;
-        __asm__("mulq %[factor]\n\t"
-                "addq %%rax, %[low]\n\t"
-                "adcq %%rdx, %[middle]\n\t"
-                "adcq $0, %[high]"
-                : "+a"(low), "=d"(high), [low] "+r"(sum->low), [middle] "+r"(sum->middle),
-                  [high] "+r"(sum->high)
-                : [factor] "rm"(*(b - i))
-                : "cc");
+        __asm__(
+            "mulq %[factor]\n\t"
+            "addq %%rax, %[low]\n\t"
+            "adcq %%rdx, %[middle]\n\t"
+            "adcq $0, %[high]"
+            : "+a"(low),
+              "=d"(high), [low] "+r"(sum->low), [middle] "+r"(sum->middle), [high] "+r"(sum->high)
+            : [factor] "rm"(*(b - i))
+            : "cc");
     }
     const bn_limb limb = sum->low;
     *sum = (struct column){sum->middle, sum->high, 0};

@@ -39,8 +39,7 @@ static void find_whole_inverse(struct bn_modulus *m) {
 }
 
 /* The constants come from doubling and squaring, because a division's time depends on m. */
-void bn_modulus_init(struct bn_modulus *m, const struct bn_method *method,
-                     struct bn_bytes value) {
+void bn_modulus_init(struct bn_modulus *m, const struct bn_method *method, struct bn_bytes value) {
     memset(m, 0, sizeof *m);
     m->kernels = bn_choose_kernels(method, bn_limbs_for_bytes(value.len));
     const size_t limbs = m->kernels.limbs;

@@ -12,8 +12,8 @@ struct bn_modulus {
     struct bn_kernels kernels;
     bn_limb inverse; /* -1 / m mod 2^64 */
     bn_limb value[BN_MAX_LIMBS];
-    bn_limb one[BN_MAX_LIMBS];       /* R mod m, exact */
-    bn_limb r_squared[BN_MAX_LIMBS]; /* exact */
+    bn_limb one[BN_MAX_LIMBS];           /* R mod m, exact */
+    bn_limb r_squared[BN_MAX_LIMBS];     /* exact */
     bn_limb whole_inverse[BN_MAX_LIMBS]; /* -1 / m mod R, for BN_ONE_STEP only */
 };
 
@@ -23,10 +23,10 @@ struct bn_scratch {
 };
 
 /* `value` is odd and has no leading zero byte. */
-void bn_modulus_init(struct bn_modulus *m, const struct bn_method *method,
-                     struct bn_bytes value);
+void bn_modulus_init(struct bn_modulus *m, const struct bn_method *method, struct bn_bytes value);
 
-void bn_mont_reduce_in_one_step(bn_limb *result, const bn_limb *product, const struct bn_modulus *m);
+void bn_mont_reduce_in_one_step(bn_limb *result, const bn_limb *product,
+                                const struct bn_modulus *m);
 
 /* Reduces the product in `scratch`, as a bn_reduce_fn does. */
 static inline void bn_mont_reduce(bn_limb *result, const struct bn_modulus *m,

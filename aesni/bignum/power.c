@@ -56,7 +56,8 @@ void bn_power(bn_limb *result, const bn_limb *base, size_t base_limbs,
               const struct bn_power_key *key, struct bn_power_table *room) {
     const struct bn_modulus *m = &key->modulus;
     const size_t limbs = m->kernels.limbs;
-    const size_t width = bn_best_window_width(key->exponent_bits, MULTIPLICATION_COST * limbs, widest_window_that_fits(limbs));
+    const size_t width = bn_best_window_width(key->exponent_bits, MULTIPLICATION_COST * limbs,
+                                              widest_window_that_fits(limbs));
     const size_t entries = (size_t)1 << width;
     bn_limb *table = room->entries;
     _Alignas(64) bn_limb factor[BN_MAX_LIMBS];

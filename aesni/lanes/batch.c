@@ -77,9 +77,9 @@ static void run_on_lanes(struct bn_batch *batch, const struct bn_power_job *grou
     const unsigned callers_state = bn_lanes_begin();
     bn_lanes_init(lanes, moduli);
     bn_lanes_load(lanes, batch->value, bases);
-    (public_exponents ? bn_lanes_power_public : bn_lanes_power)(
-        lanes, batch->value, batch->value, exponents, group->key->exponent_bits,
-        &batch->table.lanes);
+    (public_exponents ? bn_lanes_power_public
+                      : bn_lanes_power)(lanes, batch->value, batch->value, exponents,
+                                        group->key->exponent_bits, &batch->table.lanes);
     bn_lanes_store(lanes, results, result_limbs, batch->value);
     bn_lane_limbs_wipe(batch->value, lanes->size->limbs);
     bn_lanes_wipe(lanes);

@@ -51,7 +51,10 @@ static void divide_by_radix(const struct bn_lanes *lanes, bn_lane_limb *result,
 }
 
 void bn_lanes_init(struct bn_lanes *lanes, const struct bn_lane_modulus *const moduli[BN_LANES]) {
-#define GATHER(field) {moduli[0]->field, moduli[1]->field, moduli[2]->field, moduli[3]->field}
+#define GATHER(field)                                                                              \
+    {                                                                                              \
+        moduli[0]->field, moduli[1]->field, moduli[2]->field, moduli[3]->field                     \
+    }
     const struct bn_lane_size *size = lanes->size = moduli[0]->size;
     const double radix = (double)((int64_t)1 << size->limb_bits);
     lanes->work.rounder = _mm256_set1_pd(0x1.8p52 * radix);

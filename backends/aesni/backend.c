@@ -7,14 +7,15 @@
 #include <stdlib.h>
 
 struct instance {
-    struct x86_features allowed;
     struct aesni_symmetric symmetric;
-    cb_fact facts[1];
+    struct aesni_rsa *rsa;
+    cb_fact facts[1 + AESNI_RSA_FACTS];
 };
 
 static const cb_option_help option_help[] = {
     {"isa", "auto|sse|avx2|vaes", "instruction-set tier (default auto: the highest the CPU has)"},
     {"gcm-reduce", "clmul|shift", "GHASH reduces by multiplying (default) or by shifts and XORs"},
+    AESNI_RSA_OPTIONS,
 };
 
 enum { CAPABILITIES_NEEDING_SHA = 4 }; /* the last ones */
@@ -74,16 +75,28 @@ static cb_status open_backend(const cb_option *options, uint64_t option_count, c
         return cb_fail(error, CB_NO_MEMORY, "no memory for the backend");
     }
     *self = (struct instance){
-        .allowed = x86_tier_limit(tier, cpu),
         .symmetric = aesni_symmetric_choose(tier, reduction),
         .facts = {{"isa", x86_tier_name(tier)}},
     };
+    const struct x86_features allowed = x86_tier_limit(tier, cpu);
+    const cb_status status =
+        aesni_rsa_open(&allowed, options, option_count, &self->rsa, &self->facts[1], error);
+    if (status != CB_OK) {
+        free(self);
+        return status;
+    }
     info->capabilities = capabilities;
     info->capability_count = CB_COUNT(capabilities) - (cpu.sha ? 0 : CAPABILITIES_NEEDING_SHA);
     info->facts = self->facts;
     info->fact_count = CB_COUNT(self->facts);
     *instance = self;
     return CB_OK;
+}
+
+static void close_backend(void *instance) {
+    struct instance *self = instance;
+    aesni_rsa_close(self->rsa);
+    free(self);
 }
 
 static bool is_modular(cb_op op) {
@@ -95,7 +108,7 @@ static cb_status prepare_key(void *instance, cb_op op, const cb_key_material *ma
                              cb_error *error) {
     const struct instance *self = instance;
     if (is_modular(op)) {
-        return aesni_rsa_prepare(&self->allowed, op, material, key, error);
+        return aesni_rsa_prepare(self->rsa, op, material, key, error);
     }
     return aesni_symmetric_prepare(&self->symmetric, op, material->secret, key, error);
 }
@@ -110,22 +123,24 @@ static void free_key(void *instance, cb_op op, void *key) {
 }
 
 static cb_status run(void *instance, cb_work *work, cb_error *error) {
+    (void)error;
     const struct instance *self = instance;
     if (is_modular(work->op)) {
-        return aesni_rsa_run(&self->allowed, work, error);
+        aesni_rsa_run(self->rsa, work);
+    } else {
+        aesni_symmetric_run(&self->symmetric, work);
     }
-    aesni_symmetric_run(&self->symmetric, work);
     return CB_OK;
 }
 
 const cb_backend_table cb_backend_entry = {
     CB_BACKEND_HEADER,
     .name = "aesni",
-    .summary = "tuned x86-64 code: AES-NI or VAES, carry-less multiplication, SHA-NI and MULX/ADX",
+    .summary = "tuned x86-64 code: AES-NI or VAES, carry-less multiplication, SHA-NI, MULX and FMA",
     .options = option_help,
     .option_count = CB_COUNT(option_help),
     .open = open_backend,
-    .close = free,
+    .close = close_backend,
     .prepare_key = prepare_key,
     .free_key = free_key,
     .run = run,

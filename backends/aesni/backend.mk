@@ -1,5 +1,4 @@
-include aesni/aes/aes.mk aesni/sha/sha.mk
--include aesni/bignum/bignum.mk
+include aesni/aes/aes.mk aesni/sha/sha.mk aesni/bignum/bignum.mk
 
 BACKENDS += aesni
 aesni_SOURCES := backends/aesni/backend.c backends/aesni/symmetric.c \
