@@ -62,8 +62,9 @@ typedef struct spusim spusim;
 spusim *spusim_new(unsigned spus);
 void spusim_free(spusim *machine);
 
-/* Why the last call that failed did so, or what the last SPUSIM_FAULT, SPUSIM_LIMIT or SPUSIM_IDLE
- * was about: "SPU 0 at 0x00124 (main+0x24): illegal instruction 0x00a00000". */
+/* Why a load, a mapping or an access to the store failed, or what the last SPUSIM_FAULT,
+ * SPUSIM_LIMIT or SPUSIM_IDLE was about: "SPU 0 at 0x00124 (main+0x24): illegal instruction
+ * 0x00a00000". */
 const char *spusim_error(const spusim *machine);
 
 /* Resets an SPU, loads an ELF executable into it and starts it at the entry point. Registers are

@@ -1,0 +1,134 @@
+/* The machine's state, and what the simulator's parts ask of each other. */
+#ifndef CELL_SIM_MACHINE_H
+#define CELL_SIM_MACHINE_H
+
+#include "cell/sim/core.h"
+#include "cell/sim/pipeline.h"
+
+#define NEVER UINT64_MAX
+
+enum { DMA_QUEUE_DEPTH = 16, OUTBOXES = 2, SIGNALS = 2 };
+
+enum spu_state {
+    SPU_STOPPED,
+    SPU_RUNNING,
+    SPU_PENDING, /* on an instruction that others can see, until they have caught up with it */
+    SPU_WAITING, /* on such an instruction, until the PPU acts */
+};
+
+struct dma_command {
+    uint32_t issued_by; /* the instruction's address */
+    uint32_t opcode, local, address_high, address_low, size, tag;
+    uint64_t finish;
+};
+
+/* The memory flow controller. Commands finish in order. */
+struct mfc {
+    struct dma_command next;
+    struct dma_command queue[DMA_QUEUE_DEPTH];
+    unsigned queued;
+    uint32_t tag_mask;
+    bool status_requested;
+    uint32_t status;
+    uint64_t status_ready;
+};
+
+/* A place for a word. It has been full, or empty, since the cycle `since`. */
+struct slot {
+    bool full;
+    uint32_t word;
+    uint64_t since;
+};
+
+struct symbol {
+    const char *name;
+    uint32_t address;
+};
+
+struct symbols {
+    char *names;
+    struct symbol *all;
+    size_t count;
+    struct spusim_function *functions; /* the profile */
+    size_t function_count;
+};
+
+struct spu {
+    struct core core;
+    unsigned number;
+    enum spu_state state;
+    uint32_t pc;
+    uint64_t cycle;
+    struct instruction pending;
+    struct mfc mfc;
+    struct slot inbox[SPUSIM_INBOX_DEPTH], outboxes[OUTBOXES], signals[SIGNALS];
+    uint32_t decrementer;
+    uint64_t decrementer_set;
+    struct listing listing;
+    struct symbols symbols;
+    struct block_cache *cache;
+};
+
+struct mapping {
+    uint64_t address;
+    size_t len;
+    const uint8_t *data;
+    uint8_t *writable_data;
+};
+
+struct spusim {
+    unsigned spu_count;
+    struct spu *spus[SPUSIM_MAX_SPUS];
+    uint64_t now;
+    uint64_t bus_free;
+    struct mapping *mappings; /* in order of address */
+    size_t mapping_count, mapping_room;
+    bool has_event;
+    struct spusim_event event;
+    char error[320];
+};
+
+static inline uint64_t later(uint64_t a, uint64_t b) {
+    return a > b ? a : b;
+}
+
+static inline uint64_t sooner(uint64_t a, uint64_t b) {
+    return a < b ? a : b;
+}
+
+/* machine.c. Those that return a bool return false. */
+__attribute__((format(printf, 2, 3))) bool spusim_fail(spusim *machine, const char *format, ...);
+__attribute__((format(printf, 4, 5))) bool spusim_fault(spusim *machine, struct spu *spu,
+                                                        uint32_t address, const char *format, ...);
+void spusim_announce(spusim *machine, const struct spu *spu, enum spusim_event_kind kind,
+                     uint32_t address, uint32_t code);
+void spusim_reset(spusim *machine, struct spu *spu, struct symbols symbols);
+
+/* blocks.c */
+struct block_cache *spusim_cache_new(void);
+void spusim_cache_reset(struct spu *spu);
+void spusim_note_write(struct spu *spu, uint32_t address, size_t len);
+/* Runs whole blocks, until the cycle `until` has come or an instruction is pending. */
+void spusim_run_blocks(struct spu *spu, uint64_t until);
+void spusim_wait(struct spu *spu, enum spusim_cycle_kind kind, uint64_t until);
+
+/* channels.c: does the pending channel instruction, or waits for it. */
+void spusim_use_channel(spusim *machine, struct spu *spu);
+
+/* dma.c */
+void spusim_queue_dma(spusim *machine, struct spu *spu);
+void spusim_request_tag_status(spusim *machine, struct spu *spu, uint32_t condition);
+void spusim_finish_dma(spusim *machine, struct spu *spu, uint64_t now);
+
+/* mappings.c: the one that holds the whole range, or NULL. */
+const struct mapping *spusim_find_mapping(const spusim *machine, uint64_t address, size_t len);
+
+/* symbols.c */
+bool spusim_symbols_init(struct symbols *symbols, size_t count, size_t name_bytes);
+void spusim_symbols_sort(struct symbols *symbols);
+void spusim_symbols_free(struct symbols *symbols);
+/* The profile's row for `address`, and through `end`, if not NULL, where that row's code ends. */
+struct spusim_function *spusim_function_at(const struct symbols *symbols, uint32_t address,
+                                           uint32_t *end);
+
+#endif
