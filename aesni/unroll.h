@@ -11,12 +11,11 @@
 #define UNROLLED _Pragma("GCC unroll 20")
 #endif
 
+/* For a loop that should have the registers to itself. */
+#define OUT_OF_LINE static __attribute__((noinline))
+
 /* Has a vector computed by this point. Without it the compiler regroups a chain of XORs, keeps
  * every term alive until the end, and runs out of registers. */
 #define PIN(vector) __asm__ __volatile__("" : "+x"(vector))
-
-/* Makes `pointer` seem to depend on a loop's `position`. Otherwise the compiler loads the round
- * keys before the loop, only to copy them to the stack for want of registers. */
-#define RELOAD_EACH_PASS(pointer, position) __asm__("" : "+r"(pointer) : "r"(position))
 
 #endif

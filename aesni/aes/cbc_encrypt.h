@@ -6,9 +6,16 @@
 
 #include "aesni/aes/rounds.h"
 
-/* Long messages tend to lie a multiple of 4 KiB apart. In step, their lanes would all want the same
- * set of an 8-way cache, so they start a few at a time. */
-enum { CBC_LANES = GROUP_BLOCKS, STAGGER_LANES = 4, STAGGER_BYTES = 128, LONG_MESSAGE = 2048 };
+#include <stdbool.h>
+
+/* Long messages often lie a multiple of 2 KiB apart. In step, their lanes would all want the same
+ * sets of an 8-way cache, so then they start a few at a time. */
+enum {
+    CBC_LANES = GROUP_BLOCKS,
+    LANE_STEP = 2 * VEC_BLOCKS,
+    STAGGER_BYTES = 128,
+    CRITICAL_STRIDE = 2048
+};
 
 /* Lanes below `busy` hold a message. */
 struct cbc_lanes {
@@ -19,6 +26,14 @@ struct cbc_lanes {
     size_t rounds;
     size_t busy;
 };
+
+/* Encrypts `len` bytes in each lane. kernelgen/cbc.py writes one for separate and for coinciding
+ * buffers, for each key size, and for 2, 4, 6 and 8 vectors. */
+typedef void cbc_loop(struct cbc_lanes *lanes, size_t len);
+extern cbc_loop *const cbc_narrow_loops[2][3][GROUP_VECS / 2];
+extern cbc_loop *const cbc_wide_loops[2][3][GROUP_VECS / 2];
+_Static_assert(sizeof(struct cursor) == 24 && offsetof(struct cbc_lanes, at) == 16 * 8 * VEC_BYTES,
+               "the loops know the layout");
 
 /* The last round adds the next block and the first round key as well, so that the chain holds
  * nothing but AES instructions. A second last round, off the chain, gives the ciphertext. */
@@ -42,57 +57,14 @@ static void cbc_encrypt_alone(const struct aes_key *key, __m128i chain, struct c
     }
 }
 
-INLINE void cbc_round(vec *state, int count, const __m128i *round_keys) {
-    UNROLLED for (int i = 0; i < count; i++) {
-        state[i] = vec_aesenc(state[i], vec_load(round_keys + i * VEC_BLOCKS));
-        PIN(state[i]);
-    }
-}
-
-/* Encrypts `len` bytes in each lane of `count` vectors. */
-INLINE void cbc_encrypt_vectors(int count, struct cbc_lanes *lanes, size_t len) {
-    const size_t rounds = lanes->rounds;
-    vec state[GROUP_VECS];
-    UNROLLED for (int i = 0; i < count; i++) {
-        state[i] = vec_load(lanes->chain + i * VEC_BLOCKS);
-    }
-    for (size_t offset = 0; offset < len; offset += AES_BLOCK) {
-        UNROLLED for (int i = 0; i < count; i++) {
-            const struct cursor *at = lanes->at + i * VEC_BLOCKS;
-            vec input =
-                vec_join(block_load(at[0].in + offset), block_load(at[VEC_BLOCKS - 1].in + offset));
-            input ^= vec_load(lanes->round_keys[0] + i * VEC_BLOCKS);
-            PIN(input);
-            state[i] ^= input;
-        }
-        UNROLLED for (int round = 1; round < AES_MIN_ROUNDS; round++) {
-            cbc_round(state, count, lanes->round_keys[round]);
-        }
-        for (size_t round = AES_MIN_ROUNDS; round < rounds; round += 2) {
-            cbc_round(state, count, lanes->round_keys[round]);
-            cbc_round(state, count, lanes->round_keys[round + 1]);
-        }
-        UNROLLED for (int i = 0; i < count; i++) {
-            const struct cursor *at = lanes->at + i * VEC_BLOCKS;
-            state[i] =
-                vec_aesenclast(state[i], vec_load(lanes->round_keys[rounds] + i * VEC_BLOCKS));
-            block_store(at[0].out + offset, vec_first(state[i]));
-            if (VEC_BLOCKS == 2) {
-                block_store(at[1].out + offset, vec_last(state[i]));
-            }
-        }
-    }
-    UNROLLED for (int i = 0; i < count; i++) {
-        vec_store(lanes->chain + i * VEC_BLOCKS, state[i]);
-    }
-}
-
-static void cbc_set_lane(struct cbc_lanes *lanes, size_t lane, const struct aes_key *key,
+INLINE void cbc_set_lane(struct cbc_lanes *lanes, size_t lane, const struct aes_key *key,
                          __m128i chain, struct cursor at) {
     if (lanes->key[lane] != key) {
         lanes->key[lane] = key;
-        for (size_t round = 0; round <= key->rounds; round++) {
-            lanes->round_keys[round][lane] = key->round_keys[round];
+        UNROLLED for (size_t round = 0; round <= AES_MAX_ROUNDS; round++) {
+            if (round <= AES_MIN_ROUNDS || lanes->rounds > AES_MIN_ROUNDS) {
+                lanes->round_keys[round][lane] = key->round_keys[round];
+            }
         }
     }
     lanes->chain[lane] = chain;
@@ -105,7 +77,9 @@ static void cbc_copy_lane(struct cbc_lanes *lanes, size_t to, size_t from) {
 
 /* Runs the busy lanes for `len` bytes, or until one of them ends. */
 static void cbc_run_lanes(struct cbc_lanes *lanes, size_t len) {
+    bool in_place = true;
     for (size_t lane = 0; lane < lanes->busy; lane++) {
+        in_place &= lanes->at[lane].in == lanes->at[lane].out;
         len = lanes->at[lane].left < len ? lanes->at[lane].left : len;
     }
     size_t vectors = 2;
@@ -116,34 +90,36 @@ static void cbc_run_lanes(struct cbc_lanes *lanes, size_t len) {
     for (size_t lane = lanes->busy; lane < vectors * VEC_BLOCKS; lane++) {
         cbc_copy_lane(lanes, lane, 0);
     }
-    if (vectors == 2) {
-        cbc_encrypt_vectors(2, lanes, len);
-    } else if (vectors == 4) {
-        cbc_encrypt_vectors(4, lanes, len);
-    } else if (vectors == 6) {
-        cbc_encrypt_vectors(6, lanes, len);
-    } else {
-        cbc_encrypt_vectors(GROUP_VECS, lanes, len);
-    }
+    cbc_loop *const(*loops)[GROUP_VECS / 2] =
+        (VEC_BLOCKS == 2 ? cbc_wide_loops : cbc_narrow_loops)[in_place];
+    loops[(lanes->rounds - AES_MIN_ROUNDS) / 2][vectors / 2 - 1](lanes, len);
     for (size_t lane = 0; lane < lanes->busy; lane++) {
         advance(&lanes->at[lane], len);
     }
 }
 
+/* The jobs that have no lane yet. The longest goes first, since nothing can end before it does. */
+struct cbc_queue {
+    const struct aesni_job *longest, *next, *end;
+};
+
+INLINE void cbc_start_job(struct cbc_lanes *lanes, size_t lane, const struct aesni_job *job) {
+    cbc_set_lane(lanes, lane, job->key, block_load(job->iv), cursor_of(job));
+}
+
 /* Opens `width` lanes, and gives each idle one the next job or, when there are no more, the last
- * lane's. Returns the first job that is still waiting. */
-static const struct aesni_job *cbc_fill_lanes(struct cbc_lanes *lanes, size_t width,
-                                              const struct aesni_job *next,
-                                              const struct aesni_job *end) {
+ * lane's. */
+INLINE void cbc_fill_lanes(struct cbc_lanes *lanes, size_t width, struct cbc_queue *queue) {
     while (lanes->busy < width) {
         lanes->at[lanes->busy++].left = 0;
     }
     for (size_t lane = 0; lane < lanes->busy;) {
         if (lanes->at[lane].left) {
             lane++;
-        } else if (next < end) {
-            cbc_set_lane(lanes, lane, next->key, block_load(next->iv), cursor_of(next));
-            next++;
+        } else if (queue->next == queue->longest) {
+            queue->next++;
+        } else if (queue->next < queue->end) {
+            cbc_start_job(lanes, lane, queue->next++);
         } else {
             const size_t last = --lanes->busy;
             if (lanes->at[last].left) {
@@ -151,7 +127,25 @@ static const struct aesni_job *cbc_fill_lanes(struct cbc_lanes *lanes, size_t wi
             }
         }
     }
-    return next;
+}
+
+/* Finds the longest job, and returns how many lanes will do the others in its time. With no more
+ * than that, the processor has room to change their jobs while it waits for AES results. */
+static size_t cbc_plan(struct cbc_queue *queue) {
+    size_t total = 0;
+    size_t most = 0;
+    for (const struct aesni_job *job = queue->next; job < queue->end; job++) {
+        total += job->len;
+        if (job->len > most) {
+            most = job->len;
+            queue->longest = job;
+        }
+    }
+    size_t width = LANE_STEP;
+    while (width < CBC_LANES && width * most < total) {
+        width += LANE_STEP;
+    }
+    return width;
 }
 
 static void cbc_encrypt(struct aesni_job *jobs, size_t count) {
@@ -161,23 +155,30 @@ static void cbc_encrypt(struct aesni_job *jobs, size_t count) {
         }
         return;
     }
+    struct cbc_queue queue = {.longest = jobs, .next = jobs, .end = jobs + count};
+    const size_t full_width = cbc_plan(&queue);
+    const uintptr_t distance = (uintptr_t)jobs[1].in - (uintptr_t)jobs[0].in;
+    const bool stagger = jobs->len >= CRITICAL_STRIDE && distance % CRITICAL_STRIDE == 0;
+    size_t width = stagger ? LANE_STEP : full_width;
+
     struct cbc_lanes lanes;
     memset((void *)lanes.key, 0, sizeof lanes.key);
     lanes.rounds = ((const struct aes_key *)jobs->key)->rounds;
-    lanes.busy = 0;
-
-    const struct aesni_job *const end = jobs + count;
-    size_t width = jobs->len >= LONG_MESSAGE ? STAGGER_LANES : CBC_LANES;
-    const struct aesni_job *next = cbc_fill_lanes(&lanes, width, jobs, end);
-    while (lanes.busy > 1) {
-        cbc_run_lanes(&lanes, width < CBC_LANES ? STAGGER_BYTES : SIZE_MAX);
-        width += width < CBC_LANES ? STAGGER_LANES : 0;
-        next = cbc_fill_lanes(&lanes, width, next, end);
+    lanes.busy = 1;
+    cbc_start_job(&lanes, 0, queue.longest);
+    for (;;) {
+        cbc_fill_lanes(&lanes, width, &queue);
+        if (lanes.busy <= 1) {
+            break;
+        }
+        cbc_run_lanes(&lanes, width < full_width ? STAGGER_BYTES : SIZE_MAX);
+        width += width < full_width ? LANE_STEP : 0;
     }
     if (lanes.busy) {
         cbc_encrypt_alone(lanes.key[0], lanes.chain[0], lanes.at[0]);
     }
-    explicit_bzero(lanes.round_keys, (lanes.rounds + 1) * sizeof lanes.round_keys[0]);
+    const size_t rows = 1 + (lanes.rounds > AES_MIN_ROUNDS ? AES_MAX_ROUNDS : AES_MIN_ROUNDS);
+    explicit_bzero(lanes.round_keys, rows * sizeof lanes.round_keys[0]);
 }
 
 #endif

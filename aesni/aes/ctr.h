@@ -45,7 +45,7 @@ INLINE void ctr32(struct cursor at, vec counters, struct schedule keys) {
     FOR_WHOLE_VECTORS(ctr_step, &at, &counters, keys);
     if (at.left) {
         const vec keystream = aes_vector(ENCRYPT, vec_reverse(counters), keys);
-        vec_store_start(at.out, vec_load_start(at.in, at.left) ^ keystream, at.left);
+        xor_partial_vector(at.out, at.in, keystream, at.left);
     }
 }
 

@@ -6,13 +6,12 @@
 #define AESNI_AES_GCM_H
 
 #include "aesni/aes/ctr.h"
+#include "aesni/aes/gcm_short.h"
 #include "aesni/aes/ghash.h"
 
 #include <stdbool.h>
 
-_Static_assert(GHASH_POWERS >= GROUP_BLOCKS + 2, "one reduction covers AAD, a group and lengths");
-
-enum { GCM_USUAL_IV = 12, ENCRYPTION_LEAD = 2 };
+enum { ENCRYPTION_LEAD = 2 };
 
 static void gcm_prepare(struct gcm_key *key, const uint8_t *secret, size_t len,
                         enum ghash_reduction reduction) {
@@ -21,11 +20,6 @@ static void gcm_prepare(struct gcm_key *key, const uint8_t *secret, size_t len,
     block_store(h, aes_block(ENCRYPT, _mm_setzero_si128(), schedule_of(&key->cipher)));
     ghash_prepare(&key->hash, h, reduction);
     explicit_bzero(h, sizeof h);
-}
-
-/* Byte-reversed, like everything that is hashed. */
-INLINE __m128i length_block(size_t first_len, size_t second_len) {
-    return _mm_slli_epi64(_mm_set_epi64x((long long)first_len, (long long)second_len), 3);
 }
 
 /* The result depends on the key, so nothing may branch on a GCM counter. */
@@ -41,7 +35,7 @@ INLINE __m128i first_counter(const struct aesni_job *job, const struct ghash_key
     if (job->iv_len != GCM_USUAL_IV) {
         return hash_iv(job->iv, job->iv_len, key);
     }
-    return block_reverse(block_load_start(job->iv, GCM_USUAL_IV)) | _mm_cvtsi32_si128(1);
+    return block_reverse(load_usual_iv(job->iv)) | _mm_cvtsi32_si128(1);
 }
 
 /* ctr_start for a group of a message with the usual IV, whose counters start at 2. Until they reach
@@ -72,8 +66,6 @@ INLINE __m128i stitched_group(struct cursor *at, vec *counters, bool usual, stru
     const enum ghash_reduction reduction = usual ? BY_CLMUL : hash_key->reduction;
     vec state[GROUP_VECS];
     struct product sum = product_zero();
-    RELOAD_EACH_PASS(keys.first, ciphertext);
-    RELOAD_EACH_PASS(keys.common, ciphertext);
 
     if (usual) {
         start_usual_counters(state, counters, keys);
@@ -129,21 +121,15 @@ INLINE void gcm_message(enum direction direction, struct aesni_job *job) {
     vec counters = counters_plus(counters_from(first), 1);
     struct cursor at = cursor_of(job);
 
-    /* What follows the whole groups shares one reduction with the lengths, and so does the AAD of
-     * a short message if it is a single block. */
-    const size_t last_blocks = blocks_in(at.left % GROUP_BYTES) + 1;
-    struct product sum = product_zero();
-    __m128i hash = _mm_setzero_si128();
-    if (at.left < GROUP_BYTES && job->aad_len <= AES_BLOCK) {
-        add_run(&sum, hash, job->aad, job->aad_len, &key->hash, last_blocks + 1);
-    } else {
-        hash = ghash_update(hash, job->aad, job->aad_len, &key->hash);
-        if (at.left >= GROUP_BYTES) {
-            hash = gcm_groups(direction, &at, &counters, job->iv_len == GCM_USUAL_IV, keys, hash,
-                              &key->hash);
-        }
+    __m128i hash = ghash_update(_mm_setzero_si128(), job->aad, job->aad_len, &key->hash);
+    if (at.left >= GROUP_BYTES) {
+        hash = gcm_groups(direction, &at, &counters, job->iv_len == GCM_USUAL_IV, keys, hash,
+                          &key->hash);
     }
 
+    /* What follows the whole groups shares one reduction with the lengths. */
+    const size_t last_blocks = blocks_in(at.left) + 1;
+    struct product sum = product_zero();
     __m128i lengths = length_block(job->aad_len, job->len);
     if (!at.left) {
         lengths ^= hash;
@@ -158,16 +144,22 @@ INLINE void gcm_message(enum direction direction, struct aesni_job *job) {
     block_store(job->tag, block_reverse(reduce(sum, key->hash.reduction)) ^ tag_mask);
 }
 
-static void gcm_encrypt(struct aesni_job *jobs, size_t count) {
-    for (size_t i = 0; i < count; i++) {
-        gcm_message(ENCRYPT, &jobs[i]);
+INLINE void gcm(enum direction direction, struct aesni_job *jobs, size_t count) {
+    for (struct aesni_job *job = jobs; job < jobs + count;) {
+        if (is_short(job)) {
+            job = gcm_short_run(direction, job, jobs + count);
+        } else {
+            gcm_message(direction, job++);
+        }
     }
 }
 
+static void gcm_encrypt(struct aesni_job *jobs, size_t count) {
+    gcm(ENCRYPT, jobs, count);
+}
+
 static void gcm_decrypt(struct aesni_job *jobs, size_t count) {
-    for (size_t i = 0; i < count; i++) {
-        gcm_message(DECRYPT, &jobs[i]);
-    }
+    gcm(DECRYPT, jobs, count);
 }
 
 #endif

@@ -6,8 +6,7 @@
  * multiplications, since the multiplier is the scarcest unit.
  *
  * key->powers descends to H^1 and ends in zeros, so a run of any length reads it forwards.
- * key->folded[i] holds Karatsuba's sum of halves for powers[i] in its low half, and for the power
- * one vector further on in its high half. */
+ * key->folded[i] holds Karatsuba's sum of the halves of powers[i]. */
 #ifndef AESNI_AES_GHASH_H
 #define AESNI_AES_GHASH_H
 
@@ -32,20 +31,32 @@ INLINE size_t blocks_in(size_t len) {
     return (len + AES_BLOCK - 1) / AES_BLOCK;
 }
 
-INLINE void add_outer_products(struct product *sum, vec blocks, const __m128i *powers) {
-    const vec factors = vec_load(powers);
-    sum->low ^= vec_clmul(blocks, factors, 0x00);
+INLINE void multiply_add(struct product *sum, vec blocks, vec powers, vec folded) {
+    sum->low ^= vec_clmul(blocks, powers, 0x00);
     PIN(sum->low);
-    sum->high ^= vec_clmul(blocks, factors, 0x11);
+    sum->high ^= vec_clmul(blocks, powers, 0x11);
     PIN(sum->high);
+    sum->middle ^= vec_clmul(blocks ^ vec_swap_halves(blocks), folded, 0x00);
+    PIN(sum->middle);
 }
 
 /* Adds a vector of blocks times the powers from `index` on. */
 INLINE void add_product(struct product *sum, vec blocks, const struct ghash_key *key,
                         size_t index) {
-    add_outer_products(sum, blocks, key->powers + index);
-    sum->middle ^= vec_clmul(blocks ^ vec_swap_halves(blocks), vec_load(key->folded + index), 0x00);
-    PIN(sum->middle);
+    multiply_add(sum, blocks, vec_load(key->powers + index), vec_load(key->folded + index));
+}
+
+/* Two blocks times their own powers, in one vector if it holds them. */
+INLINE struct product two_products(__m128i first, size_t first_index, __m128i last,
+                                   size_t last_index, const struct ghash_key *key) {
+    struct product sum = product_zero();
+    multiply_add(&sum, vec_join(first, last),
+                 vec_join(key->powers[first_index], key->powers[last_index]),
+                 vec_join(key->folded[first_index], key->folded[last_index]));
+    if (VEC_BLOCKS == 1) {
+        add_product(&sum, vec_from_block(last), key, last_index);
+    }
+    return sum;
 }
 
 /* The x^121 + x^126 + x^127 of the polynomial, in the high half. */
@@ -153,9 +164,8 @@ INLINE __m128i times_x(__m128i element) {
 
 INLINE void set_power(struct ghash_key *key, size_t exponent, __m128i power) {
     const size_t index = power_index(exponent);
-    const __m128i further = key->powers[index + VEC_BLOCKS];
     key->powers[index] = power;
-    key->folded[index] = _mm_unpacklo_epi64(power, further) ^ _mm_unpackhi_epi64(power, further);
+    key->folded[index] = power ^ _mm_unpackhi_epi64(power, power);
 }
 
 static void ghash_prepare(struct ghash_key *key, const uint8_t h[AES_BLOCK],

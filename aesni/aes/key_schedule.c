@@ -16,7 +16,7 @@ static uint32_t word_at(const struct aes_key *key, size_t index) {
 
 void aes_expand_key(struct aes_key *key, const uint8_t *secret, size_t len) {
     const size_t key_words = len / 4;
-    key->rounds = key_words + 6;
+    *key = (struct aes_key){.rounds = key_words + 6};
     memcpy(key->round_keys, secret, len);
 
     uint32_t round_constant = 1;

@@ -20,16 +20,28 @@ INLINE struct schedule schedule_of(const struct aes_key *key) {
     return (struct schedule){key->round_keys, key->round_keys + key->rounds - COMMON_ROUNDS};
 }
 
+/* Read afresh at each use. Otherwise the compiler loads the round keys early, only to copy them to
+ * the stack for want of registers. */
+INLINE vec load_round_key(const __m128i *round_key) {
+#if VEC_BLOCKS == 2
+    vec key;
+    __asm__ __volatile__("vbroadcasti128 %1, %0" : "=x"(key) : "m"(*round_key));
+    return key;
+#else
+    return *(const volatile __m128i *)round_key;
+#endif
+}
+
 INLINE vec first_round_key(struct schedule keys) {
-    return vec_broadcast(*keys.first);
+    return load_round_key(keys.first);
 }
 
 INLINE vec last_round_key(struct schedule keys) {
-    return vec_broadcast(keys.common[COMMON_ROUNDS]);
+    return load_round_key(keys.common + COMMON_ROUNDS);
 }
 
 INLINE void aes_round(enum direction direction, vec *state, int count, const __m128i *round_key) {
-    const vec key = vec_broadcast(*round_key);
+    const vec key = load_round_key(round_key);
     UNROLLED for (int i = 0; i < count; i++) {
         state[i] = direction == ENCRYPT ? vec_aesenc(state[i], key) : vec_aesdec(state[i], key);
         PIN(state[i]);

@@ -20,7 +20,6 @@ typedef __m256i vec;
 #define vec_shuffle8 _mm256_shuffle_epi8
 #define vec_shuffle32 _mm256_shuffle_epi32
 #define vec_low_halves _mm256_unpacklo_epi64
-#define vec_high_halves _mm256_unpackhi_epi64
 #define vec_broadcast _mm256_broadcastsi128_si256
 #define vec_from_block _mm256_zextsi128_si256
 #define vec_first _mm256_castsi256_si128
@@ -28,6 +27,11 @@ typedef __m256i vec;
 /* `low` and `high` are the halves of every block. Unlike a broadcast, it folds to a constant. */
 INLINE vec vec_constant(uint64_t high, uint64_t low) {
     return (vec){(long long)low, (long long)high, (long long)low, (long long)high};
+}
+
+/* The high halves of the blocks, with low halves of zero. */
+INLINE vec vec_constants(uint64_t first, uint64_t last) {
+    return (vec){0, (long long)first, 0, (long long)last};
 }
 
 /* With one block to a vector, `last` is dropped. */
@@ -65,7 +69,6 @@ typedef __m128i vec;
 #define vec_shuffle8 _mm_shuffle_epi8
 #define vec_shuffle32 _mm_shuffle_epi32
 #define vec_low_halves _mm_unpacklo_epi64
-#define vec_high_halves _mm_unpackhi_epi64
 #define vec_broadcast(block) (block)
 #define vec_from_block(block) (block)
 #define vec_first(blocks) (blocks)
@@ -76,6 +79,11 @@ typedef __m128i vec;
 
 INLINE vec vec_constant(uint64_t high, uint64_t low) {
     return (vec){(long long)low, (long long)high};
+}
+
+INLINE vec vec_constants(uint64_t first, uint64_t last) {
+    (void)last;
+    return (vec){0, (long long)first};
 }
 
 INLINE vec vec_join(__m128i first, __m128i last) {
@@ -93,6 +101,10 @@ enum {
     GROUP_BLOCKS = GROUP_VECS * VEC_BLOCKS,
     GROUP_BYTES = GROUP_VECS * VEC_BYTES
 };
+
+INLINE size_t vectors_in(size_t len) {
+    return (len + VEC_BYTES - 1) / VEC_BYTES;
+}
 
 INLINE vec vec_reverse(vec blocks) {
     return vec_shuffle8(blocks, vec_constant(0x0001020304050607, 0x08090a0b0c0d0e0f));
@@ -118,6 +130,10 @@ INLINE void vec_store_start(uint8_t *to, vec blocks, size_t len) {
     } else {
         block_store_start(to, vec_first(blocks), len);
     }
+}
+
+INLINE void xor_partial_vector(uint8_t *out, const uint8_t *in, vec keystream, size_t len) {
+    vec_store_start(out, vec_load_start(in, len) ^ keystream, len);
 }
 
 #endif

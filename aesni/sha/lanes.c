@@ -77,7 +77,7 @@ void sha_run(const struct sha_algorithm *algorithm, const struct aesni_job *jobs
     _Alignas(SHA_BLOCK) uint8_t last_blocks[SHA_STREAMS][2 * SHA_BLOCK];
     struct sha_stream streams[SHA_STREAMS];
     struct lane lanes[SHA_STREAMS];
-    const size_t used = count < algorithm->best_streams ? count : algorithm->best_streams;
+    const size_t used = count < SHA_STREAMS ? count : SHA_STREAMS;
     size_t next = 0;
     for (; next < used; next++) {
         lanes[next].last = last_blocks[next];
@@ -88,7 +88,7 @@ void sha_run(const struct sha_algorithm *algorithm, const struct aesni_job *jobs
         for (size_t i = 0; i < busy; i++) {
             blocks = lanes[i].blocks < blocks ? lanes[i].blocks : blocks;
         }
-        algorithm->compress(streams, busy, blocks);
+        algorithm->compress[busy - 1](streams, blocks);
         for (size_t i = busy; i-- > 0;) {
             lanes[i].blocks -= blocks;
             if (lanes[i].blocks || start_next_stage(algorithm, &lanes[i], &streams[i])) {
@@ -113,7 +113,7 @@ static struct sha_state state_after_key(const struct sha_algorithm *algorithm,
         block[i] = key[i] ^ pad_byte;
     }
     struct sha_stream stream = {initial_state(algorithm), block};
-    algorithm->compress(&stream, 1, 1);
+    algorithm->compress[0](&stream, 1);
     explicit_bzero(block, sizeof block);
     return stream.state;
 }

@@ -19,12 +19,15 @@ struct sha_stream {
     const uint8_t *data;
 };
 
+_Static_assert(sizeof(struct sha_stream) == 48, "kernelgen/sha.py knows the layout");
+
+/* Takes `blocks` blocks, at least one, from each stream, and advances it. */
+typedef void sha_compress(struct sha_stream *streams, size_t blocks);
+
 struct sha_algorithm {
     size_t digest_len;
-    uint32_t initial[8]; /* a sha_state */
-    size_t best_streams; /* more than this many at once gain nothing */
-    /* Takes `blocks` blocks from each of `count` streams, 1 to best_streams, and advances them. */
-    void (*compress)(struct sha_stream *streams, size_t count, size_t blocks);
+    uint32_t initial[8];           /* a sha_state */
+    sha_compress *const *compress; /* for 1 to SHA_STREAMS streams */
     /* The digest, followed by zeros. */
     void (*digest)(const struct sha_state *state, uint8_t out[SHA_MAX_DIGEST]);
 };

@@ -1,6 +1,6 @@
 # SHA and HMAC for the aesni backend.
 
-AESNI_SHA_SOURCES := $(wildcard aesni/sha/*.c)
+AESNI_SHA_SOURCES := $(wildcard aesni/sha/*.c) $(GEN)/aesni/sha.S
 
 # These files use more than baseline x86-64, and none runs before the CPU is checked.
-FLAGS_aesni/sha/ := -msse4.1 -msha
+FLAGS_aesni/sha/ := -msse4.1
