@@ -27,8 +27,11 @@ def backend(tier):
 
 
 def on_their_tiers(*ops):
-    """Every tier shares the SHA code, so one is enough for it."""
+    """Every tier shares the SHA code, so one is enough for it. GHASH has two reductions."""
     pairs = [(tier, op) for tier in TIERS for op in ops if op not in HASHES or tier == TIERS[0]]
+    pairs += [
+        (f"{tier}:gcm-reduce=shift", op) for tier, op in pairs if "gcm" in op or op == "ghash"
+    ]
     return pytest.mark.parametrize(("tier", "op"), pairs)
 
 
@@ -118,14 +121,38 @@ def test_gcm_iv_and_aad_lengths(backend, field):
     check(backend, op, jobs)
 
 
-@on_their_tiers("aes-128-cbc-enc", "aes-256-cbc-enc", "sha1", "hmac-sha256")
-def test_lanes_fill_and_drain_with_mixed_keys_and_lengths(backend, op):
+@on_their_tiers("aes-128-gcm-enc", "aes-256-gcm-dec")
+def test_runs_of_short_gcm_jobs_between_others(backend, op):
+    rng = random.Random(op)
+    others = [{"length": GROUP}, {"length": 5, "iv": bytes(13)}, {"length": 5, "aad": bytes(17)}]
+    jobs = []
+    for run in (1, 2, 31, 32, 33, 70):
+        for _ in range(run):
+            aad = rng.randbytes(rng.randrange(17))
+            jobs.append(make_job(op, rng, rng.randrange(GROUP // 2), aad=aad))
+        jobs.append(make_job(op, rng, **others[run % 3]))
+    check(backend, op, jobs)
+
+
+@on_their_tiers(*(f"aes-{bits}-cbc-enc" for bits in (128, 192, 256)), "sha1", "hmac-sha256")
+@pytest.mark.parametrize("placing", [{}, {"in_place": True}], ids=["mixed", "in-place"])
+def test_lanes_fill_and_drain_with_mixed_keys_and_lengths(backend, op, placing):
     rng = random.Random(op)
     keys = [make_job(op, rng, 0).key for _ in range(5)]
     for count in [*range(1, 19), 33, 130]:
-        first = rng.choice([0, 2048])  # a long one makes CBC stagger the start of its lanes
-        lengths = [first, *rng.choices([0, 16, 16, 64, 128, 144, 400, 2048, 2064], k=count - 1)]
-        check(backend, op, [make_job(op, rng, length, rng.choice(keys)) for length in lengths])
+        uneven = rng.choices([0, 16, 16, 64, 128, 144, 400, 2048, 2064], k=count)
+        nearly_even = rng.choices([320, 336, 352], k=count)  # which keeps every lane busy
+        for lengths in (uneven, nearly_even):
+            jobs = [make_job(op, rng, length, rng.choice(keys), **placing) for length in lengths]
+            check(backend, op, jobs)
+
+
+@on_their_tiers("aes-128-cbc-enc")
+def test_lanes_whose_start_is_staggered(backend, op):
+    rng = random.Random(op)
+    for count in (2, 5, 16, 21):
+        lengths = [2048, 2048, *rng.choices([0, 64, 2048, 2064], k=count - 2)]
+        check(backend, op, [make_job(op, rng, length, offset=PAGE_END) for length in lengths])
 
 
 @on_their_tiers("aes-128-cbc-enc", "hmac-sha1")

@@ -1,34 +1,20 @@
 """The choice of tier, on this CPU and on older ones under QEMU."""
 
 import json
-import os
 import platform
 import shutil
-import subprocess
-import sys
 from pathlib import Path
 
 import pytest
-from support.library import ROOT, UNDER_ASAN, Backend, CipherbedError, Status
+from support.library import ROOT, Backend, CipherbedError, Status, op_names
 
 pytestmark = pytest.mark.skipif(platform.machine() != "x86_64", reason="needs an x86-64 machine")
 
 
-def run_on(cpu):
-    if UNDER_ASAN or not shutil.which("qemu-x86_64"):
-        pytest.skip("needs qemu-x86_64, which cannot run ASan")
-    script = Path(__file__).with_name("run_on_cpu.py")
-    command = ["qemu-x86_64", "-cpu", cpu, sys.executable, "-S", script]
-    environment = os.environ | {"PYTHONPATH": str(ROOT / "tests")}
-    done = subprocess.run(command, env=environment, capture_output=True, text=True, timeout=120)
-    assert done.returncode == 0, done.stderr
-    return json.loads(done.stdout)
-
-
-def assert_unavailable(outcome, feature):
-    assert outcome["status"] == "UNAVAILABLE"
-    assert outcome["message"].endswith(feature)
-    assert outcome["fix"]
+def via(cpu):
+    if not shutil.which("qemu-x86_64"):
+        pytest.skip("needs qemu-x86_64")
+    return "--via", f"qemu-x86_64 -cpu {cpu}"
 
 
 def test_the_default_is_the_highest_tier_that_the_kernel_reports():
@@ -49,6 +35,12 @@ def test_an_unknown_tier_is_refused_with_the_choices():
     assert refusal.value.status == Status.BAD_ARGUMENT
 
 
+def test_an_unknown_reduction_is_refused_with_the_choices():
+    with pytest.raises(CipherbedError, match=r"clmul\|shift, not 'table'") as refusal:
+        Backend("aesni:gcm-reduce=table")
+    assert refusal.value.status == Status.BAD_ARGUMENT
+
+
 @pytest.mark.parametrize(
     ("cpu", "tier", "next_tier", "lacking"),
     [
@@ -57,16 +49,22 @@ def test_an_unknown_tier_is_refused_with_the_choices():
         ("Haswell", "avx2", "vaes", "VAES"),
     ],
 )
-def test_an_older_cpu_runs_its_own_tier_and_refuses_the_next(cpu, tier, next_tier, lacking):
-    outcomes = run_on(cpu)
-    agrees = outcomes["auto"]["agrees_with_ref"]
-    assert outcomes["auto"]["isa"] == tier
-    assert {"aes-128-gcm-enc", "aes-256-cbc-enc", "ghash", "modexp-1024"} <= agrees.keys()
-    assert all(agrees.values()), agrees
-    assert "sha1" not in agrees
-    assert_unavailable(outcomes[next_tier], lacking)
+def test_an_older_cpu_runs_its_own_tier_and_refuses_the_next(plain, cpu, tier, next_tier, lacking):
+    specs = f"aesni,aesni:isa={next_tier}"
+    listed = json.loads(plain("list", "--backend", specs, *via(cpu), "--json", "-").stdout)
+    chosen, refused = listed["backends"]
+    assert chosen["facts"]["isa"] == tier
+    assert "sha1" not in chosen["operations"]
+    assert not refused["available"] and refused["reason"].endswith(lacking) and refused["fix"]
+
+    ops = "aes-*,ghash,rsa-1024-*,modexp-1024"
+    arguments = ["--backend", "aesni", "--op", ops, "--full", *via(cpu)]
+    checks = plain.results("check", ROOT / "vectors", *arguments)["checks"]
+    wanted = {op for op in op_names() if op.startswith(("aes", "ghash", "rsa-1024", "modexp-1024"))}
+    assert {check["op"] for check in checks if check["passed"]} == wanted
+    assert sum(check["failed"] for check in checks) == 0
 
 
-def test_a_cpu_without_aesni_is_unavailable():
-    for outcome in run_on("Nehalem").values():
-        assert_unavailable(outcome, "AES-NI")
+def test_a_cpu_without_aesni_is_unavailable(plain):
+    line = plain.refusal("check", ROOT / "vectors", "--backend", "aesni", *via("Nehalem"))
+    assert "aesni is unavailable: this CPU does not offer AES-NI" in line
