@@ -221,11 +221,12 @@ static struct queue *next_for_device(const struct scheduler *scheduler) {
 
 static void feed_device(struct scheduler *scheduler) {
     for (struct queue *queue; (queue = next_for_device(scheduler));) {
+        cb_report *oldest_report = queue->head->work->report;
         struct parcel *parcel = pack(queue);
         if (!parcel) {
             return;
         }
-        cb_report_add(parcel->slots[0].ticket->work->report, "device_batches", 1, 0);
+        cb_report_add(oldest_report, "device_batches", 1, 0);
         cb_error error;
         if (cb_submit(scheduler->device, &parcel->batch, &error) != CB_OK) {
             unpack(scheduler, parcel, &error); /* every job has the refusal as its status */
