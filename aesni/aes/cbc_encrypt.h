@@ -17,6 +17,10 @@ enum {
     CRITICAL_STRIDE = 2048
 };
 
+/* This many lanes leave the AES units idle even at a block to a vector, which changes jobs faster.
+ */
+enum { NARROW_LANES = 6 };
+
 /* Lanes below `busy` hold a message. */
 struct cbc_lanes {
     _Alignas(32) __m128i round_keys[AES_MAX_ROUNDS + 1][CBC_LANES];
@@ -141,9 +145,9 @@ static size_t cbc_plan(struct cbc_queue *queue) {
             queue->longest = job;
         }
     }
-    size_t width = LANE_STEP;
+    size_t width = 2;
     while (width < CBC_LANES && width * most < total) {
-        width += LANE_STEP;
+        width += 2;
     }
     return width;
 }
@@ -157,6 +161,10 @@ static void cbc_encrypt(struct aesni_job *jobs, size_t count) {
     }
     struct cbc_queue queue = {.longest = jobs, .next = jobs, .end = jobs + count};
     const size_t full_width = cbc_plan(&queue);
+    if (VEC_BLOCKS == 2 && full_width <= NARROW_LANES) {
+        aes_kernels_avx2.cbc_encrypt(jobs, count);
+        return;
+    }
     const uintptr_t distance = (uintptr_t)jobs[1].in - (uintptr_t)jobs[0].in;
     const bool stagger = jobs->len >= CRITICAL_STRIDE && distance % CRITICAL_STRIDE == 0;
     size_t width = stagger ? LANE_STEP : full_width;
@@ -172,7 +180,7 @@ static void cbc_encrypt(struct aesni_job *jobs, size_t count) {
             break;
         }
         cbc_run_lanes(&lanes, width < full_width ? STAGGER_BYTES : SIZE_MAX);
-        width += width < full_width ? LANE_STEP : 0;
+        width = width + LANE_STEP < full_width ? width + LANE_STEP : full_width;
     }
     if (lanes.busy) {
         cbc_encrypt_alone(lanes.key[0], lanes.chain[0], lanes.at[0]);

@@ -4,7 +4,7 @@
 #define AESNI_AES_VECTOR_H
 
 #include "aesni/aes/aes.h"
-#include "aesni/aes/block.h"
+#include "aesni/block.h"
 
 #if VEC_BLOCKS == 2
 

@@ -2,24 +2,19 @@
  * are ABCD and E000, and ABEF and CDGH, with the first-named word highest. */
 #include "aesni/sha/sha.h"
 
-#include <immintrin.h>
+#include "aesni/block.h"
 
 extern sha_compress *const sha1_compress[SHA_STREAMS];
 extern sha_compress *const sha256_compress[SHA_STREAMS];
 
-static void store_reversed(uint8_t *to, __m128i words) {
-    const __m128i reverse = _mm_set_epi8(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15);
-    _mm_storeu_si128((__m128i *)to, _mm_shuffle_epi8(words, reverse));
+static void sha1_digest(const struct sha_state *state, uint8_t *out) {
+    block_store(out, block_reverse(state->words[0]));
+    block_store_start(out + 16, block_reverse(state->words[1]), 4);
 }
 
-static void sha1_digest(const struct sha_state *state, uint8_t out[SHA_MAX_DIGEST]) {
-    store_reversed(out, state->words[0]);
-    store_reversed(out + 16, state->words[1]);
-}
-
-static void sha256_digest(const struct sha_state *state, uint8_t out[SHA_MAX_DIGEST]) {
-    store_reversed(out, _mm_unpackhi_epi64(state->words[1], state->words[0]));
-    store_reversed(out + 16, _mm_unpacklo_epi64(state->words[1], state->words[0]));
+static void sha256_digest(const struct sha_state *state, uint8_t *out) {
+    block_store(out, block_reverse(_mm_unpackhi_epi64(state->words[1], state->words[0])));
+    block_store(out + 16, block_reverse(_mm_unpacklo_epi64(state->words[1], state->words[0])));
 }
 
 const struct sha_algorithm sha1_algorithm = {

@@ -2,17 +2,20 @@
  * dependency chain, so each of a few lanes carries its own message through the stages below. */
 #include "aesni/sha/sha.h"
 
+#include "aesni/block.h"
+
 #include <stdbool.h>
 #include <string.h>
 
 enum stage { WHOLE_BLOCKS, PADDING, OUTER_HASH };
+enum { VECTOR = 16, BLOCK_VECTORS = SHA_BLOCK / VECTOR };
 enum { LENGTH_FIELD = 8, PADDING_MARK = 0x80, INNER_PAD = 0x36, OUTER_PAD = 0x5c };
 
 struct lane {
     const struct aesni_job *job;
     enum stage stage;
     size_t blocks; /* left in this stage */
-    uint8_t *last; /* room for two blocks, which stays put when the lane moves */
+    __m128i *last; /* room for two blocks, which stays put when the lane moves */
 };
 
 static struct sha_state initial_state(const struct sha_algorithm *algorithm) {
@@ -21,26 +24,35 @@ static struct sha_state initial_state(const struct sha_algorithm *algorithm) {
     return state;
 }
 
-/* Pads the `used` bytes at lane->last, which end a message of `total`, and makes them the input. */
-static void pad(struct lane *lane, struct sha_stream *stream, size_t used, uint64_t total) {
-    const uint64_t bits = __builtin_bswap64(total * 8);
+/* Pads the `used` bytes at `tail`, which end a message of `total`, and makes them the input. It
+ * writes whole vectors, because reading one that was written in pieces stalls. */
+INLINE void pad(struct lane *lane, struct sha_stream *stream, const uint8_t *tail, size_t used,
+                uint64_t total) {
+    static const uint8_t sliding_mark[2 * VECTOR] = {[VECTOR] = PADDING_MARK};
+    __m128i *const last = lane->last;
+    const size_t whole = used / VECTOR, rest = used % VECTOR;
+    __m128i marked = block_load(sliding_mark + VECTOR - rest);
+    if (rest) {
+        marked |= block_load_start(tail + whole * VECTOR, rest);
+    }
+    UNROLLED for (size_t i = 0; i < 2 * BLOCK_VECTORS; i++) {
+        last[i] =
+            i < BLOCK_VECTORS && i < whole ? block_load(tail + i * VECTOR) : _mm_setzero_si128();
+    }
+    last[whole] = marked;
     lane->blocks = used < SHA_BLOCK - LENGTH_FIELD ? 1 : 2;
-    lane->last[used] = PADDING_MARK;
-    memcpy(lane->last + lane->blocks * SHA_BLOCK - LENGTH_FIELD, &bits, LENGTH_FIELD);
-    stream->data = lane->last;
+    last[lane->blocks * BLOCK_VECTORS - 1] |=
+        _mm_set_epi64x((long long)__builtin_bswap64(total * 8), 0);
+    stream->data = (const uint8_t *)last;
 }
 
-static void start_padding(struct lane *lane, struct sha_stream *stream) {
+INLINE void start_padding(struct lane *lane, struct sha_stream *stream) {
     const struct aesni_job *job = lane->job;
-    const size_t rest = job->len % SHA_BLOCK;
-    memset(lane->last, 0, SHA_BLOCK);
-    memset(lane->last + SHA_BLOCK, 0, SHA_BLOCK);
-    memcpy(lane->last, stream->data, rest);
     lane->stage = PADDING;
-    pad(lane, stream, rest, job->len + (job->key ? SHA_BLOCK : 0));
+    pad(lane, stream, stream->data, job->len % SHA_BLOCK, job->len + (job->key ? SHA_BLOCK : 0));
 }
 
-static void start_job(const struct sha_algorithm *algorithm, struct lane *lane,
+INLINE void start_job(const struct sha_algorithm *algorithm, struct lane *lane,
                       struct sha_stream *stream, const struct aesni_job *job) {
     const struct hmac_key *key = job->key;
     stream->state = key ? key->inner : initial_state(algorithm);
@@ -61,20 +73,20 @@ static bool start_next_stage(const struct sha_algorithm *algorithm, struct lane 
         return true;
     }
     const struct hmac_key *key = lane->job->key;
-    algorithm->digest(&stream->state, lane->last);
     if (key && lane->stage == PADDING) {
-        memset(lane->last + SHA_MAX_DIGEST, 0, SHA_BLOCK - SHA_MAX_DIGEST);
+        uint8_t *const inner = (uint8_t *)lane->last;
+        algorithm->digest(&stream->state, inner);
         stream->state = key->outer;
         lane->stage = OUTER_HASH;
-        pad(lane, stream, algorithm->digest_len, SHA_BLOCK + algorithm->digest_len);
+        pad(lane, stream, inner, algorithm->digest_len, SHA_BLOCK + algorithm->digest_len);
         return true;
     }
-    memcpy(lane->job->out, lane->last, algorithm->digest_len);
+    algorithm->digest(&stream->state, lane->job->out);
     return false;
 }
 
 void sha_run(const struct sha_algorithm *algorithm, const struct aesni_job *jobs, size_t count) {
-    _Alignas(SHA_BLOCK) uint8_t last_blocks[SHA_STREAMS][2 * SHA_BLOCK];
+    _Alignas(SHA_BLOCK) __m128i last_blocks[SHA_STREAMS][2 * BLOCK_VECTORS];
     struct sha_stream streams[SHA_STREAMS];
     struct lane lanes[SHA_STREAMS];
     const size_t used = count < SHA_STREAMS ? count : SHA_STREAMS;

@@ -6,7 +6,7 @@
 
 #include <emmintrin.h>
 
-enum { SHA_BLOCK = 64, SHA_MAX_DIGEST = 32, SHA_STREAMS = 4 };
+enum { SHA_BLOCK = 64, SHA_STREAMS = 4 };
 
 /* The chaining value, in the order that the algorithm's instructions want. */
 struct sha_state {
@@ -28,8 +28,7 @@ struct sha_algorithm {
     size_t digest_len;
     uint32_t initial[8];           /* a sha_state */
     sha_compress *const *compress; /* for 1 to SHA_STREAMS streams */
-    /* The digest, followed by zeros. */
-    void (*digest)(const struct sha_state *state, uint8_t out[SHA_MAX_DIGEST]);
+    void (*digest)(const struct sha_state *state, uint8_t *out);
 };
 
 extern const struct sha_algorithm sha1_algorithm;

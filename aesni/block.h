@@ -1,6 +1,6 @@
-/* Loading and storing one block, or the start of one without touching the bytes after it. */
-#ifndef AESNI_AES_BLOCK_H
-#define AESNI_AES_BLOCK_H
+/* Loading and storing a block of 16 bytes, or its start without touching the bytes after it. */
+#ifndef AESNI_BLOCK_H
+#define AESNI_BLOCK_H
 
 #include "aesni/unroll.h"
 
