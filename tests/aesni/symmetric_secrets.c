@@ -109,6 +109,7 @@ static void run_op(cb_op op, const char *name) {
 
 int main(int argc, char **argv) {
     require(argc >= 3 && argc <= 3 + 2 * MAX_OPTIONS, "usage");
+    /* NOLINTNEXTLINE(clang-analyzer-optin.taint.GenericTaint): loading it is the job */
     void *library = dlopen(argv[1], RTLD_NOW);
     backend = library ? dlsym(library, "cb_backend_entry") : NULL;
     require(backend != NULL, argv[1]);
