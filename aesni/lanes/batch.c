@@ -2,7 +2,8 @@
 
 /* Measured on Zen 3, which adds on other units than it multiplies on. The cost elsewhere is an
  * estimate for two units that do both. */
-enum { LANE_COST_AMD = 110, LANE_COST_ELSEWHERE = 150 };
+enum { LANE_COST_AMD = 100, LANE_COST_ELSEWHERE = 160 };
+enum { LANE_OVERHEAD = 30 }; /* in products of limbs, for each multiplication */
 
 void bn_batch_init(struct bn_batch *batch, const struct x86_features *allowed, enum bn_path path) {
     __builtin_cpu_init();
@@ -43,17 +44,20 @@ static size_t group_length(const struct bn_power_job *jobs, size_t count) {
     return length;
 }
 
-static size_t power_cost(size_t limbs, size_t exponent_bits) {
-    return limbs * (limbs + 3) * exponent_bits;
+static size_t multiplication_cost(size_t limbs) {
+    return limbs * (limbs + 3);
 }
 
 static bool lanes_pay(const struct bn_batch *batch, const struct bn_power_job *group,
                       size_t count) {
     size_t singly = 0;
     for (size_t i = 0; i < count; i++) {
-        singly += power_cost(group[i].key->modulus.kernels.limbs, group[i].key->exponent_bits);
+        const struct bn_power_key *key = group[i].key;
+        singly += multiplication_cost(key->modulus.kernels.limbs) * key->exponent_bits;
     }
-    const size_t together = power_cost(group->lane_modulus->size->limbs, group->key->exponent_bits);
+    const size_t together =
+        (multiplication_cost(group->lane_modulus->size->limbs) + LANE_OVERHEAD) *
+        group->key->exponent_bits;
     return batch->lane_cost * together < 100 * singly;
 }
 

@@ -15,7 +15,7 @@ struct bn_power_job {
     bn_limb *result; /* as bn_power's, but it overlaps no other job's base */
 };
 
-/* Settings and room. At 380 KiB it does not belong on a stack; only what a size needs is touched,
+/* Settings and room. At 270 KiB it does not belong on a stack; only what a size needs is touched,
  * and wiped afterwards. */
 struct bn_batch {
     enum bn_path path;

@@ -5,23 +5,27 @@ column is a pair of registers, `high` and `low`, whose sum less the rounder is e
 columns become limbs, which are folded into higher columns by multiplying them by precomputed
 inverse powers of the radix. Column n - 1 is cancelled by one row of Montgomery's method, and the
 columns above it are the result. docs/x86-rsa.md gives the reasons and the bounds.
+
+Unrolled, the larger kernels would overflow the micro-op cache and run at half speed. So their
+steps address memory through cursors, and steps that then read alike are one subroutine.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import accumulate, count, groupby, pairwise
 
 MODULUS_BITS = (256, 384, 512, 768, 1024, 1280, 1536, 2048, 3072, 4096, 6144, 8192)
-SPARE_BITS = 8  # between the modulus and R, for results of up to 6.5 times the modulus
-MAX_FOLDS = 21  # each adds a quarter of the modulus to the bound on a result
+SPARE_BITS = 4  # between the modulus and R, for results of up to 3 times the modulus
+MAX_FOLDS = 7  # each adds a quarter of the modulus to the bound on a result
+COLUMN_ROOM = 9 * 2**48  # in radixes: how far `high` may fall from the rounder
 MAX_BLOCK = 7  # columns: two registers each
 MIN_LOOP = 4  # rows
-UNROLLED_LIMBS = 11  # up to here both kernels fit the micro-op cache without loops
 VECTOR = 32
 
 FACTOR, TEMPORARY = "ymm14", "ymm15"
 RESULT, A, B, FOLDS, WORK = "rdi", "rsi", "rdx", "rcx", "r8"
-FACTOR_CURSOR, OPERAND_CURSOR, ROWS_LEFT = "r9", "r10", "eax"
+FACTOR_CURSOR, OPERAND_CURSOR, LIMB_CURSOR, ROWS_LEFT = "r9", "r10", "r11", "eax"
 
 
 @dataclass(frozen=True)
@@ -53,6 +57,10 @@ class Row:
     doubled: bool = False
     diagonal: bool = False  # the first product is a limb's square, which is not doubled
 
+    @property
+    def first_operand(self) -> Place:
+        return self.operands + self.columns.start
+
 
 def split_evenly(span: range, longest: int) -> list[range]:
     parts = -(-len(span) // longest)
@@ -70,7 +78,8 @@ class Size:
     def __init__(self, modulus_bits: int) -> None:
         for self.limb_bits in count(52, -1):
             self.limbs = -(-(modulus_bits + SPARE_BITS) // self.limb_bits)
-            if 2 * self.limbs + 2 <= 2 ** (53 - self.limb_bits):
+            radix = 2**self.limb_bits
+            if 2 * self.limbs * (radix // 2) ** 2 < COLUMN_ROOM * radix:
                 break
         self.modulus_bits = self.limbs * self.limb_bits - SPARE_BITS
         # The limbs of a run are all folded to start at the column above it.
@@ -87,23 +96,32 @@ class Size:
 class Kernel:
     """Emits one function: (result: rdi, a: rsi, b: rdx, folds: rcx, work: r8)."""
 
-    def __init__(self, size: Size, job: str) -> None:
+    def __init__(self, size: Size, job: str, subroutines: dict[str, str]) -> None:
+        self.subroutines = subroutines  # labels, by their text
         self.size = size
         self.squaring = job == "square"
         self.name = f"bn_lanes_{job}_{size.limbs}"
         self.lines: list[str] = []
+        self.block = range(0)
         self.started: set[int] = set()
 
     def emit(self, *instructions: str) -> None:
         self.lines += [f"    {instruction}" for instruction in instructions]
 
-    @staticmethod
-    def high(column: int) -> str:
-        return f"ymm{column % MAX_BLOCK}"
+    @contextmanager
+    def step(self) -> Iterator[None]:
+        """Calls what is emitted within, as a subroutine."""
+        start = len(self.lines)
+        yield
+        text = "\n".join(self.lines[start:])
+        label = self.subroutines.setdefault(text, f".Lstep{len(self.subroutines)}")
+        self.lines[start:] = [f"    call {label}"]
 
-    @staticmethod
-    def low(column: int) -> str:
-        return f"ymm{MAX_BLOCK + column % MAX_BLOCK}"
+    def high(self, column: int) -> str:
+        return f"ymm{self.block.index(column)}"
+
+    def low(self, column: int) -> str:
+        return f"ymm{MAX_BLOCK + self.block.index(column)}"
 
     def product_rows(self, block: range) -> Iterator[Row]:
         limbs = self.size.limbs
@@ -136,8 +154,11 @@ class Kernel:
             self.emit(f"vsubpd {low}, {high}, {ROUNDER}", f"vfmsub231pd {low}, {FACTOR}, {operand}")
             self.started.add(column)
 
-    def row(self, row: Row, factor: Place, operands: Place) -> None:
+    def row(self, row: Row, origin: Row) -> None:
+        """The cursors are at the first factor and operand of `origin`."""
         columns = row.columns
+        factor = Place(FACTOR_CURSOR, row.factor.index - origin.factor.index)
+        operands = Place(OPERAND_CURSOR, row.operands.index - origin.first_operand.index)
         self.emit(f"vmovapd {FACTOR}, {factor}")
         if row.diagonal:
             self.multiply_add(columns[0], FACTOR)
@@ -147,32 +168,45 @@ class Kernel:
         for column in columns:
             self.multiply_add(column, operands + column)
 
-    def loop(self, first: Row, times: int) -> None:
-        start = first.columns.start
-        self.emit(f"lea {FACTOR_CURSOR}, {first.factor}")
-        self.emit(f"lea {OPERAND_CURSOR}, {first.operands + start}", f"mov {ROWS_LEFT}, {times}")
-        self.lines.append("1:")
-        self.row(first, Place(FACTOR_CURSOR, 0), Place(OPERAND_CURSOR, -start))
-        self.emit(f"add {FACTOR_CURSOR}, {VECTOR}")
-        self.emit(f"add {OPERAND_CURSOR}, {VECTOR * first.stride}", f"dec {ROWS_LEFT}", "jnz 1b")
+    def set_cursors(self, row: Row) -> None:
+        self.emit(f"lea {FACTOR_CURSOR}, {row.factor}")
+        self.emit(f"lea {OPERAND_CURSOR}, {row.first_operand}")
 
-    def rows(self, rows: Iterator[Row]) -> None:
-        """Rows that differ only by their strides become a loop."""
+    def unrolled(self, rows: list[Row]) -> None:
+        if rows:
+            self.set_cursors(rows[0])
+            with self.step():
+                for row in rows:
+                    self.row(row, rows[0])
+
+    def loop(self, first: Row, times: int) -> None:
+        self.set_cursors(first)
+        self.emit(f"mov {ROWS_LEFT}, {times}")
+        with self.step():
+            self.lines.append("1:")
+            self.row(first, first)
+            self.emit(f"add {FACTOR_CURSOR}, {VECTOR}")
+            self.emit(f"add {OPERAND_CURSOR}, {VECTOR * first.stride}")
+            self.emit(f"dec {ROWS_LEFT}", "jnz 1b")
+
+    def rows(self, rows: Iterable[Row]) -> None:
+        """Rows that differ only by their strides become a loop, once their columns have started."""
 
         def shape(row: Row) -> tuple[range, bool, Place]:
             return row.columns, row.diagonal, row.operands + -row.stride * row.factor.index
 
-        for _, alike in groupby((row for row in rows if row.columns), shape):
-            left = list(alike)
-            while left and (
-                len(left) < MIN_LOOP
-                or self.size.limbs <= UNROLLED_LIMBS
-                or not self.started.issuperset(left[0].columns)
-            ):
-                row = left.pop(0)
-                self.row(row, row.factor, row.operands)
-            if left:
-                self.loop(left[0], len(left))
+        waiting: list[Row] = []
+        for _, group in groupby((row for row in rows if row.columns), shape):
+            alike = list(group)
+            if not self.started.union(*(row.columns for row in waiting)) >= {*alike[0].columns}:
+                waiting.append(alike.pop(0))
+            if len(alike) < MIN_LOOP:
+                waiting += alike
+            else:
+                self.unrolled(waiting)
+                self.loop(alike[0], len(alike))
+                waiting = []
+        self.unrolled(waiting)
 
     def round_to_radix(self, target: str, value: str) -> None:
         self.emit(f"vaddpd {target}, {value}, {ROUNDER}", f"vsubpd {target}, {target}, {ROUNDER}")
@@ -194,7 +228,7 @@ class Kernel:
         limbs = self.size.limbs
         return LOW_LIMBS + column if column < limbs else Place(RESULT, column - limbs)
 
-    def make_limbs(self, block: range) -> None:
+    def make_limbs(self, block: range, kept: range) -> None:
         """Carries twice, each time by one column only, so that no column waits for another."""
         middle = self.size.limbs - 1
         scale, rounder = FACTOR, TEMPORARY
@@ -210,18 +244,18 @@ class Kernel:
         self.emit(*(f"vaddpd {carry(c)}, {self.low(c)}, {rounder}" for c in block))
         self.emit(*(f"vsubpd {carry(c)}, {carry(c)}, {rounder}" for c in block))
         for c in block:
-            if c != middle:
+            if c in kept:
                 self.emit(f"vsubpd {self.low(c)}, {self.low(c)}, {carry(c)}")
                 if c != 0:
                     below = carry(c - 1) if c - 1 in block else SAVED_CARRY
                     self.emit(f"vfmadd231pd {self.low(c)}, {scale}, {below}")
-                self.emit(f"vmovapd {self.limb_place(c)}, {self.low(c)}")
+                self.emit(f"vmovapd {Place(LIMB_CURSOR, c - kept.start)}, {self.low(c)}")
         if block[-1] < 2 * middle:
             self.emit(f"vmovapd {SAVED_CARRY}, {carry(block[-1])}")
         else:
             top = carry(block[-1])
             self.emit(f"vaddpd {top}, {top}, {SAVED_HIGH}", f"vmulpd {top}, {top}, {scale}")
-            self.emit(f"vmovapd {self.limb_place(block.stop)}, {top}")
+            self.emit(f"vmovapd {Place(LIMB_CURSOR, len(kept))}, {top}")
 
     def text(self) -> str:
         middle = self.size.limbs - 1
@@ -229,15 +263,17 @@ class Kernel:
         self.lines.append(f"{self.name}:")
         self.emit(".cfi_startproc", "endbr64")
         for block in self.size.blocks():
+            self.block = block
             self.rows(self.product_rows(block))
             self.rows(self.fold_rows(block))
             if block.start == middle:
                 self.cancel_middle_column()
-            elif block.start > middle:
-                self.emit(f"vmovapd {FACTOR}, {self.limb_place(middle)}")
-            for column in overlap(block, middle, block.stop):
-                self.multiply_add(column, Place(FOLDS, column - middle))
-            self.make_limbs(block)
+            if block.start >= middle:
+                self.unrolled([Row(self.limb_place(middle), Place(FOLDS, -middle), block, 0)])
+            kept = block[1:] if block.start == middle else block
+            self.emit(f"lea {LIMB_CURSOR}, {self.limb_place(kept.start)}")
+            with self.step():
+                self.make_limbs(block, kept)
         self.emit("vzeroupper", "ret", ".cfi_endproc", f".size {self.name}, . - {self.name}")
         return "\n".join(self.lines)
 
@@ -246,11 +282,16 @@ def main() -> None:
     print("/* Written by aesni/lanes/generate_fma.py. */")
     print("    .intel_syntax noprefix\n    .text")
     table = []
+    subroutines: dict[str, str] = {}
     for size in map(Size, MODULUS_BITS):
-        multiply, square = Kernel(size, "multiply"), Kernel(size, "square")
+        multiply, square = (Kernel(size, job, subroutines) for job in ("multiply", "square"))
         print(multiply.text(), square.text(), sep="\n")
         numbers = f"{size.modulus_bits}, {size.limbs}, {size.limb_bits}, {size.folds}"
         table.append(f"    .quad {numbers}, {multiply.name}, {square.name}")
+    print("    .type bn_lanes_steps, @function\nbn_lanes_steps:\n    .cfi_startproc")
+    for text, label in subroutines.items():
+        print("    .p2align 5", f"{label}:", text, "    ret", sep="\n")
+    print("    .cfi_endproc\n    .size bn_lanes_steps, . - bn_lanes_steps")
     print('    .section .data.rel.ro, "aw"\n    .p2align 3')
     print("    .globl bn_lane_sizes\n    .hidden bn_lane_sizes\nbn_lane_sizes:", *table, sep="\n")
     print('    .section .note.GNU-stack, "", @progbits')

@@ -4,13 +4,13 @@
 
 #include <stddef.h>
 
-enum { BN_LANES = 4, BN_LANE_MAX_LIMBS = 187, BN_LANE_MAX_FOLDS = 21 };
+enum { BN_LANES = 4, BN_LANE_MAX_LIMBS = 187, BN_LANE_MAX_FOLDS = 7 };
 
 /* The same limb of four numbers: whole numbers, of magnitude at most about half the radix. */
 typedef double bn_lane_limb __attribute__((vector_size(8 * BN_LANES), aligned(8 * BN_LANES)));
 
 struct bn_lane_work {
-    bn_lane_limb rounder; /* 1.5 * 2^52 * radix: a sum with it is a multiple of the radix */
+    bn_lane_limb rounder; /* 25 * 2^48 * radix: a sum with it is a multiple of the radix */
     bn_lane_limb scale;   /* 1 / radix */
     bn_lane_limb inverse; /* -1 / m mod radix */
     bn_lane_limb scratch[2 + BN_LANE_MAX_LIMBS];

@@ -57,7 +57,7 @@ void bn_lanes_init(struct bn_lanes *lanes, const struct bn_lane_modulus *const m
     }
     const struct bn_lane_size *size = lanes->size = moduli[0]->size;
     const double radix = (double)((int64_t)1 << size->limb_bits);
-    lanes->work.rounder = _mm256_set1_pd(0x1.8p52 * radix);
+    lanes->work.rounder = _mm256_set1_pd(25 * 0x1p48 * radix);
     lanes->work.scale = _mm256_set1_pd(1 / radix);
     lanes->work.inverse = (bn_lane_limb)GATHER(inverse);
     for (size_t i = 0; i < size->limbs; i++) {

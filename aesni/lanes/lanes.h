@@ -20,7 +20,7 @@ struct bn_lane_modulus {
     double r_squared[BN_LANE_MAX_LIMBS];
 };
 
-/* Four moduli, and room to work. At 150 KiB it does not belong on a stack. */
+/* Four moduli, and room to work. At 70 KiB it does not belong on a stack. */
 struct bn_lanes {
     const struct bn_lane_size *size;
     struct bn_lane_work work;
@@ -49,7 +49,7 @@ void bn_lane_modulus_init(struct bn_lane_modulus *prepared, const struct bn_modu
 unsigned bn_lanes_begin(void);
 void bn_lanes_end(unsigned callers_state);
 
-/* The moduli have the same `size`, and may repeat. It costs about two multiplications. */
+/* The moduli have the same `size`, and may repeat. It costs less than a multiplication. */
 void bn_lanes_init(struct bn_lanes *lanes, const struct bn_lane_modulus *const moduli[BN_LANES]);
 void bn_lanes_wipe(struct bn_lanes *lanes);
 
