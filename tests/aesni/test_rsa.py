@@ -1,10 +1,14 @@
-"""aesni's big-number kernels, against Python's integers: block edges and long carries."""
+"""aesni's big-number kernels, against Python's integers: block edges, long carries and lanes."""
 
+import functools
 import random
+import runpy
 
 import pytest
 from support import oracle
 from support.library import (
+    PAGE_END,
+    ROOT,
     RSA_NO_BLINDING,
     RSA_NO_FAULT_CHECK,
     Backend,
@@ -19,15 +23,48 @@ from support.strategies import edge_number
 LIMB_COUNTS = [*range(1, 43), 47, 48, 49, 64, 65, 121, 125, 126, 127, 128]
 
 
-@pytest.fixture(scope="module", params=["sse", "avx2"], ids=["baseline", "mulx"])
-def aesni(request):
+KERNELS = [
+    "isa=sse",
+    "isa=avx2:rsa=single",
+    "isa=avx2:rsa=lanes",
+    "mul=schoolbook",
+    "reduce=one-step",
+    "isa=sse:mul=karatsuba:reduce=one-step",
+]
+
+# (bits in a limb, limbs) of each size of the lanes. A modulus leaves 4 of their bits spare.
+LANE_SIZES = [
+    *[(49, 6), (49, 8), (48, 11), (48, 17), (47, 22), (47, 28)],
+    *[(47, 33), (46, 45), (46, 67), (45, 92), (45, 137), (44, 187)],
+]
+
+expected = functools.cache(oracle.expected)  # Python takes far longer than the kernels
+
+
+def opened(options):
     try:
-        backend = Backend(f"aesni:isa={request.param}")
+        return Backend(f"aesni:{options}")
     except CipherbedError as error:
         if error.status != Status.UNAVAILABLE:
             raise
         pytest.skip(error.message)
-    with backend:
+
+
+@pytest.fixture(scope="module", params=KERNELS)
+def aesni(request):
+    with opened(request.param) as backend:
+        yield backend
+
+
+@pytest.fixture(scope="module")
+def lanes():
+    with opened("rsa=lanes") as backend:
+        yield backend
+
+
+@pytest.fixture(scope="module")
+def automatic(lanes):  # which skips where there are none to choose
+    with opened("rsa=auto") as backend:
         yield backend
 
 
@@ -36,9 +73,21 @@ def as_bytes(value, like=None):
 
 
 def check(backend, op, jobs):
+    """Returns how many exponentiations ran on the lanes."""
     # Blinding would hide the chosen operands from the kernels.
     flags = RSA_NO_BLINDING | RSA_NO_FAULT_CHECK if op.endswith("private") else 0
-    assert backend.run(op, jobs, flags) == [oracle.expected(op, job) for job in jobs]
+    with backend.batch(op, jobs, flags) as batch:
+        assert batch.run() == Status.OK
+        assert batch.results() == [expected(op, job) for job in jobs]
+        return batch.counters["powers_on_lanes"]
+
+
+def odd_number(rng, bits):
+    return rng.getrandbits(bits) | 1 << (bits - 1) | 1
+
+
+def private_job(rng, key):
+    return Job(as_bytes(rng.randrange(key.n), like=key.n), key)
 
 
 def check_modexp(backend, n, bases, exponents):
@@ -50,7 +99,7 @@ def check_modexp(backend, n, bases, exponents):
 def test_every_length(aesni, limbs):
     rng = random.Random(limbs)
     for bits in (64 * limbs - 63, 64 * limbs - rng.randint(1, 62), 64 * limbs):
-        n = rng.getrandbits(bits) | 1 << (bits - 1) | 1
+        n = odd_number(rng, bits)
         check_modexp(aesni, n, [rng.randrange(n), rng.getrandbits(8192)], [rng.getrandbits(24)])
 
 
@@ -79,13 +128,12 @@ def test_the_smallest_moduli(aesni):
 @pytest.mark.parametrize("bits", [64, 512, 2048])
 def test_every_window_width_and_remainder(aesni, bits):
     rng = random.Random(bits)
-    n = rng.getrandbits(bits) | 1 << (bits - 1) | 1
+    n = odd_number(rng, bits)
     sizes = [*range(1, 18), 32, 63, 64, 65, 127, 128, 129, 255, 256, 257, 1023, 1024]
     exponents = [rng.randbytes(size) for size in sizes] + [bytes(40), bytes(39) + b"\1"]
     base = rng.randrange(n)
     jobs = [Job(as_bytes(base), Key(n=n, d=d)) for d in exponents]
-    outputs = [int.from_bytes(result.output) for result in aesni.run(f"modexp-{bits}", jobs)]
-    assert outputs == [pow(base, int.from_bytes(d), n) for d in exponents]
+    check(aesni, f"modexp-{bits}", jobs)
 
 
 def test_the_largest_table(aesni):
@@ -130,3 +178,120 @@ def test_public_exponents(aesni):
     exponents = [3, 255, 257, 65537, 2**64 - 1, 2**64 + 1, 2**1000 + 2**500 + 1]
     jobs = [Job(as_bytes(x, like=n), Key(n=n, e=e)) for e in exponents for x in values]
     check(aesni, "rsa-1025-public", jobs)
+
+
+@pytest.mark.parametrize("pair", PRIME_PAIRS)
+def test_no_byte_past_a_buffer_is_touched(aesni, pair):
+    key = oracle.rsa_key_from_primes(*PRIME_PAIRS[pair])
+    data = as_bytes(key.n - 2)
+    for op in ("rsa-{}-private", "rsa-{}-public", "modexp-{}"):
+        material = key.only("n", "d") if op.startswith("modexp") else key
+        at_the_end = {"offset": PAGE_END, "out_offset": PAGE_END}
+        jobs = [Job(data, material, in_place=same, **at_the_end) for same in (False, True)]
+        check(aesni, op.format(key.n.bit_length()), jobs)
+
+
+def longest_modulus(limb_bits, limbs):
+    return min(8192, (limb_bits * limbs - 4) // 8 * 8)
+
+
+def test_the_lane_sizes_here_are_the_generators():
+    generator = runpy.run_path(str(ROOT / "aesni/lanes/generate_fma.py"))
+    sizes = map(generator["Size"], generator["MODULUS_BITS"])
+    assert [(size.limb_bits, size.limbs) for size in sizes] == LANE_SIZES
+
+
+@pytest.mark.parametrize(("limb_bits", "limbs"), LANE_SIZES)
+def test_lanes_hold_the_extremes_of_their_limbs(lanes, limb_bits, limbs):
+    """Limbs are signed: half the radix, of either sign, fills a column, and all ones ripple."""
+    bits = longest_modulus(limb_bits, limbs)
+    half = 1 << (limb_bits - 1)
+    patterns = [
+        sum(digits[i % len(digits)] << limb_bits * i for i in range(limbs)) % 2 ** (bits - 1)
+        for digits in ([half - 1], [-half], [half - 1, -half], [2 * half - 1], [0])
+    ]
+    jobs = []
+    for n in (pattern | 1 << (bits - 1) | 1 for pattern in patterns):
+        r_inverse = pow(2, -limb_bits * limbs, n)
+        operands = [*patterns, *(n - pattern for pattern in patterns[:3])]
+        jobs += [Job(as_bytes(x * r_inverse % n), Key(n=n, d=7)) for x in operands]
+        jobs += [Job(as_bytes(x), Key(n=n, d=1)) for x in operands]
+    check(lanes, f"modexp-{bits}", jobs)
+
+
+@pytest.mark.parametrize(("limb_bits", "limbs"), LANE_SIZES)
+def test_lanes_on_both_sides_of_a_size(lanes, limb_bits, limbs):
+    rng = random.Random(limbs)
+    longest = longest_modulus(limb_bits, limbs)
+    for bits in {longest, min(8192, longest + 1)}:
+        keys = [Key(n=odd_number(rng, bits), d=rng.randbytes(1 + lane)) for lane in range(4)]
+        jobs = [Job(rng.randbytes(rng.randint(0, 1024)), key) for key in keys]
+        assert check(lanes, f"modexp-{bits}", jobs) == 4
+
+
+@pytest.mark.parametrize("count", [1, 2, 3, 4, 5, 7, 8, 9, 15, 16, 17, 33])
+def test_any_count_of_jobs_with_unlike_keys(lanes, automatic, count):
+    rng = random.Random(count)
+    keys = [
+        oracle.rsa_key(768, p_bits, e)
+        for p_bits in (384, 385, 290, 100)
+        for e in (3, 65537, 2**70 + 1)
+    ]
+    jobs = [private_job(rng, rng.choice(keys)) for _ in range(count)]
+    for op, powers in (("rsa-768-private", 2), ("rsa-768-public", 1)):
+        assert check(lanes, op, jobs) == powers * count
+        check(automatic, op, jobs)
+
+
+@pytest.mark.parametrize("bits", [1024, 2048, 3072, 4096])
+def test_the_usual_sizes_run_on_the_lanes(automatic, bits):
+    rng = random.Random(bits)
+    jobs = [private_job(rng, oracle.rsa_key(bits, p_above_q=above)) for above in (False, True)]
+    assert check(automatic, f"rsa-{bits}-private", jobs) == 4
+    assert check(automatic, f"rsa-{bits}-public", 2 * jobs) == 4
+
+
+def test_jobs_that_would_leave_lanes_idle_run_singly(automatic):
+    rng = random.Random(0)
+    n = odd_number(rng, 1024)
+    short, long = (Job(b"\3", Key(n=n, d=rng.randbytes(size))) for size in (4, 128))
+    assert check(automatic, "modexp-1024", [long]) == 0
+    assert check(automatic, "modexp-1024", 5 * [long]) == 4
+    assert check(automatic, "modexp-1024", [short, long, short, short, short]) == 4
+    assert check(automatic, "modexp-1024", 4 * [short, long]) == 8
+
+
+@pytest.mark.parametrize(
+    ("options", "facts"),
+    [
+        ("isa=sse", ("single", "rows (MUL)", "words (MUL)")),
+        ("isa=sse:mul=schoolbook", ("single", "schoolbook (MUL)", "words (MUL)")),
+        ("mul=karatsuba:reduce=one-step", ("single", "karatsuba (MUL)", "one-step")),
+        ("rsa=single", ("single",)),
+        ("reduce=words", ("single",)),
+        ("rsa=lanes", ("lanes (FMA)",)),
+    ],
+)
+def test_facts_name_the_kernels(options, facts):
+    with opened(options) as backend:
+        assert tuple(map(backend.facts.get, ("rsa", "mul", "reduce")))[: len(facts)] == facts
+        on_lanes = check(backend, "modexp-8", 4 * [Job(b"\3", Key(n=251, d=5))])
+        assert on_lanes == (0 if facts[0] == "single" else 4)
+
+
+@pytest.mark.parametrize(
+    ("options", "status", "words"),
+    [
+        ("rsa=lane", Status.BAD_ARGUMENT, "rsa must be one of auto|lanes|single, not 'lane'"),
+        ("mul=rows|schoolbook", Status.BAD_ARGUMENT, "mul must be one of rows|"),
+        ("reduce=barrett", Status.BAD_ARGUMENT, "words|one-step, not 'barrett'"),
+        ("rsa=lanes:mul=karatsuba", Status.BAD_ARGUMENT, "do not apply to rsa=lanes"),
+        ("rsa=lanes:isa=sse", Status.UNAVAILABLE, "needs AVX2 and FMA"),
+    ],
+)
+def test_bad_options_are_refused(options, status, words):
+    opened("isa=sse").close()
+    with pytest.raises(CipherbedError) as refusal:
+        Backend(f"aesni:{options}")
+    assert refusal.value.status == status
+    assert words in refusal.value.message

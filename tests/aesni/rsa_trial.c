@@ -1,0 +1,83 @@
+#include "tests/aesni/rsa_trial.h"
+
+#include <stdlib.h>
+
+void require(bool holds, const char *what) {
+    if (!holds) {
+        (void)fprintf(stderr, "expected: %s\n", what);
+        exit(EXIT_FAILURE);
+    }
+}
+
+struct aesni_rsa *trial_open(const struct x86_features *allowed, char **settings, int count) {
+    cb_option options[AESNI_RSA_FACTS];
+    require(count <= AESNI_RSA_FACTS, "fewer options");
+    for (int i = 0; i < count; i++) {
+        char *value = settings[i];
+        options[i].name = strsep(&value, "=");
+        options[i].value = value;
+    }
+    struct aesni_rsa *rsa = NULL;
+    cb_fact facts[AESNI_RSA_FACTS];
+    cb_error error = {0};
+    const cb_status status = aesni_rsa_open(allowed, options, count, &rsa, facts, &error);
+    if (status == CB_UNAVAILABLE) {
+        exit(EXIT_SKIPPED);
+    }
+    require(status == CB_OK, error.message);
+    return rsa;
+}
+
+static void fill(void *bytes, size_t len, uint64_t *state) {
+    for (size_t i = 0; i < len; i++) {
+        *state = *state * 6364136223846793005U + 1;
+        ((uint8_t *)bytes)[i] = (uint8_t)(*state >> 56);
+    }
+}
+
+static void make_modulus(uint8_t *number, size_t len) {
+    number[0] |= 0x80;
+    number[len - 1] |= 1;
+}
+
+void trial_fill(struct trial *trial, uint32_t algorithm, size_t p_len, size_t q_len,
+                size_t exponent_len, size_t count) {
+    uint64_t state = p_len;
+    memset(trial, 0, sizeof *trial);
+    trial->algorithm = algorithm;
+    trial->p_len = p_len;
+    trial->q_len = q_len;
+    trial->exponent_len = exponent_len;
+    trial->count = count;
+    fill(&trial->secret, sizeof trial->secret, &state);
+    fill(trial->n, sizeof trial->n, &state);
+    fill(trial->e, sizeof trial->e, &state);
+    make_modulus(trial->secret.p, p_len);
+    make_modulus(trial->secret.q, q_len);
+    make_modulus(trial->n, p_len + q_len);
+    trial->secret.q_inverse[0] = 0; /* below p */
+}
+
+void trial_run(struct aesni_rsa *rsa, struct trial *trial) {
+    const size_t len = trial->p_len + trial->q_len;
+    const cb_op op = CB_OP(trial->algorithm, 8 * len);
+    const cb_key_material material = {
+        .n = {trial->n, len},
+        .e = {trial->e, trial->exponent_len},
+        .d = {trial->secret.private_exponents[0], trial->exponent_len},
+        .p = {trial->secret.p, trial->p_len},
+        .q = {trial->secret.q, trial->q_len},
+        .dp = {trial->secret.private_exponents[0], trial->exponent_len},
+        .dq = {trial->secret.private_exponents[1], trial->exponent_len},
+        .qinv = {trial->secret.q_inverse, trial->p_len},
+    };
+    void *key = NULL;
+    require(aesni_rsa_prepare(rsa, op, &material, &key, NULL) == CB_OK, "a prepared key");
+    cb_task tasks[TRIAL_TASKS];
+    for (size_t i = 0; i < trial->count; i++) {
+        tasks[i] =
+            (cb_task){.key = key, .in = trial->secret.in[i], .out = trial->out[i], .len = len};
+    }
+    aesni_rsa_run(rsa, &(cb_work){.op = op, .tasks = tasks, .count = trial->count});
+    aesni_rsa_free(key);
+}
