@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "cell/sim/compiler.h"
 #include "cell/sim/machine.h"
 
 enum {
@@ -38,6 +39,7 @@ struct block {
 
 struct block_cache {
     linker *link;
+    struct compiler *compiler; /* or NULL */
     const struct state *state;
     struct block *blocks;
     struct block *by_address[SPUSIM_STORE_BYTES / 4];
@@ -46,21 +48,37 @@ struct block_cache {
     _Alignas(16) uint8_t arena[ARENA_BYTES];
 };
 
-static linker *best_linker(void) {
+static void choose_engine(struct block_cache *cache, enum spusim_engine engine) {
+    cache->link = spusim_link_portable;
 #ifdef __x86_64__
-    if (__builtin_cpu_supports("avx2")) {
-        return spusim_link_avx2;
+    if (engine >= SPUSIM_AVX2 && spusim_has_avx2()) {
+        cache->link = spusim_link_avx2;
     }
 #endif
-    return spusim_link_portable;
+    spusim_compiler_free(cache->compiler);
+    cache->compiler = engine == SPUSIM_COMPILED ? spusim_compiler_new() : NULL;
+}
+
+void spusim_limit_engine(spusim *machine, enum spusim_engine engine) {
+    for (unsigned i = 0; i < machine->spu_count; i++) {
+        choose_engine(machine->spus[i]->cache, engine);
+        machine->spus[i]->core.code_changed = true;
+    }
 }
 
 struct block_cache *spusim_cache_new(void) {
     struct block_cache *cache = calloc(1, sizeof *cache);
     if (cache) {
-        cache->link = best_linker();
+        choose_engine(cache, SPUSIM_COMPILED);
     }
     return cache;
+}
+
+void spusim_cache_free(struct block_cache *cache) {
+    if (cache) {
+        spusim_compiler_free(cache->compiler);
+        free(cache);
+    }
 }
 
 static void *allocate(struct block_cache *cache, size_t size) {
@@ -93,6 +111,9 @@ static void empty_cache(struct spu *spu, struct pipeline pipeline) {
     }
     cache->blocks = NULL;
     cache->used = 0;
+    if (cache->compiler) {
+        spusim_compiler_reset(cache->compiler);
+    }
     memset(cache->states, 0, sizeof cache->states);
     memset(spu->core.holds_code, 0, sizeof spu->core.holds_code);
     spu->core.code_changed = false;
@@ -146,6 +167,11 @@ static struct block *translate(struct spu *spu, uint32_t address) {
     }
     allocate(cache, (op_count + 1) * sizeof(struct op));
     cache->link(block->ops, mnemonics, op_count);
+    if (cache->compiler && !spusim_compile(cache->compiler, block->ops, mnemonics, op_count)) {
+        choose_engine(cache, SPUSIM_AVX2);
+        cache->link(block->ops, mnemonics, op_count);
+        spu->core.code_changed = true;
+    }
     block->words = allocate(cache, block->count * sizeof *words);
     memcpy(block->words, words, block->count * sizeof *words);
     return cache->blocks = cache->by_address[address / 4] = block;

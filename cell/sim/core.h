@@ -44,6 +44,14 @@ struct op {
 typedef void linker(struct op *ops, const uint8_t *mnemonics, size_t count);
 linker spusim_link_portable, spusim_link_avx2;
 
+static inline bool spusim_has_avx2(void) {
+#ifdef __x86_64__
+    return __builtin_cpu_supports("avx2");
+#else
+    return false;
+#endif
+}
+
 static inline uint32_t preferred_slot(u32x4 value) {
     return value[LANE(0, 4)];
 }

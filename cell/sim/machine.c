@@ -104,7 +104,7 @@ void spusim_free(spusim *machine) {
     for (unsigned i = 0; i < machine->spu_count; i++) {
         struct spu *spu = machine->spus[i];
         spusim_symbols_free(&spu->symbols);
-        free(spu->cache);
+        spusim_cache_free(spu->cache);
         explicit_bzero(spu, sizeof *spu);
         free(spu);
     }

@@ -106,6 +106,7 @@ void spusim_reset(spusim *machine, struct spu *spu, struct symbols symbols);
 
 /* blocks.c */
 struct block_cache *spusim_cache_new(void);
+void spusim_cache_free(struct block_cache *cache);
 void spusim_cache_reset(struct spu *spu);
 void spusim_note_write(struct spu *spu, uint32_t address, size_t len);
 /* Runs whole blocks, until the cycle `until` has come or an instruction is pending. */

@@ -67,15 +67,6 @@ INLINE u32x4 gather_bits(u32x4 value, int lanes) {
     return in_preferred_slot(bits);
 }
 
-/* Each of `lanes` lanes is filled from one bit. */
-INLINE u8x16 expand_bits(uint32_t bits, int lanes) {
-    u8x16 mask = {0};
-    for (int i = 0; i < 16; i++) {
-        mask[LANE(i, 16)] = -(bits >> (lanes - 1 - i * lanes / 16) & 1);
-    }
-    return mask;
-}
-
 /* The shuffle that puts a scalar of `size` bytes where `address` lies in a quadword. */
 INLINE u32x4 insertion_control(uint32_t address, uint8_t size) {
     u8x16 offset = BYTE_NUMBERS - (uint8_t)(address & (16 - size));

@@ -62,6 +62,11 @@ typedef struct spusim spusim;
 spusim *spusim_new(unsigned spus);
 void spusim_free(spusim *machine);
 
+/* How instructions are run, slowest first. Results and cycles are the same with each. A machine
+ * uses the fastest that the host allows, up to the limit set here. */
+enum spusim_engine { SPUSIM_PORTABLE, SPUSIM_AVX2, SPUSIM_COMPILED };
+void spusim_limit_engine(spusim *machine, enum spusim_engine engine);
+
 /* Why a load, a mapping or an access to the store failed, or what the last SPUSIM_FAULT,
  * SPUSIM_LIMIT or SPUSIM_IDLE was about: "SPU 0 at 0x00124 (main+0x24): illegal instruction
  * 0x00a00000". */

@@ -15,6 +15,8 @@
 #define ASCENDING ((u8x16){0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15})
 /* The SPU's number for each byte of a register. */
 #define BYTE_NUMBERS (ASCENDING ^ (uint8_t)LANE(0, 16))
+/* What shufb gives for a control byte with its top bit set, by that byte's high four bits. */
+#define SHUFFLE_CONSTANTS ((u8x16){0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0xff, 0xff, 0x80, 0x80})
 
 INLINE u32x4 splat(uint32_t word) {
     return (u32x4){word, word, word, word};
@@ -56,8 +58,7 @@ INLINE u8x16 pick_bytes(u32x4 a, u32x4 b, u8x16 numbers) {
 
 INLINE u8x16 shuffle_bytes(u32x4 a, u32x4 b, u8x16 control) {
 #ifdef WITH_AVX2
-    const u8x16 constants = {0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0xff, 0xff, 0x80, 0x80};
-    __m128i constant = _mm_shuffle_epi8((__m128i)constants, (__m128i)(control >> 4));
+    __m128i constant = _mm_shuffle_epi8((__m128i)SHUFFLE_CONSTANTS, (__m128i)(control >> 4));
     return (u8x16)_mm_blendv_epi8((__m128i)pick_bytes(a, b, control), constant, (__m128i)control);
 #else
     u8x16 constant = (u8x16)(control >= 0xc0) & ((u8x16)(control < 0xe0) | 0x80);
@@ -72,6 +73,15 @@ INLINE u32x4 multiply_low(u32x4 a, u32x4 b) {
 #else
     return (u32x4)(((s32x4)(a << 16) >> 16) * ((s32x4)(b << 16) >> 16));
 #endif
+}
+
+/* Each of `lanes` lanes is filled from one bit. */
+INLINE u8x16 expand_bits(uint32_t bits, int lanes) {
+    u8x16 mask = {0};
+    for (int i = 0; i < 16; i++) {
+        mask[LANE(i, 16)] = -(bits >> (lanes - 1 - i * lanes / 16) & 1);
+    }
+    return mask;
 }
 
 INLINE u32x4 shift_bytes_left(u32x4 value, uint32_t count) {

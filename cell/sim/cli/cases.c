@@ -151,7 +151,7 @@ static int run_lines(spusim *machine, const char *path, char *text) {
     return failed ? EXIT_FAILURE : EXIT_SUCCESS;
 }
 
-int run_cases(const char *path) {
+int run_cases(spusim *machine, const char *path) {
     static const char byte_order_mark[] = "\xef\xbb\xbf";
     size_t len;
     char *text = read_file(path, &len);
@@ -159,11 +159,8 @@ int run_cases(const char *path) {
         return EXIT_BAD_INPUT;
     }
     size_t start = strncmp(text, byte_order_mark, 3) == 0 ? 3 : 0;
-    spusim *machine = spusim_new(1);
-    int status = !machine              ? refuse("out of memory")
-                 : strlen(text) != len ? refuse("%s is not ASCII or UTF-8 text", path)
-                                       : run_lines(machine, path, text + start);
-    spusim_free(machine);
+    int status = strlen(text) == len ? run_lines(machine, path, text + start)
+                                     : refuse("%s is not ASCII or UTF-8 text", path);
     free(text);
     return status;
 }

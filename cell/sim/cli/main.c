@@ -117,11 +117,13 @@ static int run(const struct options *options) {
         fputs(usage, stdout);
         return EXIT_SUCCESS;
     }
-    if (options->cases) {
-        return run_cases(options->cases);
-    }
     spusim *machine = spusim_new(options->spus);
-    int status = machine ? run_program(machine, options) : refuse("out of memory");
+    if (!machine) {
+        return refuse("out of memory");
+    }
+    spusim_limit_engine(machine, options->engine);
+    int status =
+        options->cases ? run_cases(machine, options->cases) : run_program(machine, options);
     spusim_free(machine);
     return status;
 }

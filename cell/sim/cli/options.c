@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <getopt.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "cell/sim/cli/common.h"
 #include "harness/util/file.h"
@@ -23,6 +24,7 @@ const char usage[] =
     "  --profile                  show where the cycles went, by function\n"
     "  --pipeline FIRST:END       list those cycles of SPU 0, one a line\n"
     "  --registers                show the registers that are not zero at the end\n"
+    "  --engine NAME              at most portable, avx2 or compiled; only the speed differs\n"
     "  --cases FILE               check single instructions against expected results\n"
     "\n"
     "Numbers are decimal, or hex after 0x. Exit status: 0 all well, 1 the program or a case\n"
@@ -30,7 +32,7 @@ const char usage[] =
     "\n"
     "Example: spusim --mail 1000 --profile --pipeline 0:40 sum.elf\n";
 
-enum { SPUS = 256, MAIL, INPUT, OUTPUT, MAX_CYCLES, PROFILE, PIPELINE, REGISTERS, CASES };
+enum { SPUS = 256, MAIL, INPUT, OUTPUT, MAX_CYCLES, PROFILE, PIPELINE, REGISTERS, ENGINE, CASES };
 
 static const struct option known[] = {
     {"spus", required_argument, NULL, SPUS},
@@ -41,6 +43,7 @@ static const struct option known[] = {
     {"profile", no_argument, NULL, PROFILE},
     {"pipeline", required_argument, NULL, PIPELINE},
     {"registers", no_argument, NULL, REGISTERS},
+    {"engine", required_argument, NULL, ENGINE},
     {"cases", required_argument, NULL, CASES},
     {"help", no_argument, NULL, 'h'},
     {0},
@@ -66,6 +69,18 @@ static bool take_region(struct options *options, const char *text, bool is_outpu
     region->is_output = is_output;
     region->len = len;
     return is_valid;
+}
+
+static bool take_engine(struct options *options, const char *text) {
+    static const char *const names[] = {
+        [SPUSIM_PORTABLE] = "portable", [SPUSIM_AVX2] = "avx2", [SPUSIM_COMPILED] = "compiled"};
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        if (strcmp(text, names[i]) == 0) {
+            options->engine = i;
+            return true;
+        }
+    }
+    return false;
 }
 
 /* Gives what the option expected instead of `text`, or NULL. */
@@ -94,6 +109,8 @@ static const char *take_option(struct options *options, int code, const char *te
                    take_number(&text, 0, UINT64_MAX, &options->end_listed);
         return is_valid && options->first_listed < options->end_listed ? NULL
                                                                        : "FIRST:END, such as 0:100";
+    case ENGINE:
+        return take_engine(options, text) ? NULL : "portable, avx2 or compiled";
     case CASES:
         options->cases = text;
         return NULL;
@@ -108,6 +125,7 @@ static const char *take_option(struct options *options, int code, const char *te
 bool options_parse(struct options *options, int argc, char **argv) {
     *options = (struct options){
         .spus = 1,
+        .engine = SPUSIM_COMPILED,
         .max_cycles = 1000000000,
         .mail = xcalloc(argc, sizeof *options->mail),
         .regions = xcalloc(argc, sizeof *options->regions),

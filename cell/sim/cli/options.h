@@ -15,6 +15,7 @@ struct region {
 struct options {
     const char *program, *cases;
     unsigned spus;
+    enum spusim_engine engine;
     uint64_t max_cycles, first_listed, end_listed;
     bool help, profile, registers;
     uint32_t *mail;
