@@ -1,0 +1,247 @@
+/* The driver calls that make and free modules, memory, streams and events. */
+#include <stdatomic.h>
+#include <stdlib.h>
+
+#include "gpu/sim/device.h"
+
+static const char *const kind_names[] = {"module", "function", "pinned buffer", "stream", "event"};
+
+static void *handle_of(const struct object *object) {
+    return (void *)object->serial; /* NOLINT(performance-no-int-to-ptr): never dereferenced */
+}
+
+static CUresult object_add(ptxsim *sim, enum object_kind kind, struct object **object) {
+    /* Small numbers name the default streams. */
+    static _Atomic uintptr_t next_serial = 0x100;
+    *object = calloc(1, sizeof **object);
+    if (!*object) {
+        return REFUSE(sim, CUDA_ERROR_OUT_OF_MEMORY, "the simulator ran out of host memory");
+    }
+    (*object)->serial = atomic_fetch_add(&next_serial, 1);
+    (*object)->kind = kind;
+    (*object)->next = sim->objects;
+    sim->objects = *object;
+    return CUDA_SUCCESS;
+}
+
+static void object_remove(ptxsim *sim, struct object *object) {
+    struct object **link = &sim->objects;
+    while (*link != object) {
+        link = &(*link)->next;
+    }
+    *link = object->next;
+    if (object->kind == OBJECT_MODULE) {
+        module_free(&object->module);
+    } else if (object->kind == OBJECT_KERNEL) {
+        program_free(&object->kernel.program);
+    } else if (object->kind == OBJECT_PINNED) {
+        free(object->pinned.data);
+    }
+    free(object);
+}
+
+void objects_free_all(ptxsim *sim) {
+    while (sim->objects) {
+        object_remove(sim, sim->objects);
+    }
+}
+
+struct object *object_find(const ptxsim *sim, enum object_kind kind, uintptr_t handle) {
+    struct object *object = sim->objects;
+    while (object && (object->serial != handle || object->kind != kind)) {
+        object = object->next;
+    }
+    return object;
+}
+
+CUresult object_get(ptxsim *sim, enum object_kind kind, const void *handle,
+                    struct object **object) {
+    *object = object_find(sim, kind, (uintptr_t)handle);
+    return *object
+               ? CUDA_SUCCESS
+               : REFUSE(sim, CUDA_ERROR_INVALID_HANDLE,
+                        "the %s was destroyed, or is not the current context's", kind_names[kind]);
+}
+
+size_t ptxsim_live_objects(const ptxsim *sim) {
+    size_t count = 0;
+    for (const struct object *object = sim->objects; object; object = object->next) {
+        count += object->kind != OBJECT_KERNEL;
+    }
+    for (size_t i = 0; i < sim->memory.count; i++) {
+        count += sim->memory.regions[i].data && !sim->memory.regions[i].in_module;
+    }
+    return count;
+}
+
+static CUresult abandon(ptxsim *sim, struct object *object, const struct sim_fault *fault) {
+    object_remove(sim, object);
+    return REFUSE(sim, device_result(fault->failure), "%s", fault->text);
+}
+
+CUresult ptxsim_cuModuleLoadData(CUmodule *module, const void *image) {
+    ptxsim *sim;
+    struct object *object;
+    struct sim_fault fault;
+    TRY(device_enter(&sim));
+    TRY(object_add(sim, OBJECT_MODULE, &object));
+    if (!module_load(&object->module, image, &sim->memory, &fault)) {
+        return abandon(sim, object, &fault);
+    }
+    *module = handle_of(object);
+    return CUDA_SUCCESS;
+}
+
+CUresult ptxsim_cuModuleUnload(CUmodule module) {
+    ptxsim *sim;
+    struct object *object;
+    TRY(device_current(&sim));
+    TRY(object_get(sim, OBJECT_MODULE, module, &object));
+    if (sim->sticky) {
+        streams_finish(sim);
+    } else if (streams_need_module(sim, object)) {
+        return REFUSE(sim, CUDA_ERROR_ILLEGAL_STATE, "a kernel of the module is still queued");
+    }
+    for (struct object *other = sim->objects, *next; other; other = next) {
+        next = other->next;
+        if (other->kind == OBJECT_KERNEL && other->kernel.module == object) {
+            object_remove(sim, other);
+        }
+    }
+    object_remove(sim, object);
+    return CUDA_SUCCESS;
+}
+
+CUresult ptxsim_cuModuleGetFunction(CUfunction *function, CUmodule module, const char *name) {
+    ptxsim *sim;
+    struct object *owner, *object;
+    struct sim_fault fault;
+    TRY(device_enter(&sim));
+    TRY(object_get(sim, OBJECT_MODULE, module, &owner));
+    for (object = sim->objects; object; object = object->next) {
+        if (object->kind == OBJECT_KERNEL && object->kernel.module == owner &&
+            !strcmp(object->kernel.program.name, name)) {
+            *function = handle_of(object);
+            return CUDA_SUCCESS;
+        }
+    }
+    TRY(object_add(sim, OBJECT_KERNEL, &object));
+    if (!module_decode(&owner->module, name, &object->kernel.program, &fault)) {
+        return abandon(sim, object, &fault);
+    }
+    object->kernel.module = owner;
+    object->kernel.dynamic_shared_limit = MAX_STATIC_SHARED - object->kernel.program.shared_bytes;
+    *function = handle_of(object);
+    return CUDA_SUCCESS;
+}
+
+CUresult ptxsim_cuFuncSetAttribute(CUfunction function, CUfunction_attribute attribute, int value) {
+    ptxsim *sim;
+    struct object *object;
+    TRY(device_enter(&sim));
+    TRY(object_get(sim, OBJECT_KERNEL, function, &object));
+    if (attribute != CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES) {
+        return REFUSE(sim, CUDA_ERROR_NOT_SUPPORTED, "function attribute %d is not simulated",
+                      attribute);
+    }
+    if ((uint32_t)value > MAX_OPT_IN_SHARED - object->kernel.program.shared_bytes) {
+        return REFUSE(sim, CUDA_ERROR_INVALID_VALUE,
+                      "a block has at most %d bytes of shared memory", MAX_OPT_IN_SHARED);
+    }
+    object->kernel.dynamic_shared_limit = (uint32_t)value;
+    return CUDA_SUCCESS;
+}
+
+CUresult ptxsim_cuMemAlloc(CUdeviceptr *address, size_t size) {
+    ptxsim *sim;
+    TRY(device_enter(&sim));
+    if (!size) {
+        return REFUSE(sim, CUDA_ERROR_INVALID_VALUE, "an allocation cannot be empty");
+    }
+    *address = memory_allocate(&sim->memory, size);
+    return *address ? CUDA_SUCCESS
+                    : REFUSE(sim, CUDA_ERROR_OUT_OF_MEMORY, "the device has no room for %zu bytes",
+                             size);
+}
+
+CUresult ptxsim_cuMemFree(CUdeviceptr address) {
+    ptxsim *sim;
+    TRY(device_current(&sim));
+    struct region *region = memory_region(&sim->memory, address);
+    if (!region || !region->data || region->in_module || region_offset(address)) {
+        return REFUSE(sim, CUDA_ERROR_INVALID_VALUE,
+                      "0x%llx is not an allocation of the current context", address);
+    }
+    memory_free(&sim->memory, region);
+    return CUDA_SUCCESS;
+}
+
+CUresult ptxsim_cuMemHostAlloc(void **pointer, size_t size, unsigned flags) {
+    enum { PAGE = 4096 };
+    ptxsim *sim;
+    struct object *object;
+    TRY(device_enter(&sim));
+    if (!size || (flags & ~(unsigned)(CU_MEMHOSTALLOC_PORTABLE | CU_MEMHOSTALLOC_WRITECOMBINED))) {
+        return REFUSE(sim, CUDA_ERROR_INVALID_VALUE, "pinned memory cannot be empty or mapped");
+    }
+    TRY(object_add(sim, OBJECT_PINNED, &object));
+    if (posix_memalign(pointer, PAGE, size)) {
+        object_remove(sim, object);
+        return REFUSE(sim, CUDA_ERROR_OUT_OF_MEMORY, "the host has no room for %zu bytes", size);
+    }
+    object->pinned.data = *pointer;
+    object->pinned.size = size;
+    return CUDA_SUCCESS;
+}
+
+CUresult ptxsim_cuMemFreeHost(void *pointer) {
+    ptxsim *sim;
+    TRY(device_current(&sim));
+    for (struct object *object = sim->objects; object; object = object->next) {
+        if (object->kind == OBJECT_PINNED && object->pinned.data == pointer) {
+            object_remove(sim, object);
+            return CUDA_SUCCESS;
+        }
+    }
+    return REFUSE(sim, CUDA_ERROR_INVALID_VALUE,
+                  "this is not a pinned buffer of the current context");
+}
+
+CUresult ptxsim_cuStreamCreate(CUstream *stream, unsigned flags) {
+    ptxsim *sim;
+    struct object *object;
+    TRY(device_enter(&sim));
+    TRY(object_add(sim, OBJECT_STREAM, &object));
+    object->stream.waits_for_default = !(flags & CU_STREAM_NON_BLOCKING);
+    *stream = handle_of(object);
+    return CUDA_SUCCESS;
+}
+
+CUresult ptxsim_cuStreamDestroy(CUstream stream) {
+    ptxsim *sim;
+    struct object *object;
+    TRY(device_current(&sim));
+    TRY(object_get(sim, OBJECT_STREAM, stream, &object));
+    stream_finish(sim, &object->stream);
+    object_remove(sim, object);
+    return CUDA_SUCCESS;
+}
+
+CUresult ptxsim_cuEventCreate(CUevent *event, unsigned flags) {
+    ptxsim *sim;
+    struct object *object;
+    TRY(device_enter(&sim));
+    TRY(object_add(sim, OBJECT_EVENT, &object));
+    object->event.has_timing = !(flags & CU_EVENT_DISABLE_TIMING);
+    *event = handle_of(object);
+    return CUDA_SUCCESS;
+}
+
+CUresult ptxsim_cuEventDestroy(CUevent event) {
+    ptxsim *sim;
+    struct object *object;
+    TRY(device_current(&sim));
+    TRY(object_get(sim, OBJECT_EVENT, event, &object));
+    object_remove(sim, object);
+    return CUDA_SUCCESS;
+}
