@@ -32,10 +32,10 @@ static void add_symbol(struct decoder *decoder, struct symbol symbol) {
     *SIM_APPEND(decoder->fault, decoder->symbols, decoder->symbol_count) = symbol;
 }
 
-static void define_label(struct decoder *decoder, struct text name) {
+static void define_label(struct decoder *decoder, struct text name, uint32_t line) {
     struct program *program = decoder->program;
     struct lexer *lexer = &decoder->lexer;
-    struct label label = {.name = name, .index = (uint32_t)program->length, .line = lexer->line};
+    struct label label = {.name = name, .index = (uint32_t)program->length, .line = line};
     if (lex_accept(lexer, ".branchtargets")) {
         label.index = (uint32_t)program->jump_count;
         do {
@@ -166,7 +166,7 @@ static void decode_function(struct decoder *decoder) {
         }
     }
     decode_scope(decoder);
-    define_label(decoder, return_label);
+    define_label(decoder, return_label, lexer->line);
     resolve_labels(decoder, first_label, first_use);
     if (decoder->use_count > first_use) {
         const struct label *use = &decoder->uses[first_use];
@@ -271,7 +271,7 @@ static void decode_statement(struct decoder *decoder) {
     }
     struct text word = lex_word(lexer);
     if (!instruction.guard && lex_accept(lexer, ":")) {
-        define_label(decoder, word);
+        define_label(decoder, word, instruction.line);
         return;
     }
     if (text_is(word, "call") || text_is(word, "call.uni")) {

@@ -29,6 +29,7 @@ ptxsim *ptxsim_create(const ptxsim_options *options) {
     for (; sim->ordinal < PTXSIM_MAX_DEVICES; sim->ordinal++) {
         ptxsim *vacant = NULL;
         if (atomic_compare_exchange_strong(&devices[sim->ordinal], &vacant, sim)) {
+            sim->memory.base = (uint64_t)sim->ordinal << DEVICE_SHIFT;
             return sim;
         }
     }

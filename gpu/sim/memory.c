@@ -8,7 +8,7 @@ uint64_t memory_allocate(struct memory *memory, uint64_t size) {
     size_t count = memory->count;
     uint64_t number = count + FIRST_ALLOCATED_REGION;
     if (!size || size > memory->capacity - memory->used || size > MAX_REGION_BYTES ||
-        number >> (64 - REGION_SHIFT)) {
+        number >> (DEVICE_SHIFT - REGION_SHIFT)) {
         return 0;
     }
     if (!(count & (count - 1))) {
@@ -25,7 +25,7 @@ uint64_t memory_allocate(struct memory *memory, uint64_t size) {
     memory->regions[memory->count++] =
         (struct region){.data = data, .written = data + size, .size = size};
     memory->used += size;
-    return WINDOW(number) + REGION_START;
+    return memory->base + WINDOW(number) + REGION_START;
 }
 
 void memory_free(struct memory *memory, struct region *region) {

@@ -1,7 +1,7 @@
 /* The device's address space.
  *
- * The top bits of an address number its region, and numbers are never reused. So a stray or stale
- * pointer cannot land in another allocation. */
+ * The top bits of an address name its device and its region, whose number is never reused. So a
+ * stray or stale pointer cannot land in another allocation. */
 #ifndef GPU_SIM_MEMORY_H
 #define GPU_SIM_MEMORY_H
 
@@ -10,7 +10,8 @@
 #include <stdint.h>
 
 enum {
-    REGION_SHIFT = 38,
+    REGION_SHIFT = 34,
+    DEVICE_SHIFT = 56,
     SHARED_REGION = 1,
     LOCAL_REGION,
     PARAMETER_REGION,
@@ -32,6 +33,7 @@ struct region {
 struct memory {
     struct region *regions;
     size_t count;
+    uint64_t base; /* the device's number, at DEVICE_SHIFT */
     uint64_t capacity, used;
 };
 
@@ -42,7 +44,7 @@ void memory_free_all(struct memory *memory);
 
 /* The region that an address is in or near, freed or not, or NULL. */
 static inline struct region *memory_region(const struct memory *memory, uint64_t address) {
-    uint64_t index = (address >> REGION_SHIFT) - FIRST_ALLOCATED_REGION;
+    uint64_t index = ((address - memory->base) >> REGION_SHIFT) - FIRST_ALLOCATED_REGION;
     return index < memory->count ? &memory->regions[index] : NULL;
 }
 
