@@ -30,19 +30,18 @@ struct rsa_key {
 
 enum { OPTION_RSA, OPTION_MUL, OPTION_REDUCE, OPTION_COUNT };
 static const cb_option_help option_help[OPTION_COUNT] = {AESNI_RSA_OPTIONS};
+static const int last_choices[OPTION_COUNT] = {BN_PATH_SINGLE, BN_KARATSUBA, BN_ONE_STEP};
 
 /* The position of `value` among "a|b|c", or -1. */
-static int position_among(const char *values, const char *value) {
-    for (int position = 0;; position++) {
+static int position_among(const char *values, int last, const char *value) {
+    for (int position = 0; position <= last; position++) {
         const size_t len = strcspn(values, "|");
         if (strlen(value) == len && strncmp(values, value, len) == 0) {
             return position;
         }
-        if (values[len] == '\0') {
-            return -1;
-        }
         values += len + 1;
     }
+    return -1;
 }
 
 static cb_status read_options(const cb_option *options, uint64_t option_count,
@@ -51,7 +50,7 @@ static cb_status read_options(const cb_option *options, uint64_t option_count,
     bool names_a_single_kernel = false;
     for (int i = 0; i < OPTION_COUNT; i++) {
         const char *value = cb_option_value(options, option_count, option_help[i].name, NULL);
-        chosen[i] = value ? position_among(option_help[i].values, value) : 0;
+        chosen[i] = value ? position_among(option_help[i].values, last_choices[i], value) : 0;
         if (chosen[i] < 0) {
             return cb_fail(error, CB_BAD_ARGUMENT, "%s must be one of %s, not '%s'",
                            option_help[i].name, option_help[i].values, value);
