@@ -1,5 +1,5 @@
-/* The lanes' set-up, conversions and table look-up. Every double here is a whole number below
- * 2^106 or a constant, so none is denormal, and every sum but those with the rounder is exact. */
+/* The lanes' set-up, conversions and table look-up. Every double here is a whole number, or one
+ * divided by the radix, so none is denormal. Only sums with the rounder are inexact. */
 #include "aesni/lanes/lanes.h"
 
 #include "aesni/lanes/digits.h"
