@@ -247,32 +247,93 @@ static void access_generic(struct access *access, uint32_t lanes) {
     access_parameters(access, in_region[PARAMETER_REGION]);
 }
 
-/* A table look-up by a whole warp, with the same checks as access_shared and no branch on any one
- * lane. Gives false, having done nothing, if it is anything else or something is amiss. */
-INLINED bool look_up_words(const struct access *access) {
-    struct block *block = access->block;
+/* The quick way for whole words, or vectors of them, within one region: the same checks as above,
+ * with no branch on any one lane. Idle lanes repeat an active one's offset. Gives false, having done
+ * nothing, if something is amiss. */
+INLINED bool transfer_words(const struct access *access, uint32_t lanes, const struct region *region,
+                            const uint32_t *offsets, size_t elements) {
     const struct instruction *instruction = access->instruction;
-    const uint32_t *base = access->warp->rows[instruction->in[0]];
-    const uint8_t *data = block->shared.data, *written = block->shared.written;
-    uint32_t last = (uint32_t)block->shared.size - 4, wrong = 0, banks = 0;
-    row offsets, values;
+    row *rows = access->warp->rows, values[4];
+    uint8_t *data = region->data, *written = region->written;
+    uint32_t last = (uint32_t)region->size - 4 * (uint32_t)elements, wrong = 0;
     for (size_t lane = 0; lane < LANES; lane++) {
-        offsets[lane] = base[lane] + (uint32_t)instruction->offset;
-        wrong |= (offsets[lane] & 3) | (offsets[lane] > last);
+        wrong |= (offsets[lane] & (4 * (uint32_t)elements - 1)) | (offsets[lane] > last);
+    }
+    if (wrong || region->size < 4 * elements) {
+        return false;
+    }
+    if (instruction->opcode == OP_ST) {
+        FOR_LANES_IN(lane, lanes) {
+            for (size_t i = 0; i < elements; i++) {
+                memcpy(data + offsets[lane] + 4 * i, &rows[instruction->in[1 + i]][lane], 4);
+            }
+            memset(written + offsets[lane], 1, 4 * elements);
+        }
+        return true;
+    }
+    for (size_t lane = 0; lane < LANES; lane++) {
+        for (size_t i = 0; i < elements; i++) {
+            wrong |= (uint32_t)(load_bytes(written + offsets[lane] + 4 * i, 4) ^ WRITTEN);
+            values[i][lane] = (uint32_t)load_bytes(data + offsets[lane] + 4 * i, 4);
+        }
+    }
+    for (size_t i = 0; i < elements && !wrong; i++) {
+        row_merge(rows[instruction->out[i]], values[i], lanes);
+    }
+    return !wrong;
+}
+
+INLINED bool transfer_vectors(const struct access *access, uint32_t lanes,
+                              const struct region *region, const uint32_t *offsets) {
+    return access->size == 4   ? transfer_words(access, lanes, region, offsets, 1)
+           : access->size == 8 ? transfer_words(access, lanes, region, offsets, 2)
+                               : transfer_words(access, lanes, region, offsets, 4);
+}
+
+INLINED bool quickly_load_shared(struct access *access, uint32_t lanes) {
+    struct block *block = access->block;
+    const uint32_t *base = access->warp->rows[access->instruction->in[0]];
+    uint32_t first = base[first_lane(lanes)], banks = 0, differences = 0;
+    uint32_t displacement = (uint32_t)access->instruction->offset;
+    row offsets;
+    for (uint32_t lane = 0; lane < LANES; lane++) {
+        uint32_t difference = (base[lane] ^ first) & -(lanes >> lane & 1);
+        offsets[lane] = (first ^ difference) + displacement;
         banks |= 1U << (offsets[lane] / BANK_BYTES % BANKS);
+        differences |= difference;
     }
-    if (wrong || banks != ALL_LANES) {
+    if (!transfer_vectors(access, lanes, &block->shared, offsets)) {
         return false;
     }
-    for (size_t lane = 0; lane < LANES; lane++) {
-        wrong |= (uint32_t)(load_bytes(written + offsets[lane], 4) ^ WRITTEN);
-        values[lane] = (uint32_t)load_bytes(data + offsets[lane], 4);
-    }
-    if (wrong) {
-        return false;
-    }
-    memcpy(access->warp->rows[instruction->out[0]], values, sizeof values);
     block->counters->shared_accesses++;
+    bool has_a_bank_each = __builtin_popcount(banks) == __builtin_popcount(lanes);
+    if (differences && !(access->size == BANK_BYTES && has_a_bank_each)) {
+        for (size_t lane = 0; lane < LANES; lane++) {
+            access->address[lane] = offsets[lane];
+        }
+        block->counters->bank_conflicts += bank_conflicts(access, lanes);
+    }
+    return true;
+}
+
+INLINED bool quickly_access_global(const struct access *access, uint32_t lanes) {
+    uint64_t first = access->address[first_lane(lanes)], start = first - region_offset(first);
+    const struct region *region = memory_region(access->block->memory, first);
+    if (!region || !region->data || region->constant || region->size > UINT32_MAX) {
+        return false;
+    }
+    uint32_t first_offset = (uint32_t)(first - start), beyond = 0;
+    row offsets;
+    for (uint32_t lane = 0; lane < LANES; lane++) {
+        uint64_t offset = access->address[lane] - start;
+        uint32_t active = -(lanes >> lane & 1);
+        offsets[lane] = first_offset ^ (((uint32_t)offset ^ first_offset) & active);
+        beyond |= (uint32_t)(offset >> 32) & active;
+    }
+    if (beyond || !transfer_vectors(access, lanes, region, offsets)) {
+        return false;
+    }
+    count_transactions(access, lanes);
     return true;
 }
 
@@ -311,12 +372,17 @@ VECTORISED static void dispatch(struct access *access, uint32_t lanes) {
     bool reads_stable_memory = instruction->opcode == OP_LD && space != SPACE_GENERIC &&
                                space != SPACE_LOCAL &&
                                (space != SPACE_SHARED || access->block->shared_is_stable);
-    if (reads_stable_memory && space == SPACE_SHARED && lanes == ALL_LANES &&
-        instruction->type.bits == 32 && access->size == 4 &&
-        !((instruction->wide_in & 1) | instruction->wide_out) && look_up_words(access)) {
+    bool moves_words =
+        instruction->opcode != OP_ATOM && instruction->type.bits == 32 && !instruction->wide_out;
+    if (moves_words && space == SPACE_SHARED && reads_stable_memory &&
+        !(instruction->wide_in & 1) && quickly_load_shared(access, lanes)) {
         return;
     }
     bool is_broadcast = find_addresses(access, lanes) && reads_stable_memory;
+    if (moves_words && space == SPACE_GLOBAL && !is_broadcast &&
+        quickly_access_global(access, lanes)) {
+        return;
+    }
     uint32_t acting = is_broadcast ? lanes & -lanes : lanes;
     switch (space) {
     case SPACE_GENERIC:

@@ -85,6 +85,8 @@ static void look_ahead(struct program *program) {
  * within one basic block take turns with a few rows. */
 struct lifetime {
     uint32_t row, last; /* `last` is 1 + the index of the last use, or 0 for none */
+    uint32_t constant;  /* the row of the constant that it always holds, if any */
+    uint32_t writes;
     bool is_wide, is_temporary;
 };
 
@@ -94,6 +96,35 @@ struct packing {
     uint32_t free_list[2]; /* by width, linked through `next_free` */
     uint32_t *next_free;
 };
+
+/* nvcc moves a constant into a register wherever inline assembly wants one, and the quick forms need
+ * to see it. Such a move is still counted, but does nothing. */
+static void propagate_constants(struct program *program, struct lifetime *lifetimes) {
+    struct instruction *code = program->code, *end = code + program->length;
+    for (size_t i = 0; i < program->constant_count; i++) {
+        lifetimes[program->constants[i].row].constant = program->constants[i].row;
+    }
+    for (const struct instruction *instruction = code; instruction < end; instruction++) {
+        for (unsigned k = 0; k < MAX_OUTPUTS; k++) {
+            lifetimes[instruction->out[k]].writes++;
+        }
+    }
+    for (struct instruction *move = code; move < end; move++) {
+        struct lifetime *result = &lifetimes[move->out[0]];
+        if (move->opcode == OP_MOV && !move->guard && move->type.bits >= 32 &&
+            result->writes == 1 && lifetimes[move->in[0]].constant) {
+            result->constant = lifetimes[move->in[0]].constant;
+            move->opcode = OP_NOP;
+            move->out[0] = move->in[0] = ROW_NONE;
+        }
+    }
+    for (struct instruction *instruction = code; instruction < end; instruction++) {
+        for (unsigned k = 0; k < MAX_INPUTS; k++) {
+            uint32_t constant = lifetimes[instruction->in[k]].constant;
+            instruction->in[k] = constant ? constant : instruction->in[k];
+        }
+    }
+}
 
 static void note_use(struct lifetime *lifetime, uint32_t index, uint32_t block_start, bool is_wide,
                      bool overwrites) {
@@ -163,6 +194,7 @@ static bool writes(const struct instruction *instruction, uint32_t declared) {
 }
 
 static void pack_rows(struct program *program, struct packing *packing) {
+    propagate_constants(program, packing->lifetimes);
     find_lifetimes(program, packing->lifetimes);
     for (size_t i = 0; i < program->constant_count; i++) {
         packing->lifetimes[program->constants[i].row].is_wide = true;

@@ -30,6 +30,12 @@ INLINED uint32_t lanes_where(const uint32_t *predicate) {
     return lanes;
 }
 
+INLINED void row_merge(uint32_t *restrict to, const uint32_t *restrict from, uint32_t lanes) {
+    for (uint32_t lane = 0; lane < LANES; lane++) {
+        to[lane] ^= (to[lane] ^ from[lane]) & -(lanes >> lane & 1);
+    }
+}
+
 /* Needs the instruction's final rows. */
 struct quick quick_choose(const struct program *program, const struct instruction *instruction,
                           const uint32_t *constant_at_row);

@@ -126,10 +126,7 @@ INLINED void execute(struct block *block, const struct warp *warp,
         match_or_reduce(instruction, rows, lanes, results);
     }
     for (size_t i = 0; i < (instruction->opcode == OP_VOTE ? 1 : 2) && instruction->out[i]; i++) {
-        uint32_t *to = rows[instruction->out[i]];
-        for (uint32_t lane = 0; lane < LANES; lane++) {
-            to[lane] ^= (to[lane] ^ results[i][lane]) & -(lanes >> lane & 1);
-        }
+        row_merge(rows[instruction->out[i]], results[i], lanes);
     }
 }
 
