@@ -25,7 +25,7 @@ cipherbed-worker_LIBS := $(USE_LIBRARY) -pthread
 
 PROGRAMS += cipherbed
 cipherbed_SOURCES := $(sort $(CLIENT_SOURCES) harness/core/ops.c \
-    $(wildcard $(foreach folder,bench check cli formats util,harness/$(folder)/*.c)))
+    $(wildcard $(foreach folder,bench check cli cross formats util,harness/$(folder)/*.c)))
 cipherbed_LIBS := $(USE_LIBRARY) -ljansson -lcrypto -lm
 cipherbed_MISSING := $(if $(and $(call has_header,jansson.h),$(call has_header,openssl/decoder.h)),, \
     the headers of Jansson or of OpenSSL 3 are not installed)

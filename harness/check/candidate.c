@@ -1,5 +1,6 @@
 #include "harness/check/candidate.h"
 
+#include <math.h>
 #include <string.h>
 
 #include "harness/util/time.h"
@@ -14,7 +15,7 @@ const char *candidate_spares(const struct candidate *candidate, cb_op op) {
     }
     size_t crashes = 0, hangs = 0;
     for (size_t i = 0; i < candidate->mishap_count; i++) {
-        const bool hung = candidate->mishaps[i].outcome == WORKER_HUNG;
+        const bool hung = candidate->mishaps[i].ending == ENDED_HUNG;
         const bool here = candidate->mishaps[i].algorithm == CB_OP_ALGORITHM(op);
         hangs += hung;
         crashes += here;
@@ -48,38 +49,76 @@ static void score(void *context, const struct vector_case *executed, const struc
     }
 }
 
-/* Halves a batch that crashed for as long as a half crashes too. Returns where the rest starts. */
-static size_t narrow_crash(struct worker *worker, const struct vector_case *const *cases,
-                           size_t *count) {
-    size_t start = 0;
-    cb_error unused;
-    while (*count > 1) {
-        const size_t half = *count / 2;
-        enum worker_outcome ended = execute_batch(worker, cases + start, half, NULL, NULL, &unused);
-        if (ended == WORKER_CRASHED) {
-            *count = half;
-        } else if (ended == WORKER_OK && execute_batch(worker, cases + start + half, *count - half,
-                                                       NULL, NULL, &unused) == WORKER_CRASHED) {
-            start += half;
-            *count -= half;
-        } else {
-            break;
-        }
+enum ending candidate_try(struct candidate *candidate, const struct vector_case *const *cases,
+                          size_t count, struct arena *arena, struct ruling *rulings,
+                          cb_error *error) {
+    struct scoring scoring = {arena, rulings, 0};
+    const uint64_t start = now_ns();
+    const enum worker_outcome ended =
+        execute_batch(candidate->worker, cases, count, score, &scoring, error);
+    if (ended != WORKER_OK) {
+        return workers_interrupted()  ? ENDED_INTERRUPTED
+               : ended == WORKER_HUNG ? ENDED_HUNG
+                                      : ENDED_CRASHED;
     }
-    return start;
+    const double seconds = seconds_since(start);
+    const bool typical = cases[0]->procedure != PROCEDURE_MONTE_CARLO;
+    pace_learn(pace_of(&candidate->paces, cases[0]->op), typical ? scoring.work : 0, seconds);
+    candidate->spent_seconds += seconds;
+    candidate->slowest_seconds = fmax(candidate->slowest_seconds, seconds);
+    return *error->message && !candidate->has_chattered ? ENDED_CHATTERING : ENDED_WELL;
 }
 
-/* Halving would wait out a time-out at every step; one case at a time waits for only one. */
-static size_t narrow_hang(struct worker *worker, const struct vector_case *const *cases,
-                          size_t *count) {
-    cb_error unused;
-    for (size_t i = 0; *count > 1 && i < *count; i++) {
-        if (execute_batch(worker, cases + i, 1, NULL, NULL, &unused) != WORKER_OK) {
-            *count = 1;
-            return i;
-        }
+void candidate_hurry(struct candidate *candidate, bool on) {
+    worker_hurry(candidate->worker, on ? ceil(1 + 10 * candidate->slowest_seconds) : 0);
+}
+
+void candidate_note(struct candidate *candidate, cb_op op, enum ending ending) {
+    candidate->has_chattered |= ending == ENDED_CHATTERING;
+    if ((ending == ENDED_CRASHED || ending == ENDED_HUNG) &&
+        candidate->mishap_count < MAX_MISHAPS) {
+        candidate->mishaps[candidate->mishap_count].algorithm = CB_OP_ALGORITHM(op);
+        candidate->mishaps[candidate->mishap_count++].ending = ending;
     }
-    return 0;
+}
+
+/* Some of a batch's cases, which end as badly as the whole did. */
+struct suspects {
+    struct candidate *candidate;
+    const struct vector_case *const *cases;
+    size_t start, count;
+    enum ending ending;
+    cb_error error;
+};
+
+static bool narrow_to(struct suspects *suspects, size_t start, size_t count) {
+    struct arena arena = {0};
+    cb_error error;
+    const bool same = candidate_try(suspects->candidate, suspects->cases + start, count, &arena,
+                                    arena_alloc(&arena, count, sizeof(struct ruling)),
+                                    &error) == suspects->ending;
+    arena_free(&arena);
+    if (same) {
+        suspects->start = start;
+        suspects->count = count;
+        suspects->error = suspects->ending == ENDED_HUNG ? suspects->error : error;
+    }
+    return same;
+}
+
+static void narrow(struct suspects *s) {
+    if (s->ending == ENDED_HUNG) {
+        /* Halving would wait out a time-out at every step; one case at a time waits for one. */
+        candidate_hurry(s->candidate, true);
+        for (size_t i = 0; s->count > 1 && i < s->count && !workers_interrupted(); i++) {
+            narrow_to(s, i, 1);
+        }
+        candidate_hurry(s->candidate, false);
+        return;
+    }
+    while (s->count > 1 && (narrow_to(s, s->start, s->count / 2) ||
+                            narrow_to(s, s->start + s->count / 2, s->count - s->count / 2))) {
+    }
 }
 
 void candidate_run(struct candidate *candidate, const struct vector_case *const *cases,
@@ -87,36 +126,27 @@ void candidate_run(struct candidate *candidate, const struct vector_case *const 
     if (count == 0) {
         return;
     }
-    const cb_op op = cases[0]->op;
-    const char *reason = candidate_spares(candidate, op);
-    if (reason) {
-        for (size_t i = 0; i < count; i++) {
-            rulings[i] = (struct ruling){JUDGED_SKIPPED, reason};
-        }
+    const char *reason =
+        workers_interrupted() ? INTERRUPTED : candidate_spares(candidate, cases[0]->op);
+    for (size_t i = 0; i < count; i++) {
+        rulings[i] = (struct ruling){JUDGED_SKIPPED, reason ? reason : INTERRUPTED};
+    }
+    struct suspects s = {.candidate = candidate, .cases = cases, .count = count};
+    s.ending =
+        reason ? ENDED_WELL : candidate_try(candidate, cases, count, arena, rulings, &s.error);
+    if (s.ending == ENDED_WELL || s.ending == ENDED_INTERRUPTED) {
         return;
     }
-    cb_error error;
-    struct scoring scoring = {arena, rulings, 0};
-    const uint64_t start = now_ns();
-    const enum worker_outcome ended =
-        execute_batch(candidate->worker, cases, count, score, &scoring, &error);
-    if (ended == WORKER_OK) {
-        const double seconds = seconds_since(start);
-        const bool typical = cases[0]->procedure != PROCEDURE_MONTE_CARLO;
-        pace_learn(pace_of(&candidate->paces, op), typical ? scoring.work : 0, seconds);
-        candidate->spent_seconds += seconds;
-        return;
-    }
-    candidate->mishaps[candidate->mishap_count].algorithm = CB_OP_ALGORITHM(op);
-    candidate->mishaps[candidate->mishap_count++].outcome = ended;
-    size_t needed = count;
-    const size_t at =
-        (ended == WORKER_HUNG ? narrow_hang : narrow_crash)(candidate->worker, cases, &needed);
-    rulings[at] = (struct ruling){
-        JUDGED_FAILED, needed == 1
-                           ? arena_printf(arena, "%s", error.message)
+    narrow(&s);
+    candidate_note(candidate, cases[0]->op, s.ending);
+    rulings[s.start] = (struct ruling){
+        JUDGED_FAILED, s.count == 1
+                           ? arena_printf(arena, "%s", s.error.message)
                            : arena_printf(arena, "%s, in a batch of %zu cases that starts here",
-                                          error.message, needed)};
-    candidate_run(candidate, cases, at, arena, rulings);
-    candidate_run(candidate, cases + at + 1, count - at - 1, arena, rulings + at + 1);
+                                          s.error.message, s.count)};
+    if (s.ending != ENDED_CHATTERING) {
+        const size_t next = s.start + 1;
+        candidate_run(candidate, cases, s.start, arena, rulings);
+        candidate_run(candidate, cases + next, count - next, arena, rulings + next);
+    }
 }

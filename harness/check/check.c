@@ -7,7 +7,6 @@
 
 #define BATCHES_IN_A_BUDGET 64
 #define LONGEST_BATCH_SECONDS 1.0
-#define MAX_BATCH_CASES 512
 
 struct lane_progress {
     size_t done;
@@ -82,7 +81,7 @@ static bool goes_before(const struct sampling *s, size_t lane, size_t other) {
 static bool choose_lane(const struct sampling *s, size_t *chosen) {
     const double left = seconds_left(s);
     bool found = false;
-    for (size_t lane = 0; lane < s->plan->lane_count; lane++) {
+    for (size_t lane = 0; lane < s->plan->lane_count && !workers_interrupted(); lane++) {
         if (is_open(s, lane) && (is_affordable(s, lane, left) || isinf(left)) &&
             (!found || goes_before(s, lane, *chosen))) {
             *chosen = lane;
@@ -93,6 +92,9 @@ static bool choose_lane(const struct sampling *s, size_t *chosen) {
 }
 
 static size_t batch_length(const struct sampling *s, size_t lane) {
+    if (s->plan->lanes[lane].is_one_batch) {
+        return s->plan->lanes[lane].count;
+    }
     const double seconds = fmin(s->budget.seconds / BATCHES_IN_A_BUDGET, LONGEST_BATCH_SECONDS);
     const struct pace *pace = pace_in_lane(s, lane);
     /* Chained cases advance side by side, so many cost little more than one. */
@@ -141,31 +143,39 @@ static void run_batch(struct sampling *s, size_t lane) {
     s->done += count;
 }
 
-static void count_rulings(const struct sampling *s, struct tallies *tallies) {
-    struct tally *tally = NULL;
-    for (size_t i = 0; i < s->plan->count; i++) {
-        const struct planned_case *c = &s->plan->cases[i];
-        const struct ruling *ruling = &s->rulings[i];
-        if (!tally || c->file != c[-1].file || c->vector->op != tally->op) {
-            tally =
-                tallies_add(tallies, worker_spec(s->candidate->worker), c->source, c->vector->op);
-        }
-        if (c->vector->skip) {
-            tally_out_of_scope(tallies, tally, c->vector->skip);
-        } else if (ruling->judgement == JUDGED_PASSED) {
-            tally->passed++;
-        } else if (ruling->judgement == JUDGED_FAILED) {
-            tally_fail(tallies, tally, c->vector, ruling->why);
-        } else {
-            const char *why = ruling->why ? ruling->why : candidate_spares(s->candidate, tally->op);
-            tally_skip(tallies, tally, why ? why : NOT_SAMPLED);
-        }
+/* The worst ruling on a case and the checkpoints that continue it, and the one that got it. */
+static size_t worst_part(const struct sampling *s, size_t first) {
+    static const int badness[] = {[JUDGED_PASSED] = 0, [JUDGED_SKIPPED] = 1, [JUDGED_FAILED] = 2};
+    size_t worst = first;
+    for (size_t i = first + 1; i < s->plan->count && s->plan->cases[i].vector->continues; i++) {
+        worst = badness[s->rulings[i].judgement] > badness[s->rulings[worst].judgement] ? i : worst;
     }
+    return worst;
 }
 
-/* What the sample missed altogether. */
-static void count_shortfall(const struct sampling *s, struct tallies *tallies) {
-    struct coverage coverage = {.backend = worker_spec(s->candidate->worker)};
+static void count_case(const struct sampling *s, size_t index, struct tallies *tallies,
+                       struct tally *tally, struct coverage *coverage) {
+    const struct vector_case *c = s->plan->cases[index].vector;
+    const struct ruling *ruling = &s->rulings[index];
+    const char *why = ruling->why;
+    if (c->skip) {
+        tally_out_of_scope(tallies, tally, c->skip);
+        return;
+    }
+    if (ruling->judgement == JUDGED_PASSED) {
+        tally->passed++;
+    } else if (ruling->judgement == JUDGED_FAILED) {
+        tally_fail(tallies, tally, c, why);
+    } else {
+        why = why ? why : candidate_spares(s->candidate, c->op);
+        why = why ? why : workers_interrupted() ? INTERRUPTED : NULL;
+        tally_skip(tallies, tally, why ? why : NOT_SAMPLED);
+    }
+    coverage->cases_reached += ruling->judgement != JUDGED_SKIPPED;
+    coverage->cases += ruling->judgement != JUDGED_SKIPPED || !why;
+}
+
+static void count_lanes(const struct sampling *s, struct coverage *coverage) {
     bool op_reached = false;
     for (size_t i = 0; i < s->plan->lane_count; i++) {
         const struct lane *lane = &s->plan->lanes[i];
@@ -174,18 +184,31 @@ static void count_shortfall(const struct sampling *s, struct tallies *tallies) {
         }
         for (size_t at = 0; at < lane->count; at++) {
             const bool opens_group = s->plan->cases[lane->order[at]].turn[0] == 0;
-            coverage.groups += opens_group;
-            coverage.groups_reached += opens_group && at < s->progress[i].done;
+            coverage->groups += opens_group;
+            coverage->groups_reached += opens_group && at < s->progress[i].done;
         }
-        coverage.cases += lane->count;
-        coverage.cases_reached += s->progress[i].done;
         op_reached |= s->progress[i].done > 0;
         if (i + 1 == s->plan->lane_count || lane[1].op != lane->op) {
-            coverage.ops++;
-            coverage.ops_reached += op_reached;
+            coverage->ops++;
+            coverage->ops_reached += op_reached;
             op_reached = false;
         }
     }
+}
+
+static void count_rulings(const struct sampling *s, struct tallies *tallies) {
+    struct coverage coverage = {.backend = worker_spec(s->candidate->worker)};
+    struct tally *tally = NULL;
+    for (size_t i = 0; i < s->plan->count; i++) {
+        const struct planned_case *c = &s->plan->cases[i];
+        if (!tally || c->file != c[-1].file || c->vector->op != tally->op) {
+            tally = tallies_add(tallies, coverage.backend, c->source, c->vector->op);
+        }
+        if (!c->vector->continues) {
+            count_case(s, worst_part(s, i), tallies, tally, &coverage);
+        }
+    }
+    count_lanes(s, &coverage);
     tallies_add_coverage(tallies, coverage);
 }
 
@@ -206,6 +229,5 @@ void check_plan(struct candidate *candidate, const struct plan *plan, struct bud
         run_batch(&s, lane);
     }
     count_rulings(&s, tallies);
-    count_shortfall(&s, tallies);
     arena_free(&s.arena);
 }

@@ -1,7 +1,7 @@
 #include "harness/check/execute.h"
 
+#include <cipherbed/backend.h>
 #include <openssl/sha.h>
-#include <string.h>
 
 #define BATCH_CASES 512
 #define BATCH_BYTES ((uint64_t)4 << 20)
@@ -34,19 +34,25 @@ size_t execute_batch_length(const struct vector_case *const *cases, size_t count
         if (c->op != op || is_chained(c) != is_chained(cases[0])) {
             break;
         }
-        bytes += c->in.len + c->iv.len + c->aad.len + (c->key ? c->key->secret.len : 0);
+        bytes += case_input_length(c) + c->iv.len + c->aad.len + (c->key ? c->key->secret.len : 0);
     }
     return length;
 }
 
-static void batch_start(struct batch *batch, cb_op op, size_t cases) {
+static void batch_start(struct batch *batch, const struct vector_case *first, size_t cases) {
     *batch = (struct batch){0};
     batch->keys = arena_alloc(&batch->arena, cases, sizeof *batch->keys);
     batch->jobs = arena_alloc(&batch->arena, 2 * cases, sizeof *batch->jobs);
     /* Blinding would replace the very operands that a case was built around. */
     const uint64_t flags = CB_RSA_NO_BLINDING | CB_RSA_NO_FAULT_CHECK;
     batch->request = (struct run_request){
-        .op = op, .flags = op_is_rsa(op) ? flags : 0, .keys = batch->keys, .jobs = batch->jobs};
+        .op = first->op,
+        .flags = op_is_rsa(first->op) ? flags : 0,
+        .keys = batch->keys,
+        .jobs = batch->jobs,
+        .fenced = !is_chained(first),
+        .rounds = is_chained(first) ? MONTE_CARLO_ROUNDS : 0,
+    };
 }
 
 static void batch_add(struct batch *batch, const struct vector_case *c, cb_bytes in,
@@ -63,6 +69,9 @@ static void batch_add(struct batch *batch, const struct vector_case *c, cb_bytes
         .aad = c->aad,
         .tag = {makes_tag ? NULL : c->tag.data, c->tag.len},
         .in_place = in_place,
+        .alignment = c->alignment,
+        .repeat_to = c->repeat_to,
+        .chained_len = c->chained_len,
     };
 }
 
@@ -74,11 +83,12 @@ cb_bytes signature_block(struct arena *arena, const struct vector_case *signing,
     return (cb_bytes){block, cb_pkcs1_pad_signature(signing->hash, digest, block, len) ? 0 : len};
 }
 
-/* ---- Single jobs ----------------------------------------------------------------------------- */
-
 /* An exponentiation is too dear to do twice, so those take turns, by a rule that does not depend on
  * the batch. */
 static enum placement placement_of(const struct vector_case *c) {
+    if (is_chained(c) || (c->placement == PLACEMENT_ANY && c->repeat_to)) {
+        return PLACEMENT_APART;
+    }
     if (c->placement != PLACEMENT_ANY || !op_has_modulus(c->op)) {
         return c->placement;
     }
@@ -87,7 +97,8 @@ static enum placement placement_of(const struct vector_case *c) {
 
 static struct outcome outcome_of(struct arena *arena, const struct vector_case *c,
                                  const struct job_result *job, bool in_place) {
-    struct outcome outcome = {job->status, job->message, job->out, job->tag, in_place};
+    struct outcome outcome = {job->status, job->message,  job->out,
+                              job->tag,    job->trespass, in_place};
     if (c->procedure == PROCEDURE_PKCS1_DECRYPT && job->status == CB_OK) {
         uint8_t *message = arena_alloc(arena, job->out.len, 1);
         outcome.status = cb_pkcs1_unpad(job->out.data, job->out.len, message, &outcome.out.len);
@@ -96,115 +107,34 @@ static struct outcome outcome_of(struct arena *arena, const struct vector_case *
     return outcome;
 }
 
-static enum worker_outcome run_jobs(struct worker *worker, struct batch *batch,
-                                    const struct vector_case *const *cases, size_t count,
-                                    outcome_receiver *receive, void *context, cb_error *error) {
-    for (size_t i = 0; i < count; i++) {
-        const struct vector_case *c = cases[i];
-        const bool signs = c->procedure == PROCEDURE_PKCS1_SIGN;
-        const cb_bytes in = signs ? signature_block(&batch->arena, c, c->in) : c->in;
-        batch_add(batch, c, in, placement_of(c) == PLACEMENT_IN_PLACE);
-        if (placement_of(c) == PLACEMENT_ANY) {
-            batch_add(batch, c, in, true);
-        }
-    }
-    const struct run_result *result;
-    const enum worker_outcome ended = worker_run(worker, &batch->request, &result, error);
-    for (size_t i = 0, job = 0; ended == WORKER_OK && receive && i < count; i++) {
-        struct outcome outcomes[2];
-        const size_t runs = placement_of(cases[i]) == PLACEMENT_ANY ? 2 : 1;
-        for (size_t run = 0; run < runs; run++, job++) {
-            outcomes[run] =
-                outcome_of(&batch->arena, cases[i], &result->jobs[job], batch->jobs[job].in_place);
-        }
-        receive(context, cases[i], outcomes, runs);
-    }
-    return ended;
-}
-
-/* ---- Monte Carlo: the checkpoints advance side by side, a batch for each round --------------- */
-
-struct chain {
-    uint8_t in[3 * SHA256_DIGEST_LENGTH]; /* SHA: the last three digests. AES: one block. */
-    uint8_t iv[16];
-    uint8_t out[SHA256_DIGEST_LENGTH]; /* of the last round; before CBC's first, the IV */
-    cb_status status;
-    const char *message;
-};
-
-static void chain_start(struct chain *chain, const struct vector_case *c, struct job_request *job) {
-    const size_t copies = op_is_sha(c->op) ? 3 : 1;
-    for (size_t i = 0; i < copies; i++) {
-        memcpy(chain->in + i * c->in.len, c->in.data, c->in.len);
-    }
-    if (c->iv.len > 0) {
-        memcpy(chain->iv, c->iv.data, sizeof chain->iv);
-        memcpy(chain->out, c->iv.data, sizeof chain->iv);
-    }
-    chain->message = "";
-    job->in = (cb_bytes){chain->in, copies * c->in.len};
-    job->iv.data = chain->iv;
-}
-
-static void chain_advance(struct chain *chain, cb_op op, const uint8_t *out, size_t len) {
-    const uint32_t algorithm = CB_OP_ALGORITHM(op);
-    if (op_is_sha(op)) {
-        memmove(chain->in, chain->in + len, 2 * len);
-        memcpy(chain->in + 2 * len, out, len);
-    } else if (algorithm == CB_AES_CBC_ENC || algorithm == CB_AES_CBC_DEC) {
-        memcpy(chain->iv, algorithm == CB_AES_CBC_ENC ? out : chain->in, len);
-        memcpy(chain->in, chain->out, len);
-    } else {
-        memcpy(chain->in, out, len);
-    }
-    memcpy(chain->out, out, len);
-}
-
-static enum worker_outcome run_chains(struct worker *worker, struct batch *batch,
-                                      const struct vector_case *const *cases, size_t count,
-                                      outcome_receiver *receive, void *context, cb_error *error) {
-    const cb_op op = batch->request.op;
-    const size_t len = cb_op_output_length(op, 16);
-    struct chain *chains = arena_alloc(&batch->arena, count, sizeof *chains);
-    for (size_t i = 0; i < count; i++) {
-        batch_add(batch, cases[i], cases[i]->in, cases[i]->placement == PLACEMENT_IN_PLACE);
-        chain_start(&chains[i], cases[i], &batch->jobs[i]);
-    }
-    size_t alive = count;
-    for (int round = 0; round < MONTE_CARLO_ROUNDS && alive > 0; round++) {
-        const struct run_result *result;
-        const enum worker_outcome ended = worker_run(worker, &batch->request, &result, error);
-        if (ended != WORKER_OK) {
-            return ended;
-        }
-        for (size_t i = 0; i < count; i++) {
-            const struct job_result *job = &result->jobs[i];
-            if (job->status == CB_OK && job->out.len == len) {
-                chain_advance(&chains[i], op, job->out.data, len);
-            } else if (chains[i].status == CB_OK) {
-                chains[i].status = job->status == CB_OK ? CB_BAD_LENGTH : job->status;
-                chains[i].message = arena_printf(&batch->arena, "%s", job->message);
-                alive--;
-            }
-        }
-    }
-    for (size_t i = 0; receive && i < count; i++) {
-        const struct outcome outcome = {.status = chains[i].status,
-                                        .message = chains[i].message,
-                                        .out = {chains[i].out, len},
-                                        .in_place = batch->jobs[i].in_place};
-        receive(context, cases[i], &outcome, 1);
-    }
-    return WORKER_OK;
-}
-
 enum worker_outcome execute_batch(struct worker *worker, const struct vector_case *const *cases,
                                   size_t count, outcome_receiver *receive, void *context,
                                   cb_error *error) {
     struct batch batch;
-    batch_start(&batch, cases[0]->op, count);
-    const enum worker_outcome ended = (is_chained(cases[0]) ? run_chains : run_jobs)(
-        worker, &batch, cases, count, receive, context, error);
+    batch_start(&batch, cases[0], count);
+    for (size_t i = 0; i < count; i++) {
+        const struct vector_case *c = cases[i];
+        const bool signs = c->procedure == PROCEDURE_PKCS1_SIGN;
+        const cb_bytes in = signs ? signature_block(&batch.arena, c, c->in) : c->in;
+        batch_add(&batch, c, in, placement_of(c) == PLACEMENT_IN_PLACE);
+        if (placement_of(c) == PLACEMENT_ANY) {
+            batch_add(&batch, c, in, true);
+        }
+    }
+    const struct run_result *result;
+    const enum worker_outcome ended = worker_run(worker, &batch.request, &result, error);
+    for (size_t i = 0, job = 0; ended == WORKER_OK && i < count; i++) {
+        struct outcome outcomes[2];
+        const size_t runs = placement_of(cases[i]) == PLACEMENT_ANY ? 2 : 1;
+        for (size_t run = 0; run < runs; run++, job++) {
+            outcomes[run] =
+                outcome_of(&batch.arena, cases[i], &result->jobs[job], batch.jobs[job].in_place);
+        }
+        receive(context, cases[i], outcomes, runs);
+    }
+    if (ended == WORKER_OK) {
+        cb_fail(error, CB_OK, "%s", result->chatter);
+    }
     arena_free(&batch.arena);
     return ended;
 }

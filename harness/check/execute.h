@@ -10,6 +10,7 @@ struct outcome {
     cb_status status;
     const char *message;
     cb_bytes out, tag;
+    const char *trespass; /* empty unless it wrote outside its output */
     bool in_place;
 };
 
@@ -20,7 +21,8 @@ typedef void outcome_receiver(void *context, const struct vector_case *executed,
 /* How many of the cases, from the first, make one batch: at least one. */
 size_t execute_batch_length(const struct vector_case *const *cases, size_t count);
 
-/* Runs one batch. `receive` may be NULL, and hears nothing unless the worker survives. */
+/* Runs one batch. `receive` hears nothing unless the worker survives, and then `error` is empty
+ * unless the backend printed to standard output. */
 enum worker_outcome execute_batch(struct worker *worker, const struct vector_case *const *cases,
                                   size_t count, outcome_receiver *receive, void *context,
                                   cb_error *error);

@@ -88,7 +88,12 @@ static bool rightly_refused(const struct vector_case *c, const struct outcome *o
 }
 
 static bool is_right(const struct vector_case *c, const struct outcome *outcome, cb_error *why) {
-    if (rightly_refused(c, outcome)) {
+    if (*outcome->trespass) {
+        cb_fail(why, CB_FAULT, "%s", outcome->trespass);
+        return false;
+    }
+    if (rightly_refused(c, outcome) || (c->may_be_refused && (outcome->status == CB_AUTH_FAILED ||
+                                                              outcome->status == CB_BAD_PADDING))) {
         return true;
     }
     if (c->procedure == PROCEDURE_PKCS1_VERIFY && c->status != CB_OUT_OF_RANGE) {
@@ -114,7 +119,7 @@ enum judgement judge(const struct vector_case *judged, const struct outcome *out
     enum judgement judgement = JUDGED_PASSED;
     for (const struct outcome *outcome = outcomes; outcome < outcomes + count; outcome++) {
         cb_error wrong;
-        if (outcome->status == CB_UNSUPPORTED) {
+        if (outcome->status == CB_UNSUPPORTED && !*outcome->trespass) {
             judgement = JUDGED_SKIPPED;
             const bool says_so = strstr(outcome->message, "unsupported") != NULL;
             cb_fail(why, CB_UNSUPPORTED, "%s%s", says_so ? "" : "unsupported: ", outcome->message);

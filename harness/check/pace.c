@@ -29,10 +29,11 @@ double case_work(const struct vector_case *c) {
     if (op_has_modulus(c->op)) {
         return exponentiation_work(c);
     }
-    const uint64_t bytes = c->in.len + c->iv.len + c->aad.len + (c->key ? c->key->secret.len : 0);
-    const double runs = c->procedure == PROCEDURE_MONTE_CARLO ? MONTE_CARLO_ROUNDS / 2.0
-                        : c->placement == PLACEMENT_ANY       ? 2
-                                                              : 1;
+    const uint64_t bytes = case_input_length(c) + c->chained_len + c->iv.len + c->aad.len +
+                           (c->key ? c->key->secret.len : 0);
+    const double runs = c->procedure == PROCEDURE_MONTE_CARLO            ? MONTE_CARLO_ROUNDS / 2.0
+                        : c->placement == PLACEMENT_ANY && !c->repeat_to ? 2
+                                                                         : 1;
     return runs * (double)(bytes + BYTES_FOR_A_KEY);
 }
 

@@ -36,11 +36,14 @@ static uint32_t weight_of(const struct vector_case *c) {
 void plan_add(struct plan *plan, const char *source, const struct vector_case *const *cases,
               size_t count) {
     for (size_t i = 0; i < count; i++) {
+        plan->batches += cases[i]->in_batch && (i == 0 || cases[i - 1]->group != cases[i]->group);
         plan->cases = grow(plan->cases, plan->count, sizeof *plan->cases);
-        plan->cases[plan->count++] = (struct planned_case){.vector = cases[i],
-                                                           .source = source,
-                                                           .file = plan->files,
-                                                           .weight = weight_of(cases[i])};
+        plan->cases[plan->count++] =
+            (struct planned_case){.vector = cases[i],
+                                  .source = source,
+                                  .file = plan->files,
+                                  .weight = cases[i]->in_batch ? 0 : weight_of(cases[i]),
+                                  .batch = cases[i]->in_batch ? plan->batches : 0};
     }
     if (count > 0) {
         qsort(plan->cases + plan->count - count, count, sizeof *plan->cases, by_op_and_place);
@@ -49,7 +52,7 @@ void plan_add(struct plan *plan, const char *source, const struct vector_case *c
 }
 
 static uint64_t lane_key(const struct planned_case *c) {
-    return (uint64_t)c->vector->op << 32 | c->weight << 1 |
+    return (uint64_t)c->vector->op << 32 | c->batch << 5 | c->weight << 1 |
            (c->vector->procedure == PROCEDURE_MONTE_CARLO);
 }
 
@@ -117,6 +120,7 @@ void plan_draw(struct plan *plan, uint64_t seed) {
             plan->lanes[plan->lane_count++] =
                 (struct lane){.op = op,
                               .is_chained = c->vector->procedure == PROCEDURE_MONTE_CARLO,
+                              .is_one_batch = c->batch != 0,
                               .opens_op = (!last || last->vector->op != op) && is_listed(op),
                               .order = plan->order + i};
         }

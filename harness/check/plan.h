@@ -9,6 +9,7 @@ struct planned_case {
     const char *source;
     uint32_t file;    /* counts the sources */
     uint32_t weight;  /* the order of magnitude of its work: 0 for all but long messages */
+    uint32_t batch;   /* counts the batches that files dictate; otherwise 0 */
     uint64_t turn[3]; /* its place in its group, its group's in the file, and a lot */
 };
 
@@ -16,6 +17,7 @@ struct planned_case {
 struct lane {
     cb_op op;
     bool is_chained;
+    bool is_one_batch;
     bool opens_op;       /* the lightest lane of an operation that `cipherbed list` names */
     const size_t *order; /* indices of cases */
     size_t count;
@@ -25,7 +27,7 @@ struct lane {
 struct plan {
     struct planned_case *cases; /* by file, then operation, then line */
     size_t count;
-    uint32_t files;
+    uint32_t files, batches;
     struct lane *lanes; /* by operation, then weight; cases out of scope are in none */
     size_t lane_count;
     size_t *order;

@@ -63,8 +63,9 @@ void tally_fail(struct tallies *tallies, struct tally *tally, const struct vecto
     if (tally->failed < FAILURES_KEPT) {
         struct arena *arena = &tallies->arena;
         tally->failures[tally->failed] = (struct failure){
-            failed->name ? arena_printf(arena, "line %u (%s)", failed->line, failed->name)
-                         : arena_printf(arena, "line %u", failed->line),
+            !failed->line  ? arena_printf(arena, "%s", failed->name)
+            : failed->name ? arena_printf(arena, "line %u (%s)", failed->line, failed->name)
+                           : arena_printf(arena, "line %u", failed->line),
             arena_copy(arena, message, strlen(message)),
         };
     }
@@ -165,8 +166,8 @@ static void print_samples(const struct tallies *tallies, FILE *stream) {
     }
 }
 
-void tallies_print(const struct tallies *tallies, const char *const *backends, size_t count,
-                   FILE *stream) {
+void tallies_print_counts(const struct tallies *tallies, const char *const *backends, size_t count,
+                          FILE *stream) {
     static const char *const headings[] = {"backend", "passed", "failed", "skipped", "because"};
     struct table table = {.alignment = "lrrrl"};
     for (size_t i = 0; i < COUNT_OF(headings); i++) {
@@ -182,6 +183,11 @@ void tallies_print(const struct tallies *tallies, const char *const *backends, s
         add_skip_cells(&table, tallies, backends[i]);
     }
     table_print(&table, stream);
+}
+
+void tallies_print(const struct tallies *tallies, const char *const *backends, size_t count,
+                   FILE *stream) {
+    tallies_print_counts(tallies, backends, count, stream);
     print_out_of_scope(tallies, backends[0], stream);
     print_samples(tallies, stream);
     for (size_t i = 0; i < count; i++) {

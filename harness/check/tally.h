@@ -62,7 +62,11 @@ void tally_fail(struct tallies *tallies, struct tally *tally, const struct vecto
 /* The counts of one backend, or with NULL of all. Its `skips` are not filled in. */
 struct tally tallies_total(const struct tallies *tallies, const char *backend);
 
-/* A row for each backend, then what is out of scope, any samples, and the first failures. */
+/* A row for each backend. */
+void tallies_print_counts(const struct tallies *tallies, const char *const *backends, size_t count,
+                          FILE *stream);
+
+/* The counts, then what is out of scope, any samples, and the first failures. */
 void tallies_print(const struct tallies *tallies, const char *const *backends, size_t count,
                    FILE *stream);
 

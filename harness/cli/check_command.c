@@ -108,7 +108,7 @@ static void report(struct checking *checking) {
     const struct tally total = tallies_total(&checking->tallies, NULL);
     if (total.failed > 0) {
         session_note(session, EXIT_BACKEND_FAILED);
-    } else if (total.passed == 0 && session->status == EXIT_ALL_WELL) {
+    } else if (total.passed == 0 && session->status == EXIT_ALL_WELL && !workers_interrupted()) {
         const char *cause = session->worker_count == 0 ? "no backend is available"
                             : total.skipped > 0        ? "every case was skipped"
                             : session->given.op        ? "no case is of the operations chosen"
@@ -126,6 +126,7 @@ static void check_all(struct checking *checking, const struct words *paths) {
         for (size_t i = 0; i < files; i++) {
             read_source(checking, i);
         }
+        session_survive_interrupt();
         plan_draw(&checking->plan, checking->seed);
         for (size_t i = 0; i < session->worker_count; i++) {
             check_backend(checking, session->workers[i]);

@@ -137,9 +137,12 @@ static bool prepare(struct run *run) {
     const bool keyed = run->algorithm->key != KEY_NONE;
     run->job.key = keyed ? 0 : NO_KEY;
     run->request = (struct run_request){
-        op,        run->given.bare ? CB_RSA_NO_BLINDING | CB_RSA_NO_FAULT_CHECK : 0,
-        &run->key, keyed,
-        &run->job, 1};
+        .op = op,
+        .flags = run->given.bare ? CB_RSA_NO_BLINDING | CB_RSA_NO_FAULT_CHECK : 0,
+        .keys = &run->key,
+        .key_count = keyed,
+        .jobs = &run->job,
+        .job_count = 1};
     return check_relevance(run) && read_parameters(run);
 }
 

@@ -1,5 +1,6 @@
 #include "harness/cli/session.h"
 
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -8,6 +9,24 @@
 #include "harness/util/file.h"
 
 #define DEFAULT_TIMEOUT_SECONDS 120
+
+static volatile sig_atomic_t interrupting_signal;
+
+static void on_interrupt(int signal_number) {
+    interrupting_signal = signal_number;
+    workers_interrupt();
+}
+
+void session_survive_interrupt(void) {
+    static const int signals[] = {SIGINT, SIGTERM};
+    const struct sigaction once = {.sa_handler = on_interrupt, .sa_flags = SA_RESETHAND};
+    for (size_t i = 0; i < COUNT_OF(signals); i++) {
+        struct sigaction before;
+        if (sigaction(signals[i], NULL, &before) == 0 && before.sa_handler != SIG_IGN) {
+            sigaction(signals[i], &once, NULL);
+        }
+    }
+}
 
 void session_note(struct session *session, int status) {
     session->status = status > session->status ? status : session->status;
@@ -140,6 +159,9 @@ bool session_open(struct session *session) {
 int session_close(struct session *session, int status) {
     session_note(session, status);
     cb_error error;
+    if (session->results && interrupting_signal) {
+        json_put(session->results, "interrupted", json_true());
+    }
     if (session->results && session->given.json &&
         !results_write(session->results, session->given.json, &error)) {
         session_note(session, complain("%s", error.message));
@@ -154,5 +176,9 @@ int session_close(struct session *session, int status) {
     worker_free(session->surveyor);
     json_decref(session->results);
     arena_free(&session->arena);
+    if (interrupting_signal) {
+        complain("interrupted; the results are of what ran until then");
+        (void)raise(interrupting_signal);
+    }
     return session->status;
 }

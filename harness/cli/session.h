@@ -57,6 +57,10 @@ bool session_prepare(struct session *session);
  * out. Like session_prepare, it has complained and set `status` if it returns false. */
 bool session_open(struct session *session);
 
+/* From now on Ctrl-C or SIGTERM only stops the workers: see workers_interrupted. session_close
+ * writes the results so far, and then ends the program by that signal. */
+void session_survive_interrupt(void);
+
 /* Keeps the worse of `status` and the session's. */
 void session_note(struct session *session, int status);
 

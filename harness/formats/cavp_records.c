@@ -18,7 +18,8 @@ static const char *const names[FIELD_KINDS] = {
     [FIELD_IN] = "In", [FIELD_OUT] = "Out", [FIELD_FAILS] = "Fails", [FIELD_OP] = "Op",
     [FIELD_ENCRYPT] = "ENCRYPT", [FIELD_DECRYPT] = "DECRYPT", [FIELD_L] = "L",
     [FIELD_IVLEN] = "IVlen", [FIELD_PTLEN] = "PTlen", [FIELD_AADLEN] = "AADlen",
-    [FIELD_TAGLEN] = "Taglen", [FIELD_UNKNOWN] = "",
+    [FIELD_TAGLEN] = "Taglen", [FIELD_OFFSET] = "Offset", [FIELD_BATCH] = "Batch",
+    [FIELD_UNKNOWN] = "",
 };
 // clang-format on
 
@@ -132,6 +133,7 @@ static void enter_section(struct record_reader *reader) {
     if (field == FIELD_ENCRYPT || field == FIELD_DECRYPT) {
         reader->section[FIELD_ENCRYPT].text = reader->section[FIELD_DECRYPT].text = NULL;
     }
+    reader->section[FIELD_BATCH].text = NULL;
     reader->section[field] = reader->pending;
     reader->group++;
 }
@@ -174,6 +176,7 @@ bool records_next(struct record_reader *reader) {
         } else if (!record_has(reader, field)) {
             reader->record[field] = reader->pending;
             reader->record_line = reader->record_line ? reader->record_line : reader->pending.line;
+            reader->record_last_line = reader->pending.line;
         }
     }
     if (reader->error_line || !reader->record_line || reader->subject.other) {
@@ -220,6 +223,7 @@ bool record_decimal(struct record_reader *reader, struct value value, uint64_t *
 bool record_add_case(struct record_reader *reader, struct vector_case *added) {
     struct arena *arena = &reader->set->arena;
     added->line = reader->record_line;
+    added->last_line = reader->record_last_line;
     added->group = reader->group;
     if (record_has(reader, FIELD_CASE)) {
         added->name = arena_printf(arena, "%.200s", reader->record[FIELD_CASE].text);

@@ -18,9 +18,9 @@ enum field {
     FIELD_LEN, FIELD_MSG, FIELD_MD, FIELD_KLEN, FIELD_TLEN, FIELD_MAC, FIELD_SHAALG, FIELD_S,
     FIELD_RESULT, FIELD_EM, FIELD_C, FIELD_K,
     /* Ours */
-    FIELD_CASE, FIELD_SCHEME, FIELD_INPLACE, FIELD_IN, FIELD_OUT, FIELD_FAILS,
+    FIELD_CASE, FIELD_SCHEME, FIELD_INPLACE, FIELD_OFFSET, FIELD_IN, FIELD_OUT, FIELD_FAILS,
     /* In sections */
-    FIELD_OP, FIELD_ENCRYPT, FIELD_DECRYPT, FIELD_L, FIELD_IVLEN, FIELD_PTLEN, FIELD_AADLEN,
+    FIELD_OP, FIELD_BATCH, FIELD_ENCRYPT, FIELD_DECRYPT, FIELD_L, FIELD_IVLEN, FIELD_PTLEN, FIELD_AADLEN,
     FIELD_TAGLEN,
     FIELD_UNKNOWN, /* holds the name of the record's first field that is none of these */
     FIELD_KINDS
@@ -40,7 +40,7 @@ struct record_reader {
 
     struct value record[FIELD_KINDS];
     struct value section[FIELD_KINDS];
-    uint32_t record_line;
+    uint32_t record_line, record_last_line;
     uint32_t group;
     cb_key_material numbers;                         /* those in force */
     const cb_key_material *private_key, *public_key; /* made of them; NULL before any */

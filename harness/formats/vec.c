@@ -5,14 +5,19 @@
 
 #include "harness/formats/vector_readers.h"
 
+#define MAX_BATCHES 1000
+
 struct vec_reader {
     struct record_reader *records;
     const cb_key_material *secret; /* the Key in force */
     uint64_t repeated_bytes;
+    size_t batches, cases_in_batch;
 };
 
-/* Hex, or "hex ... N": those bytes over and over, to a length of N. An absent field is empty. */
-static bool read_bytes(struct vec_reader *reader, enum field field, cb_bytes *bytes) {
+/* Hex, or "hex ... N": those bytes over and over, to a length of N. An absent field is empty.
+ * Where there is a `repeat_to`, the repeating is left to the worker. */
+static bool read_repeating(struct vec_reader *reader, enum field field, cb_bytes *bytes,
+                           uint64_t *repeat_to) {
     struct record_reader *records = reader->records;
     const struct value value = records->record[field];
     if (!value.text) {
@@ -32,6 +37,11 @@ static bool read_bytes(struct vec_reader *reader, enum field field, cb_bytes *by
     if (unit.len == 0) {
         return records_fail(records, value.line, "there are no bytes to repeat");
     }
+    if (repeat_to && len > unit.len && len <= CB_MAX_MESSAGE_BYTES) {
+        *bytes = unit;
+        *repeat_to = len;
+        return true;
+    }
     reader->repeated_bytes += len;
     if (reader->repeated_bytes > CB_MAX_MESSAGE_BYTES) {
         return records_fail(records, value.line, "repeated values pass the limit of 1 GiB a file");
@@ -42,6 +52,10 @@ static bool read_bytes(struct vec_reader *reader, enum field field, cb_bytes *by
     }
     *bytes = (cb_bytes){data, len};
     return true;
+}
+
+static bool read_bytes(struct vec_reader *reader, enum field field, cb_bytes *bytes) {
+    return read_repeating(reader, field, bytes, NULL);
 }
 
 static bool says(const struct record_reader *records, enum field field, const char *word) {
@@ -116,6 +130,36 @@ static bool read_placement(struct record_reader *records, struct vector_case *c)
            refuse(records, FIELD_INPLACE, "it is yes or no");
 }
 
+static bool read_offset(struct record_reader *records, struct vector_case *c) {
+    uint64_t offset = 0;
+    const bool given = record_has(records, FIELD_OFFSET);
+    if (given && !record_decimal(records, records->record[FIELD_OFFSET], &offset)) {
+        return false;
+    }
+    c->alignment = (struct alignment){given, (uint32_t)offset};
+    return offset <= MAX_OFFSET || refuse(records, FIELD_OFFSET, "it is 0 to 63");
+}
+
+static bool read_batch(struct vec_reader *reader, struct vector_case *c) {
+    struct record_reader *records = reader->records;
+    const struct vector_set *set = records->set;
+    c->in_batch = records->section[FIELD_BATCH].text != NULL;
+    if (!c->in_batch) {
+        return true;
+    }
+    if (set->count == 0 || set->cases[set->count - 1].group != records->group) {
+        reader->batches++;
+        reader->cases_in_batch = 0;
+    }
+    if (c->procedure == PROCEDURE_MONTE_CARLO) {
+        return refuse(records, FIELD_SCHEME, "it cannot be part of a [Batch]");
+    }
+    return (reader->batches <= MAX_BATCHES && ++reader->cases_in_batch <= MAX_BATCH_CASES) ||
+           records_fail(records, records->record_line,
+                        "past the limit of %d batches in a file, each of %d cases", MAX_BATCHES,
+                        MAX_BATCH_CASES);
+}
+
 /* A misspelt AAD or IV would otherwise read as an empty one. */
 static bool has_only_our_fields(struct record_reader *records) {
     for (enum field field = FIELD_SEED; field < FIELD_KINDS; field++) {
@@ -147,7 +191,8 @@ static bool read_record(struct vec_reader *reader) {
     }
     struct vector_case c = {0};
     if (!read_op(records, &c) || !read_scheme(records, &c) || !read_failure(records, &c) ||
-        !read_placement(records, &c) || !record_require(records, FIELD_IN)) {
+        !read_placement(records, &c) || !read_offset(records, &c) || !read_batch(reader, &c) ||
+        !record_require(records, FIELD_IN)) {
         return false;
     }
     if ((c.status == CB_OK || c.procedure == PROCEDURE_PKCS1_VERIFY) &&
@@ -159,8 +204,10 @@ static bool read_record(struct vec_reader *reader) {
     } else if (!op_is_sha(c.op)) {
         c.key = reader->secret;
     }
+    const bool hashes = c.procedure == PROCEDURE_JOB && (op_is_sha(c.op) || op_is_hmac(c.op));
     return read_bytes(reader, FIELD_IV, &c.iv) && read_bytes(reader, FIELD_AAD, &c.aad) &&
-           read_bytes(reader, FIELD_TAG, &c.tag) && read_bytes(reader, FIELD_IN, &c.in) &&
+           read_bytes(reader, FIELD_TAG, &c.tag) &&
+           read_repeating(reader, FIELD_IN, &c.in, hashes ? &c.repeat_to : NULL) &&
            read_bytes(reader, FIELD_OUT, &c.out) && record_add_case(records, &c);
 }
 

@@ -122,7 +122,8 @@ static bool inputs_fit(const struct vector_case *c, cb_error *error) {
         break;
     case CB_SHA1:
     case CB_SHA256:
-        fit = c->procedure != PROCEDURE_MONTE_CARLO || has_length("seed", c->in, natural, error);
+        fit = c->procedure != PROCEDURE_MONTE_CARLO || c->chained_len > 0 ||
+              has_length("seed", c->in, natural, error);
         break;
     case CB_RSA_PRIVATE:
     case CB_RSA_PUBLIC:
@@ -146,8 +147,7 @@ static bool output_fits(const struct vector_case *c, cb_error *error) {
         return true;
     }
     const uint64_t len = cb_op_output_length(c->op, c->in.len);
-    const bool hmac = c->op == CB_OP(CB_HMAC_SHA1, 0) || c->op == CB_OP(CB_HMAC_SHA256, 0);
-    return (hmac && c->out.len > 0 && c->out.len < len) ||
+    return (op_is_hmac(c->op) && c->out.len > 0 && c->out.len < len) ||
            has_length("expected output", c->out, len, error);
 }
 

@@ -6,9 +6,10 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-#include "harness/util/memory.h"
+#include "harness/worker/messages.h"
 
-#define MONTE_CARLO_ROUNDS 1000
+#define MAX_BATCH_CASES 2048
+#define MONTE_CARLO_CHECKPOINTS 100
 
 /* What is done around the operation to get from `in` to `out`. */
 enum procedure {
@@ -25,24 +26,35 @@ struct vector_case {
     const char *name; /* may be NULL */
     uint32_t line;
     uint32_t group;   /* the same for the cases of one section */
+    bool in_batch;    /* its group is to run as one batch, in order */
+    bool continues;   /* a further checkpoint, which counts as one case with those before it */
     const char *skip; /* why the case is out of scope; if set, only `op` below may be filled in */
 
     cb_op op; /* 0 for an algorithm that is none of ours */
     enum procedure procedure;
     uint32_t hash; /* of a signature: CB_SHA1 or CB_SHA256 */
     enum placement placement;
+    struct alignment alignment;
     const cb_key_material *key; /* neighbours that share the pointer share the prepared key */
     cb_bytes in, iv, aad;
-    cb_bytes tag; /* GCM: expected from encryption, given to decryption */
+    uint64_t repeat_to, chained_len; /* as in a job_request */
+    cb_bytes tag;                    /* GCM: expected from encryption, given to decryption */
 
-    cb_status status; /* expected */
-    cb_bytes out;     /* expected after CB_OK; an HMAC may be truncated */
+    cb_status status;    /* expected */
+    cb_bytes out;        /* expected after CB_OK; an HMAC may be truncated */
+    bool may_be_refused; /* a bad tag or bad padding would be a right answer too */
+
+    /* Only in a request, where `out` and GCM encryption's `tag` have just their lengths. */
+    const char *answer_name; /* what the response calls the output */
+    uint32_t last_line;
+    bool iv_is_ours; /* the request leaves the IV to us, so the response gives it */
 };
 
 /* A zeroed set is empty. The arena holds all that the cases point to. */
 struct vector_set {
     struct vector_case *cases;
     size_t count;
+    bool is_request; /* set before reading: the answers are wanted, not given */
     struct arena arena;
 };
 
@@ -59,6 +71,14 @@ void vector_case_size_op(struct vector_case *sized, uint32_t algorithm);
 /* The number as exactly `len` bytes, or as few as hold it if that is more. */
 cb_bytes number_widened(struct arena *arena, cb_bytes number, size_t len);
 size_t number_bits(cb_bytes number);
+
+static inline uint64_t case_input_length(const struct vector_case *c) {
+    return c->repeat_to ? c->repeat_to : c->in.len;
+}
+
+static inline bool op_is_hmac(cb_op op) {
+    return CB_OP_ALGORITHM(op) == CB_HMAC_SHA1 || CB_OP_ALGORITHM(op) == CB_HMAC_SHA256;
+}
 
 static inline bool op_is_rsa(cb_op op) {
     return CB_OP_ALGORITHM(op) == CB_RSA_PRIVATE || CB_OP_ALGORITHM(op) == CB_RSA_PUBLIC;

@@ -13,6 +13,7 @@ struct worker {
     const struct launch *launch;
     char *spec;
     struct process process;
+    double hurried_seconds;
     bool is_open; /* in the running process */
 
     /* Each answer points into the wire beside it. */
@@ -45,6 +46,18 @@ void worker_free(struct worker *worker) {
     }
 }
 
+void worker_hurry(struct worker *worker, double seconds) {
+    worker->hurried_seconds = seconds;
+}
+
+void workers_interrupt(void) {
+    frame_interrupted = 1;
+}
+
+bool workers_interrupted(void) {
+    return frame_interrupted;
+}
+
 const char *worker_spec(const struct worker *worker) {
     return worker->spec;
 }
@@ -53,13 +66,24 @@ const cb_info *worker_info(const struct worker *worker) {
     return worker->info.size ? &worker->info : NULL;
 }
 
+static double timeout_seconds(const struct worker *worker) {
+    const double usual = worker->launch->timeout_seconds, hurried = worker->hurried_seconds;
+    return worker->is_open && hurried > 0 && hurried < usual ? hurried : usual;
+}
+
+static uint64_t deadline(const struct worker *worker) {
+    const double timeout = timeout_seconds(worker);
+    return timeout > 0 ? now_ns() + (uint64_t)(timeout * (double)NS_PER_SECOND) : NO_DEADLINE;
+}
+
 static enum worker_outcome abandon(struct worker *worker, enum frame_outcome why, cb_error *error) {
     cb_error ending = {0};
+    const double waited = timeout_seconds(worker);
     process_stop(&worker->process, why == FRAME_CLOSED ? GRACE_SECONDS : 0, &ending);
     worker->is_open = false;
     if (why == FRAME_LATE) {
-        cb_fail(error, CB_DEVICE_ERROR, "the worker hung: no answer in %g s (see --timeout)",
-                worker->launch->timeout_seconds);
+        cb_fail(error, CB_DEVICE_ERROR, "the worker hung: no answer in %.3g s (see --timeout)",
+                waited);
         return WORKER_HUNG;
     }
     cb_fail(error, CB_DEVICE_ERROR, "the worker %s",
@@ -77,14 +101,17 @@ static enum worker_outcome exchange(struct worker *worker, enum message_type typ
         wire_free(request);
         return WORKER_CRASHED;
     }
-    const double timeout = worker->launch->timeout_seconds;
-    const uint64_t deadline =
-        timeout > 0 ? now_ns() + (uint64_t)(timeout * (double)NS_PER_SECOND) : NO_DEADLINE;
-    enum frame_outcome outcome = frame_send(process->input, type, request, deadline);
+    enum frame_outcome outcome = frame_send(process->input, type, request, deadline(worker));
     wire_free(request);
-    uint32_t reply_type = 0;
-    if (outcome == FRAME_OK) {
-        outcome = frame_receive(process->output, &reply_type, &worker->reply, deadline);
+    uint32_t reply_type = MESSAGE_STILL_WORKING;
+    while (outcome == FRAME_OK && reply_type == MESSAGE_STILL_WORKING) {
+        outcome = frame_receive(process->output, &reply_type, &worker->reply, deadline(worker));
+    }
+    if (outcome == FRAME_OK && reply_type == MESSAGE_LAST_WORDS && worker->reply.len > 0) {
+        const size_t len = worker->reply.len;
+        cb_fail(error, CB_DEVICE_ERROR, "%.*s", len < 500 ? (int)len : 500, worker->reply.data);
+        worker_rest(worker);
+        return WORKER_CRASHED;
     }
     if (outcome == FRAME_OK && reply_type != type) {
         outcome = FRAME_GARBAGE;

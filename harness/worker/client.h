@@ -27,6 +27,13 @@ void worker_free(struct worker *worker);
 /* Ends the process until the next request needs one. */
 void worker_rest(struct worker *worker);
 
+/* Shortens the time-out for this worker's jobs, though not for opening; 0 restores it. */
+void worker_hurry(struct worker *worker, double seconds);
+
+/* For a signal handler: every request from now on fails rather than waits. */
+void workers_interrupt(void);
+bool workers_interrupted(void);
+
 /* The spec as the user typed it. */
 const char *worker_spec(const struct worker *worker);
 

@@ -11,6 +11,10 @@
 #define MAGIC "CBW"
 #define FIRST_READ_BYTES ((size_t)1 << 20)
 
+#define LONGEST_WAIT_MS 200 /* in case a signal came just before the wait began */
+
+volatile sig_atomic_t frame_interrupted;
+
 struct header {
     char magic[3];
     uint8_t version;
@@ -29,12 +33,12 @@ static enum frame_outcome transfer(int fd, short direction, uint8_t *data, size_
             return FRAME_CLOSED;
         } else {
             const uint64_t now = now_ns();
-            if (now >= deadline_ns) {
+            if (now >= deadline_ns || frame_interrupted) {
                 return FRAME_LATE;
             }
             const uint64_t left_ms = (deadline_ns - now) / 1000000 + 1;
             struct pollfd wait = {.fd = fd, .events = direction};
-            (void)poll(&wait, 1, left_ms < 60000 ? (int)left_ms : 60000);
+            (void)poll(&wait, 1, left_ms < LONGEST_WAIT_MS ? (int)left_ms : LONGEST_WAIT_MS);
         }
     }
     return FRAME_OK;

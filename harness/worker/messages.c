@@ -88,11 +88,19 @@ static void wire_job_request(struct wire *wire, struct job_request *job) {
         wire_u64(wire, &job->tag.len);
     }
     wire_bool(wire, &job->in_place);
+    wire_bool(wire, &job->alignment.from_start);
+    wire_u32(wire, &job->alignment.offset);
+    wire_u64(wire, &job->repeat_to);
+    wire_u64(wire, &job->chained_len);
+    wire->malformed |= job->alignment.offset > MAX_OFFSET ||
+                       job->repeat_to > (job->in.len ? CB_MAX_MESSAGE_BYTES : 0);
 }
 
 void wire_run_request(struct wire *wire, struct run_request *request) {
     wire_u32(wire, &request->op);
     wire_u64(wire, &request->flags);
+    wire_bool(wire, &request->fenced);
+    wire_u32(wire, &request->rounds);
     WIRE_EACH(wire, cb_key_material, request->keys, request->key_count, wire_key);
     WIRE_EACH(wire, struct job_request, request->jobs, request->job_count, wire_job_request);
     for (uint64_t i = 0; i < request->job_count; i++) {
@@ -106,10 +114,12 @@ static void wire_job_result(struct wire *wire, struct job_result *job) {
     wire_text(wire, &job->message);
     wire_bytes(wire, &job->out);
     wire_bytes(wire, &job->tag);
+    wire_text(wire, &job->trespass);
 }
 
 void wire_run_result(struct wire *wire, struct run_result *result) {
     WIRE_EACH(wire, struct job_result, result->jobs, result->job_count, wire_job_result);
+    wire_text(wire, &result->chatter);
 }
 
 void wire_bench_request(struct wire *wire, struct bench_request *request) {

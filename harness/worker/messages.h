@@ -9,9 +9,15 @@
 
 #define NO_KEY UINT64_MAX
 #define MAX_BENCH_THREADS 1024
+#define MAX_OFFSET 63
+#define MONTE_CARLO_ROUNDS 1000
+#define MAX_CHAINED_BYTES 8192
 
-/* A reply carries the type of its request. */
+/* A reply carries the type of its request. Notices may come before it. */
 enum message_type {
+    MESSAGE_STILL_WORKING = 0x100, /* a notice: the time-out starts again */
+    MESSAGE_LAST_WORDS = 0x101,    /* a notice: as bare text, why the worker is about to end */
+
     MESSAGE_SURVEY = 1,      /* nothing -> survey */
     MESSAGE_OPEN = 2,        /* the spec -> open_result */
     MESSAGE_RUN = 3,         /* run_request -> run_result */
@@ -39,11 +45,20 @@ struct open_result {
     cb_info info;
 };
 
+/* Where a fenced buffer lies. Zeroed, it ends at a guard page. */
+struct alignment {
+    bool from_start;
+    uint32_t offset; /* after a guard page, up to MAX_OFFSET */
+};
+
 struct job_request {
     uint64_t key; /* an index into the request's keys, or NO_KEY */
     cb_bytes in, iv, aad;
     cb_bytes tag; /* GCM: the tag to verify; to encrypt, only `len` counts and `data` may be NULL */
     bool in_place;
+    struct alignment alignment;
+    uint64_t repeat_to;   /* if not 0, `in` is repeated to this length */
+    uint64_t chained_len; /* ACVP's alternate Monte Carlo test: the length of every message */
 };
 
 struct run_request {
@@ -53,18 +68,22 @@ struct run_request {
     uint64_t key_count;
     const struct job_request *jobs;
     uint64_t job_count;
+    bool fenced;     /* buffers lie between guard pages, and inputs must stay as they were */
+    uint32_t rounds; /* if not 0, each job starts a Monte Carlo chain of this many */
 };
 
 struct job_result {
-    cb_status status;    /* the job's, or its key's if that could not be prepared */
-    const char *message; /* the cause of a failure; otherwise empty */
-    cb_bytes out;        /* also after CB_AUTH_FAILED, to show that no plaintext is left */
-    cb_bytes tag;        /* of GCM encryption */
+    cb_status status;     /* the job's, or its key's if that could not be prepared */
+    const char *message;  /* the cause of a failure; otherwise empty */
+    cb_bytes out;         /* also after CB_AUTH_FAILED, to show that no plaintext is left */
+    cb_bytes tag;         /* of GCM encryption; of an AES chain, the last output but one */
+    const char *trespass; /* what a fenced job wrote outside its output; otherwise empty */
 };
 
 struct run_result {
     const struct job_result *jobs;
     uint64_t job_count;
+    const char *chatter; /* a complaint, if the backend printed; otherwise empty */
 };
 
 /* The timed batch repeats the jobs of `work` until it has `batch` of them. */

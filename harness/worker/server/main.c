@@ -7,6 +7,8 @@
 #include <unistd.h>
 
 #include "harness/worker/frame.h"
+#include "harness/worker/server/chatter.h"
+#include "harness/worker/server/notice.h"
 #include "harness/worker/server/serve.h"
 
 static int requests, replies;
@@ -29,8 +31,7 @@ static void *exit_with_client(void *unused) {
 static bool claim_standard_streams(void) {
     requests = fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 3);
     replies = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 3);
-    return requests >= 0 && replies >= 0 && freopen("/dev/null", "r", stdin) &&
-           dup2(STDERR_FILENO, STDOUT_FILENO) >= 0;
+    return requests >= 0 && replies >= 0 && freopen("/dev/null", "r", stdin) && chatter_catch();
 }
 
 int main(int argc, char **argv) {
@@ -38,6 +39,7 @@ int main(int argc, char **argv) {
         (void)fprintf(stderr, "%s is started by cipherbed; see `cipherbed --help`\n", argv[0]);
         return 2;
     }
+    notice_direct_to(replies);
     pthread_t watcher;
     if (pthread_create(&watcher, NULL, exit_with_client, NULL) == 0) {
         pthread_detach(watcher);

@@ -3,9 +3,9 @@
 #include <string.h>
 
 #include "harness/core/ops.h"
-
-/* Output starts as this, so that a backend that writes nothing cannot match by luck. */
-#define UNWRITTEN 0xa5
+#include "harness/worker/server/fence.h"
+#include "harness/worker/server/layout.h"
+#include "harness/worker/server/monte_carlo.h"
 
 struct prepared_key {
     cb_key *key;
@@ -17,39 +17,22 @@ static const char *keep_message(struct arena *arena, const cb_error *error) {
     return arena_copy(arena, error->message, strlen(error->message));
 }
 
-static struct prepared_key *prepare_keys(cb_backend *backend, const struct run_request *request,
-                                         struct arena *arena) {
-    struct prepared_key *keys = arena_alloc(arena, request->key_count, sizeof *keys);
-    for (uint64_t i = 0; i < request->key_count; i++) {
-        cb_error error;
-        keys[i].status = cb_key_new(backend, request->op, &request->keys[i], &keys[i].key, &error);
-        keys[i].message = keys[i].status == CB_OK ? "" : keep_message(arena, &error);
+/* A fenced secret is spoilt once it is prepared, which exposes a backend that kept the pointer. */
+static struct prepared_key prepare_key(cb_backend *backend, const struct run_request *request,
+                                       cb_key_material material, struct arena *arena) {
+    uint8_t *copy = NULL;
+    if (request->fenced && material.secret.len > 0) {
+        copy = fence_alloc("the key", material.secret.len, (struct alignment){0});
+        material.secret.data = memcpy(copy, material.secret.data, material.secret.len);
     }
-    return keys;
-}
-
-static cb_job lay_out(cb_op op, const struct job_request *request, struct arena *arena) {
-    const uint64_t out_len = cb_op_output_length(op, request->in.len);
-    const uint64_t room =
-        request->in_place && request->in.len > out_len ? request->in.len : out_len;
-    uint8_t *out = memset(arena_alloc(arena, room, 1), UNWRITTEN, room);
-    /* A longer tag is refused before it is read. */
-    uint8_t *tag = memset(arena_alloc(arena, BLOCK_BYTES, 1), UNWRITTEN, BLOCK_BYTES);
-    if (request->tag.data && request->tag.len <= BLOCK_BYTES) {
-        memcpy(tag, request->tag.data, request->tag.len);
+    struct prepared_key prepared = {0};
+    cb_error error;
+    prepared.status = cb_key_new(backend, request->op, &material, &prepared.key, &error);
+    prepared.message = prepared.status == CB_OK ? "" : keep_message(arena, &error);
+    for (uint64_t i = 0; copy && i < material.secret.len; i++) {
+        copy[i] ^= 0xff;
     }
-    return (cb_job){
-        .in = request->in_place ? memcpy(out, request->in.data, request->in.len) : request->in.data,
-        .in_len = request->in.len,
-        .out = out,
-        .out_len = out_len,
-        .iv = request->iv.data,
-        .iv_len = request->iv.len,
-        .aad = request->aad.data,
-        .aad_len = request->aad.len,
-        .tag = tag,
-        .tag_len = request->tag.len,
-    };
+    return prepared;
 }
 
 /* Whether the job was turned away for a reason of its own, and left untouched. */
@@ -68,9 +51,44 @@ static const char *explain_alone(cb_backend *backend, cb_batch batch, cb_job job
                                                      : cb_status_name(status);
 }
 
+static cb_bytes tag_of(const struct run_request *request, const cb_job *job) {
+    const bool makes_tag = CB_OP_ALGORITHM(request->op) == CB_AES_GCM_ENC;
+    return (cb_bytes){job->tag, request->rounds ? BLOCK_BYTES : makes_tag ? job->tag_len : 0};
+}
+
+static void run_batch(cb_backend *backend, const struct run_request *request, cb_batch *batch,
+                      struct arena *arena, struct job_result *results) {
+    cb_error error = {0};
+    const cb_status first_failure = request->rounds
+                                        ? monte_carlo_run(backend, request, batch, arena, &error)
+                                        : cb_run(backend, batch, &error);
+    const char *first_message = keep_message(arena, &error);
+    for (uint64_t i = 0; i < batch->count; i++) {
+        const cb_job *job = &batch->jobs[i];
+        const struct job_request *wanted = job->user;
+        struct job_result *outcome = &results[wanted - request->jobs];
+        outcome->status = job->status;
+        outcome->trespass = request->fenced ? job_trespass(wanted, job, arena) : NULL;
+        if (job->status == CB_OK || job->status == CB_AUTH_FAILED) {
+            outcome->out = (cb_bytes){job->out, job->out_len};
+        }
+        if (job->status == CB_OK) {
+            outcome->tag = tag_of(request, job);
+        } else if (was_refused(job->status) && !request->rounds) {
+            outcome->message = explain_alone(backend, *batch, *job, arena);
+        } else {
+            outcome->message =
+                job->status == first_failure ? first_message : cb_status_name(job->status);
+        }
+    }
+}
+
 void run_jobs(cb_backend *backend, const struct run_request *request, struct arena *arena,
               struct run_result *result) {
-    struct prepared_key *keys = prepare_keys(backend, request, arena);
+    struct prepared_key *keys = arena_alloc(arena, request->key_count, sizeof *keys);
+    for (uint64_t i = 0; i < request->key_count; i++) {
+        keys[i] = prepare_key(backend, request, request->keys[i], arena);
+    }
     struct job_result *results = arena_alloc(arena, request->job_count, sizeof *results);
     cb_batch batch = {.size = sizeof batch,
                       .op = request->op,
@@ -85,34 +103,14 @@ void run_jobs(cb_backend *backend, const struct run_request *request, struct are
             continue;
         }
         cb_job *job = &batch.jobs[batch.count++];
-        *job = lay_out(request->op, wanted, arena);
+        *job = job_lay_out(request, wanted, arena);
         job->key = key.key;
-        job->user = &results[i];
+        job->user = (void *)wanted;
         job->status = CB_TOO_LARGE; /* stands if the batch has too many jobs to be read */
     }
-
-    cb_error error = {0};
-    const cb_status first_failure = cb_run(backend, &batch, &error);
-    const char *first_message = keep_message(arena, &error);
-    for (uint64_t i = 0; i < batch.count; i++) {
-        const cb_job *job = &batch.jobs[i];
-        struct job_result *outcome = job->user;
-        outcome->status = job->status;
-        if (job->status == CB_OK || job->status == CB_AUTH_FAILED) {
-            outcome->out = (cb_bytes){job->out, job->out_len};
-        }
-        if (job->status == CB_OK) {
-            outcome->tag = (cb_bytes){
-                job->tag, CB_OP_ALGORITHM(request->op) == CB_AES_GCM_ENC ? job->tag_len : 0};
-        } else if (was_refused(job->status)) {
-            outcome->message = explain_alone(backend, batch, *job, arena);
-        } else {
-            outcome->message =
-                job->status == first_failure ? first_message : cb_status_name(job->status);
-        }
-    }
+    run_batch(backend, request, &batch, arena, results);
     for (uint64_t i = 0; i < request->key_count; i++) {
         cb_key_free(keys[i].key);
     }
-    *result = (struct run_result){results, request->job_count};
+    *result = (struct run_result){.jobs = results, .job_count = request->job_count};
 }

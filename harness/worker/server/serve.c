@@ -3,7 +3,10 @@
 #include <stdlib.h>
 
 #include "harness/worker/server/bench.h"
+#include "harness/worker/server/chatter.h"
+#include "harness/worker/server/fence.h"
 #include "harness/worker/server/instructions.h"
+#include "harness/worker/server/monte_carlo.h"
 #include "harness/worker/server/run.h"
 #include "harness/worker/server/survey.h"
 
@@ -34,12 +37,20 @@ static bool serve_open(struct server *server, struct wire *request, struct wire 
 static bool serve_run(struct server *server, struct wire *request, struct wire *reply) {
     struct run_request run = {0};
     wire_run_request(request, &run);
-    if (!wire_finished(request) || !server->backend) {
+    if (!wire_finished(request) || !server->backend || (run.rounds && !monte_carlo_fits(&run))) {
         return false;
     }
+    struct arena *arena = &request->arena;
+    const char *before = chatter_take(arena);
     struct run_result result;
-    run_jobs(server->backend, &run, &request->arena, &result);
+    run_jobs(server->backend, &run, arena, &result);
+    const char *during = chatter_take(arena);
+    if (before || during) {
+        result.chatter = arena_printf(arena, "the backend printed to standard output%s: \"%s\"",
+                                      during ? "" : " before this job", during ? during : before);
+    }
     wire_run_result(reply, &result);
+    fence_free_all();
     return true;
 }
 

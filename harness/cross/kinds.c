@@ -1,0 +1,64 @@
+#include "harness/cross/kinds.h"
+
+static bool on_messages(const struct algorithm *a) {
+    return !works_on_numbers(a);
+}
+
+static bool on_ctr(const struct algorithm *a) {
+    return a->id == CB_AES_CTR;
+}
+
+static bool on_gcm(const struct algorithm *a) {
+    return a->authenticated;
+}
+
+static bool on_hmac(const struct algorithm *a) {
+    return a->key == KEY_HMAC;
+}
+
+static bool on_sha(const struct algorithm *a) {
+    return a->key == KEY_NONE;
+}
+
+static bool on_private(const struct algorithm *a) {
+    return a->key == KEY_RSA_PRIVATE;
+}
+
+static bool on_modexp(const struct algorithm *a) {
+    return a->key == KEY_MODEXP;
+}
+
+/* `random` comes first for every algorithm: its first batch is one small job, which pays for any
+ * set-up. */
+// clang-format off
+const struct kind kinds[] = {
+    {"random",         on_messages,      invent_messages,        .share = 1},
+    {"random",         works_on_numbers, invent_powers,          .share = 2, .any_size = true},
+    {"lengths",        on_messages,      invent_lengths,         .share = 1},
+    {"buffers",        on_messages,      invent_buffers,         .share = 0.5},
+    {"counter-carry",  on_ctr,           invent_counter_carries, .share = 1},
+    {"counter-wrap",   on_gcm,           invent_counter_wraps,   .share = 1},
+    {"iv-lengths",     on_gcm,           invent_iv_lengths,      .share = 1},
+    {"tags",           on_gcm,           invent_tags,            .share = 1},
+    {"hmac-keys",      on_hmac,          invent_hmac_keys,       .share = 0.5},
+    {"lanes",          on_messages,      invent_message_lanes,   .share = 1},
+    {"long-message",   on_messages,      invent_long_message,    .share = 0.5},
+    {"prime-shapes",   on_private,       invent_prime_shapes,    .share = 4},
+    {"edge-inputs",    works_on_numbers, invent_edge_inputs,     .share = 1, .any_size = true},
+    {"leading-zeros",  works_on_numbers, invent_leading_zeros,   .share = 1},
+    {"exponents",      works_on_numbers, invent_exponents,       .share = 1, .any_size = true},
+    {"even-moduli",    on_modexp,        invent_even_moduli,     .share = 1, .any_size = true},
+    {"limb-carries",   works_on_numbers, invent_limb_carries,    .share = 8},
+    {"lanes",          works_on_numbers, invent_power_lanes,     .share = 2},
+    {"vast-hash",      on_sha,           invent_vast_hash,       .share = 1, .is_vast = true},
+};
+// clang-format on
+const size_t kind_count = COUNT_OF(kinds);
+
+size_t lane_batch_size(struct draft *draft, size_t at_most) {
+    static const size_t lanes[] = {8, 16, 4, 32, 2, 6, 64, 12, 128, 24, 256, 48, 512, 1024};
+    const uint64_t pass = draft->round / COUNT_OF(lanes);
+    const size_t size = lanes[draft->round % COUNT_OF(lanes)] + 1 - pass % 3;
+    return size <= at_most && pass % 4 != 3 ? size
+                                            : draft_between(draft, 1, at_most < 70 ? at_most : 70);
+}

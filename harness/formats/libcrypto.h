@@ -1,0 +1,20 @@
+/* The few things that the checker works out for itself, with OpenSSL's libcrypto. */
+#ifndef HARNESS_FORMATS_LIBCRYPTO_H
+#define HARNESS_FORMATS_LIBCRYPTO_H
+
+#include "harness/formats/vector_case.h"
+
+/* Ends the program unless libcrypto succeeded; with valid arguments only memory can be lacking. */
+void libcrypto_must(bool succeeded);
+
+/* The key has 16, 24 or 32 bytes, and `in` is whole blocks. */
+cb_bytes libcrypto_aes_cbc(struct arena *arena, bool encrypt, cb_bytes key, const uint8_t iv[16],
+                           cb_bytes in);
+
+/* `op` is one of the HMACs. */
+cb_bytes libcrypto_hmac(struct arena *arena, cb_op op, cb_bytes key, cb_bytes in);
+
+/* The SHA of `unit` repeated to `len` bytes. */
+cb_bytes libcrypto_sha(struct arena *arena, cb_op op, cb_bytes unit, uint64_t len);
+
+#endif

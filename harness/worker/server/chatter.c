@@ -1,0 +1,70 @@
+#include "harness/worker/server/chatter.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+#define FORWARDED_BYTES 4096
+#define QUOTED_BYTES 60
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static int printed = -1;
+static size_t forwarded;
+static bool heard;
+static char quoted[QUOTED_BYTES + 1];
+
+/* One read at most, so that a backend that never stops printing cannot hold the lock. */
+static bool listen_once(void) {
+    char text[FORWARDED_BYTES];
+    const ssize_t len = read(printed, text, sizeof text - 1);
+    if (len > 0 && !heard) {
+        text[len] = '\0';
+        const size_t line = strcspn(text, "\n");
+        *(char *)mempcpy(quoted, text, line < QUOTED_BYTES ? line : QUOTED_BYTES) = '\0';
+        heard = true;
+    }
+    if (len > 0 && forwarded < FORWARDED_BYTES) {
+        forwarded += fwrite(text, 1, (size_t)len, stderr);
+    }
+    return len > 0;
+}
+
+/* Keeps the pipe from filling while the backend runs. */
+static void *keep_listening(void *unused) {
+    struct pollfd wait = {.fd = printed, .events = POLLIN};
+    while (poll(&wait, 1, -1) < 0 || wait.revents & POLLIN) {
+        pthread_mutex_lock(&lock);
+        listen_once();
+        pthread_mutex_unlock(&lock);
+    }
+    return unused;
+}
+
+bool chatter_catch(void) {
+    int ends[2];
+    pthread_t listener;
+    if (pipe2(ends, O_CLOEXEC) != 0 || dup2(ends[1], STDOUT_FILENO) < 0) {
+        return false;
+    }
+    printed = ends[0]; /* the other end stays open too, in case the backend closes its copy */
+    return fcntl(printed, F_SETFL, O_NONBLOCK) == 0 && setvbuf(stdout, NULL, _IOLBF, 0) == 0 &&
+           pthread_create(&listener, NULL, keep_listening, NULL) == 0 &&
+           pthread_detach(listener) == 0;
+}
+
+const char *chatter_take(struct arena *arena) {
+    if (printed < 0) {
+        return NULL;
+    }
+    (void)fflush(stdout);
+    pthread_mutex_lock(&lock);
+    for (int reads = 0; reads < 64 && listen_once(); reads++) {
+    }
+    const char *text = heard ? arena_copy(arena, quoted, strlen(quoted)) : NULL;
+    heard = false;
+    pthread_mutex_unlock(&lock);
+    return text;
+}
