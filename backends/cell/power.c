@@ -1,0 +1,311 @@
+/* RSA and modexp, for both variants of the arithmetic. */
+#include "backends/cell/adapter.h"
+#include "cell/host/modulus.h"
+
+#include <stdlib.h>
+
+_Static_assert(CELL_MAX_NUMBER_BYTES >= CB_MAX_NUMBER_BYTES, "the kernels must hold any number");
+
+enum { MPM_MAX_WINDOW = 4 };
+
+struct modulus {
+    size_t len;
+    uint8_t *constants;
+    size_t exponent_bits; /* of a secret exponent, all that its length allows */
+    size_t exponent_len;
+    uint8_t exponent[CELL_MAX_NUMBER_BYTES];
+};
+
+struct power_key {
+    const struct cell_lane_size *size; /* NULL for MPM */
+    struct modulus moduli[2];          /* p and q, or n alone */
+};
+
+/* One exponentiation. With no modulus it is an empty lane, and with no `out` its result is used up
+ * by the recombination. */
+struct lane {
+    const struct modulus *modulus;
+    struct cell_number in;
+    uint8_t *out;
+    size_t out_len;
+};
+
+/* Commands that all have the same program and steps. */
+struct phase {
+    const struct cell_lane_size *size;
+    unsigned steps;
+    size_t width; /* lanes to a command */
+    struct lane *lanes;
+};
+
+static size_t larger(size_t a, size_t b) {
+    return a > b ? a : b;
+}
+
+static size_t quads_for(size_t len) {
+    return larger(1, cell_round_up(len, CELL_QUAD) / CELL_QUAD);
+}
+
+/* The window that needs the fewest multiplications. A public exponent is usually sparse. */
+static size_t choose_window(const struct phase *phase, size_t bits) {
+    const size_t widest = phase->size ? phase->size->max_window : MPM_MAX_WINDOW;
+    size_t best = 1;
+    for (size_t window = 2; window <= widest && !(phase->steps & CELL_STEP_PUBLIC);
+         window += phase->size ? 1 : 2) {
+        if (((size_t)1 << window) + bits / window < ((size_t)1 << best) + bits / best) {
+            best = window;
+        }
+    }
+    return best;
+}
+
+static void add_number(struct cell_command *command, unsigned field, unsigned lane, size_t quads,
+                       struct cell_number number) {
+    const size_t len = CELL_QUAD * quads;
+    memcpy(cell_add_part(command, field, lane, len) + len - number.len, number.data, number.len);
+}
+
+static size_t lanes_in_use(const struct phase *phase, const struct lane *lanes) {
+    size_t count = 0;
+    while (count < phase->width && lanes[count].modulus) {
+        count++;
+    }
+    return count;
+}
+
+static size_t output_quads(const struct lane *lanes, size_t count) {
+    size_t len = 0;
+    for (size_t i = 0; i < count; i++) {
+        len = larger(len, lanes[i].out_len);
+    }
+    return quads_for(len);
+}
+
+static bool build(void *context, size_t index, struct cell_command *command) {
+    const struct phase *phase = context;
+    const struct lane *lanes = phase->lanes + index * phase->width;
+    const size_t count = lanes_in_use(phase, lanes);
+    size_t exponent_bits = 1, in_len = 0, payload = 0;
+    for (size_t i = 0; i < count; i++) {
+        exponent_bits = larger(exponent_bits, lanes[i].modulus->exponent_bits);
+        in_len = larger(in_len, lanes[i].in.len);
+        payload += cell_constants_len(phase->size, lanes[i].modulus->len);
+    }
+    const size_t window = choose_window(phase, exponent_bits);
+    exponent_bits = cell_round_up(exponent_bits, window);
+    const size_t exponent_quads = quads_for((exponent_bits + 7) / 8);
+    const size_t in_quads = quads_for(in_len), out_quads = output_quads(lanes, count);
+    payload += (exponent_quads + in_quads + out_quads) * CELL_QUAD * CELL_LANES;
+    if (!cell_command_new(command, payload)) {
+        return false;
+    }
+    cell_set(command, CELL_POWER_STEPS, phase->steps);
+    cell_set(command, CELL_POWER_WINDOW, window);
+    cell_set(command, CELL_POWER_EXPONENT_BITS, exponent_bits);
+    cell_set(command, CELL_POWER_EXPONENT_QUADS, exponent_quads);
+    cell_set(command, CELL_POWER_INPUT_BITS, 8 * in_len);
+    cell_set(command, CELL_POWER_INPUT_QUADS, in_quads);
+    cell_set(command, CELL_POWER_OUTPUT_QUADS, out_quads);
+    for (unsigned i = 0; i < count; i++) {
+        const struct modulus *modulus = lanes[i].modulus;
+        const size_t len = cell_constants_len(phase->size, modulus->len);
+        memcpy(cell_add_part(command, CELL_POWER_KEY, i, len), modulus->constants, len);
+        cell_set_lane(command, CELL_POWER_KEY_QUADS, i,
+                      cell_constant_quads(phase->size, modulus->len));
+        add_number(command, CELL_POWER_EXPONENT, i, exponent_quads,
+                   (struct cell_number){modulus->exponent, modulus->exponent_len});
+        add_number(command, CELL_POWER_INPUT, i, in_quads, lanes[i].in);
+    }
+    for (unsigned i = 0; i < CELL_LANES; i++) {
+        cell_add_part(command, CELL_POWER_OUTPUT, i, CELL_QUAD * out_quads);
+    }
+    return true;
+}
+
+static void finish(void *context, size_t index, const struct cell_command *command) {
+    const struct phase *phase = context;
+    const struct lane *lanes = phase->lanes + index * phase->width;
+    const size_t count = lanes_in_use(phase, lanes), len = CELL_QUAD * output_quads(lanes, count);
+    for (unsigned i = 0; i < count; i++) {
+        if (lanes[i].out) {
+            const uint8_t *end = cell_part(command, CELL_POWER_OUTPUT, i) + len;
+            memcpy(lanes[i].out, end - lanes[i].out_len, lanes[i].out_len);
+        }
+    }
+}
+
+/* The tasks whose keys need one program. */
+struct share {
+    const struct cell_lane_size *size;
+    size_t count;
+    cb_task **tasks;
+    uint8_t *powers; /* split=crt: room for each task's two, each as long as the task */
+};
+
+static const struct modulus *modulus_of(const cb_task *task, size_t which) {
+    return &((const struct power_key *)task->key)->moduli[which];
+}
+
+static uint8_t *power_of(const struct share *share, size_t task, size_t which) {
+    return share->powers + (2 * task + which) * share->tasks[task]->len;
+}
+
+static void lay_out(const struct share *share, cb_op op, size_t i, const struct phase *phase) {
+    const cb_task *task = share->tasks[i];
+    const struct cell_number in = {task->in, task->len};
+    if (CB_OP_ALGORITHM(op) != CB_RSA_PRIVATE) {
+        const struct modulus *n = modulus_of(task, 0);
+        phase->lanes[i] = (struct lane){n, in, task->out, n->len};
+        return;
+    }
+    for (size_t which = 0; which < 2; which++) {
+        const struct modulus *prime = modulus_of(task, which);
+        if (phase->steps & CELL_STEP_RECOMBINE) {
+            const struct cell_number source =
+                share->powers ? (struct cell_number){power_of(share, i, which), prime->len} : in;
+            phase->lanes[2 * i + which] =
+                (struct lane){prime, source, which ? NULL : task->out, task->len};
+        } else { /* commands of p's and commands of q's alternate */
+            const size_t command = 2 * (i / phase->width) + which;
+            phase->lanes[command * phase->width + i % phase->width] =
+                (struct lane){prime, in, power_of(share, i, which), prime->len};
+        }
+    }
+}
+
+static cb_status run_phase(struct cell_device *device, const struct share *share, cb_op op,
+                           unsigned steps, cb_error *error) {
+    const bool recombining = steps & CELL_STEP_RECOMBINE;
+    const bool halves = CB_OP_ALGORITHM(op) == CB_RSA_PRIVATE && !recombining;
+    const size_t lanes_a_task = recombining ? 2 : 1;
+    const size_t width = share->size ? CELL_LANES : lanes_a_task;
+    const size_t count = cell_round_up(lanes_a_task * share->count, width) * (halves ? 2 : 1);
+    struct phase phase = {share->size, steps, width, calloc(count, sizeof(struct lane))};
+    if (!phase.lanes) {
+        return cell_no_memory(error);
+    }
+    for (size_t i = 0; i < share->count; i++) {
+        lay_out(share, op, i, &phase);
+    }
+    const struct cell_program *program = share->size ? &share->size->program : &cell_mpm_program;
+    const struct cell_queue queue = {program, count / width, &phase, build, finish};
+    const cb_status status = cell_run_queue(device, &queue, error);
+    free(phase.lanes);
+    return status;
+}
+
+static cb_status run_split(struct cell_device *device, struct share share, cb_op op,
+                           cb_error *error) {
+    const size_t len = 2 * share.count * share.tasks[0]->len;
+    share.powers = malloc(len);
+    if (!share.powers) {
+        return cell_no_memory(error);
+    }
+    cb_status status = run_phase(device, &share, op, CELL_STEP_POWER, error);
+    if (status == CB_OK) {
+        status = run_phase(device, &share, op, CELL_STEP_RECOMBINE, error);
+    }
+    cb_wipe(share.powers, len);
+    free(share.powers);
+    return status;
+}
+
+static cb_status run_share(struct cell_device *device, const struct share *share, cb_op op,
+                           cb_error *error) {
+    switch (CB_OP_ALGORITHM(op)) {
+    case CB_RSA_PRIVATE:
+        return device->split_crt
+                   ? run_split(device, *share, op, error)
+                   : run_phase(device, share, op, CELL_STEP_POWER | CELL_STEP_RECOMBINE, error);
+    case CB_RSA_PUBLIC:
+        return run_phase(device, share, op, CELL_STEP_POWER | CELL_STEP_PUBLIC, error);
+    default:
+        return run_phase(device, share, op, CELL_STEP_POWER, error);
+    }
+}
+
+/* Keys of one length may need different programs, if their primes are unequal. */
+static cb_status run(struct cell_device *device, cb_work *work, cb_error *error) {
+    cb_task **tasks = calloc(work->count, sizeof(cb_task *));
+    if (!tasks) {
+        return cell_no_memory(error);
+    }
+    cb_status status = CB_OK;
+    for (size_t size = 0; size < (device->mpm ? 1 : CELL_LANE_SIZES) && status == CB_OK; size++) {
+        struct share share = {.size = device->mpm ? NULL : &cell_lane_sizes[size], .tasks = tasks};
+        for (size_t i = 0; i < work->count; i++) {
+            if (((const struct power_key *)work->tasks[i].key)->size == share.size) {
+                tasks[share.count++] = &work->tasks[i];
+            }
+        }
+        status = share.count ? run_share(device, &share, work->op, error) : CB_OK;
+    }
+    free(tasks);
+    return status;
+}
+
+static void free_key(void *prepared) {
+    struct power_key *key = prepared;
+    for (size_t i = 0; i < CB_COUNT(key->moduli); i++) {
+        if (key->moduli[i].constants) {
+            cb_wipe(key->moduli[i].constants, cell_constants_len(key->size, key->moduli[i].len));
+            free(key->moduli[i].constants);
+        }
+    }
+    cb_wipe(key, sizeof *key);
+    free(key);
+}
+
+static bool set_modulus(struct power_key *key, size_t which, cb_bytes n, cb_bytes exponent,
+                        cb_bytes q_inverse) {
+    struct modulus *modulus = &key->moduli[which];
+    modulus->len = n.len;
+    modulus->exponent_len = exponent.len;
+    modulus->exponent_bits = 8 * exponent.len;
+    memcpy(modulus->exponent, exponent.data, exponent.len);
+    modulus->constants = malloc(cell_constants_len(key->size, n.len));
+    if (modulus->constants) {
+        cell_write_constants(key->size, (struct cell_number){n.data, n.len},
+                             (struct cell_number){q_inverse.data, q_inverse.len},
+                             modulus->constants);
+    }
+    return modulus->constants != NULL;
+}
+
+static bool set_moduli(struct power_key *key, cb_op op, const cb_key_material *material) {
+    const cb_bytes none = {0};
+    if (CB_OP_ALGORITHM(op) == CB_RSA_PRIVATE) {
+        return set_modulus(key, 0, material->p, material->dp, material->qinv) &&
+               set_modulus(key, 1, material->q, material->dq, none);
+    }
+    if (CB_OP_ALGORITHM(op) == CB_MODEXP) {
+        return set_modulus(key, 0, material->n, material->d, none);
+    }
+    const bool made = set_modulus(key, 0, material->n, material->e, none);
+    for (unsigned bit = 0x80; bit > material->e.data[0]; bit >>= 1) {
+        key->moduli[0].exponent_bits--;
+    }
+    return made;
+}
+
+static cb_status prepare(struct cell_device *device, cb_op op, const cb_key_material *material,
+                         void **prepared, cb_error *error) {
+    if (material->n.data[material->n.len - 1] % 2 == 0) {
+        return cb_fail(error, CB_UNSUPPORTED, "cell needs an odd modulus");
+    }
+    struct power_key *key = calloc(1, sizeof *key);
+    if (!key) {
+        return cell_no_memory(error);
+    }
+    const bool crt = CB_OP_ALGORITHM(op) == CB_RSA_PRIVATE;
+    const size_t len = crt ? larger(material->p.len, material->q.len) : material->n.len;
+    key->size = device->mpm ? NULL : cell_lane_size_for(len);
+    if (!set_moduli(key, op, material)) {
+        free_key(key);
+        return cell_no_memory(error);
+    }
+    *prepared = key;
+    return CB_OK;
+}
+
+const struct cell_family cell_power_family = {prepare, free_key, run};

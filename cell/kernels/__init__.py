@@ -1,0 +1,1 @@
+"""The SPU programs, written in the notation of `spuasm`."""

@@ -1,0 +1,200 @@
+"""The program for AES's modes, GCM and GHASH."""
+
+from collections.abc import Callable
+
+from spuasm.ir import Function
+from spuasm.notation import (
+    QUAD,
+    Reg,
+    Value,
+    advance,
+    buffer,
+    in_register,
+    load,
+    op,
+    routine,
+    select,
+    splat,
+    store,
+    sweep,
+    unless,
+    variable,
+    when,
+    words,
+)
+
+from .aes_cipher import cipher
+from .ghash import ghash_blocks
+from .protocol import Aes, AesKey, Mode
+from .runtime import (
+    CHUNK_BYTES,
+    GET,
+    HEADER,
+    LANES,
+    PUT,
+    Chunk,
+    field,
+    lane_addresses,
+    largest_lane,
+    serve,
+    stream,
+    transfer,
+    wait,
+)
+
+BLOCKS_AT_ONCE = 8
+_KEYS = [buffer(f"key_{lane}", AesKey.TABLES if lane else AesKey.QUADS) for lane in range(LANES)]
+_TABLES = advance(_KEYS[0], AesKey.TABLES)
+_ZEROS, _COUNTERS = (buffer(name, CHUNK_BYTES // QUAD) for name in ("zeros", "counters"))
+_IV, _HASH = advance(HEADER, Aes.IV), advance(HEADER, Aes.TAG)
+_LAST_WORD = bytes(12) + b"\xff" * 4
+
+
+def _for_the_key_size(emit: Callable[[int], None]) -> None:
+    for rounds in (10, 12, 14):
+        with when(field(Aes.ROUNDS).equals(rounds)):
+            emit(rounds)
+
+
+@routine
+def aes_blocks(
+    rounds: int, decrypting: bool, out: Value, source: Value, masks: Value, size: Value
+) -> None:
+    """out = cipher(source) ^ masks, which serves every mode but one. `size` is rounded up."""
+    keys = cipher(decrypting).load_keys(_KEYS[0], rounds)
+    for to, at, mask in sweep(in_register(size) >> 4, BLOCKS_AT_ONCE, out, source, masks):
+        blocks = [load(at, i) for i in range(BLOCKS_AT_ONCE)]
+        for i, block in enumerate(cipher(decrypting).apply(blocks, [keys] * BLOCKS_AT_ONCE)):
+            store(block ^ load(mask, i), to, i)
+
+
+def _crypt(decrypting: bool, out: Value, source: Value, masks: Value, size: Value) -> None:
+    _for_the_key_size(lambda rounds: aes_blocks(rounds, decrypting, out, source, masks, size))
+
+
+@routine
+def cbc_encrypt_blocks(rounds: int, out: Value, source: Value, sizes: Reg) -> None:
+    """A block waits for the one before, so four messages go side by side."""
+    keys = [cipher(False).load_keys(schedule, rounds) for schedule in _KEYS]
+    chains = [variable(load(_IV, lane)) for lane in range(LANES)]
+    outs, sources = lane_addresses(out), lane_addresses(source)
+    for (offset,) in sweep(largest_lane(sizes) >> 4, 1, 0):
+        blocks = [op.lqx(at, offset) ^ chain for at, chain in zip(sources, chains, strict=True)]
+        for lane, block in enumerate(cipher(False).apply(blocks, keys)):
+            op.stqx(block, outs[lane], offset)
+            chains[lane].set(block)
+    for lane, chain in enumerate(chains):
+        store(chain, _IV, lane)
+
+
+@routine
+def make_counters(size: Value, carrying: Value) -> None:
+    """Fills the counters from the IV, and advances it. If `carrying` is all ones, the low word's
+    overflow reaches the other three."""
+    first = load(_IV)
+    low, full = splat(first, 3), first.equals(-1)
+    # A carry reaches a word if those between it and the low word are full.
+    reached = op.shufb(full, -1, words(1, 2, 4, 4)) & op.shufb(full, -1, words(2, 4, 4, 4))
+    wrapped = first - (reached & carrying)
+
+    def counter(count: Reg) -> Reg:
+        return select(_LAST_WORD, count, select(op.clgt(low, count), wrapped, first))
+
+    blocks, count = in_register(size) >> 4, variable(low)
+    for (to,) in sweep(blocks, BLOCKS_AT_ONCE, _COUNTERS):
+        for i in range(BLOCKS_AT_ONCE):
+            store(counter(count + i), to, i)
+        count.set(count + BLOCKS_AT_ONCE)
+    store(counter(low + blocks), _IV)
+
+
+def _hash(source: Value, size: Value) -> None:
+    store(ghash_blocks(load(_HASH), _TABLES, source, size), _HASH)
+
+
+@routine
+def hash_stream(offset: Reg, size: Reg) -> None:
+    stream(1, offset, size, lambda chunk: _hash(chunk.source, chunk.sizes), write_back=False)
+
+
+def _is(*modes: Mode) -> Reg:
+    return in_register(1) << field(Aes.MODE) & sum(1 << mode for mode in modes)
+
+
+def _hash_ciphertext(chunk: Chunk) -> None:
+    """What was encrypted past the text's end must hash as zeros."""
+    with unless(chunk.left):
+        last = chunk.destination + chunk.sizes - QUAD
+        store(op.andc(load(last), op.fsmb(in_register(0xFFFF) >> field(Aes.LAST_BYTES))), last)
+    _hash(chunk.destination, chunk.sizes)
+
+
+def _process(chunk: Chunk) -> None:
+    source, destination, size, _ = chunk
+    with when(_is(Mode.ECB_ENCRYPT)):
+        _crypt(False, destination, source, _ZEROS, size)
+    with when(_is(Mode.ECB_DECRYPT, Mode.CBC_DECRYPT)):
+        store(load(_IV), source, -1)
+        store(load(source + size, -1), _IV)
+        masks = select(field(Aes.MODE).equals(Mode.CBC_DECRYPT), source - QUAD, _ZEROS)
+        _crypt(True, destination, source, masks, size)
+    with when(_is(Mode.CTR, Mode.GCM_ENCRYPT, Mode.GCM_DECRYPT)):
+        make_counters(size, field(Aes.MODE).equals(Mode.CTR))
+        _crypt(False, destination, _COUNTERS, source, size)
+        with when(_is(Mode.GCM_ENCRYPT)):
+            _hash_ciphertext(chunk)
+        with when(_is(Mode.GCM_DECRYPT)):
+            _hash(source, size)
+
+
+@routine
+def crypt_stream() -> None:
+    stream(1, field(Aes.TEXT), field(Aes.TEXT_BYTES), _process, write_back=True)
+
+
+@routine
+def cbc_encrypt() -> None:
+    def process(chunk: Chunk) -> None:
+        _for_the_key_size(
+            lambda rounds: cbc_encrypt_blocks(rounds, chunk.destination, chunk.source, chunk.sizes)
+        )
+
+    for lane in range(1, LANES):
+        transfer(GET, _KEYS[lane], splat(field(Aes.KEY), lane), QUAD * AesKey.TABLES)
+    stream(LANES, field(Aes.TEXT), field(Aes.TEXT_BYTES), process, write_back=True)
+
+
+@routine
+def gcm() -> None:
+    with when(field(Aes.LONG_IV_BYTES)):
+        hash_stream(field(Aes.LONG_IV), field(Aes.LONG_IV_BYTES))
+        store(load(_HASH), _IV)
+        store(0, _HASH)
+    first_counter = load(_IV)
+    store(first_counter + (1).to_bytes(QUAD), _IV)
+    hash_stream(field(Aes.AAD), field(Aes.AAD_BYTES))
+    crypt_stream()
+    wait(1)  # for the key, if there has been nothing to stream
+    _hash(advance(HEADER, Aes.LENGTHS), QUAD)
+    store(first_counter, _COUNTERS)
+    _crypt(False, _COUNTERS, _COUNTERS, _ZEROS, QUAD)
+    store(load(_HASH) ^ load(_COUNTERS), _HASH)
+
+
+def main() -> Function:
+    def handle() -> None:
+        hashing = _is(Mode.GCM_ENCRYPT, Mode.GCM_DECRYPT, Mode.GHASH)
+        key_bytes = select(hashing > 0, QUAD * AesKey.QUADS, QUAD * AesKey.TABLES)
+        transfer(GET, _KEYS[0], field(Aes.KEY), key_bytes)
+        with when(_is(Mode.ECB_ENCRYPT, Mode.ECB_DECRYPT, Mode.CBC_DECRYPT, Mode.CTR)):
+            crypt_stream()
+        with when(_is(Mode.CBC_ENCRYPT)):
+            cbc_encrypt()
+        with when(hashing):
+            with when(_is(Mode.GHASH)):
+                hash_stream(field(Aes.AAD), field(Aes.AAD_BYTES))
+            with unless(_is(Mode.GHASH)):
+                gcm()
+            transfer(PUT, _HASH, QUAD * Aes.TAG, QUAD)
+
+    return serve(handle)
