@@ -195,12 +195,16 @@ static uint32_t bank_conflicts(const struct access *access, uint32_t lanes) {
     return conflicts;
 }
 
-static _Noreturn void report_race(const struct access *access, uint32_t lane, struct race race) {
-    char problem[160];
-    snprintf(problem, sizeof problem, "races with a %s by %s %u on line %u",
-             race.wrote ? "store" : "load", race.lane < 0 ? "warp" : "thread",
-             race.lane < 0 ? race.warp : race.warp * LANES + (uint32_t)race.lane, race.line);
-    fail(access, lane, SIM_BAD_KERNEL, "shared", problem);
+static void check_race(const struct access *access, uint32_t lane) {
+    struct race race;
+    if (races_access(&access->block->races, access->instruction, access->warp->index, lane,
+                     (uint32_t)access->address[lane], access->size, &race)) {
+        char problem[160];
+        snprintf(problem, sizeof problem, "races with a %s by %s %u on line %u",
+                 race.wrote ? "store" : "load", race.lane < 0 ? "warp" : "thread",
+                 race.lane < 0 ? race.warp : race.warp * LANES + (uint32_t)race.lane, race.line);
+        fail(access, lane, SIM_BAD_KERNEL, "shared", problem);
+    }
 }
 
 static void access_shared(const struct access *access, uint32_t lanes) {
@@ -208,7 +212,6 @@ static void access_shared(const struct access *access, uint32_t lanes) {
     block->counters->shared_accesses++;
     FOR_LANES_IN(lane, lanes) {
         uint64_t offset = access->address[lane];
-        struct race race;
         check_alignment(access, lane, "shared");
         /* A gap is longer than any access, so one cannot hide between the ends. */
         if (!region_holds(&block->shared, offset, access->size) ||
@@ -216,10 +219,8 @@ static void access_shared(const struct access *access, uint32_t lanes) {
              UNOWNED)) {
             fail(access, lane, SIM_BAD_ADDRESS, "shared", "is out of bounds");
         }
-        if (!block->shared_is_stable &&
-            races_access(&block->races, access->instruction, access->warp->index, lane,
-                         (uint32_t)offset, access->size, &race)) {
-            report_race(access, lane, race);
+        if (!block->shared_is_stable) {
+            check_race(access, lane);
         }
         transfer(access, lane, "shared", block->shared.data + offset,
                  block->shared.written + offset);
@@ -248,10 +249,10 @@ static void access_generic(struct access *access, uint32_t lanes) {
 }
 
 /* The quick way for whole words, or vectors of them, within one region: the same checks as above,
- * with no branch on any one lane. Idle lanes repeat an active one's offset. Gives false, having done
- * nothing, if something is amiss. */
-INLINED bool transfer_words(const struct access *access, uint32_t lanes, const struct region *region,
-                            const uint32_t *offsets, size_t elements) {
+ * with no branch on any one lane. Idle lanes repeat an active one's offset. Gives false, having
+ * done nothing, if something is amiss. */
+INLINED bool transfer_words(const struct access *access, uint32_t lanes,
+                            const struct region *region, const uint32_t *offsets, size_t elements) {
     const struct instruction *instruction = access->instruction;
     row *rows = access->warp->rows, values[4];
     uint8_t *data = region->data, *written = region->written;
@@ -307,11 +308,15 @@ INLINED bool quickly_load_shared(struct access *access, uint32_t lanes) {
     }
     block->counters->shared_accesses++;
     bool has_a_bank_each = __builtin_popcount(banks) == __builtin_popcount(lanes);
-    if (differences && !(access->size == BANK_BYTES && has_a_bank_each)) {
+    bool may_conflict = differences && !(access->size == BANK_BYTES && has_a_bank_each);
+    if (may_conflict || !block->shared_is_stable) {
         for (size_t lane = 0; lane < LANES; lane++) {
             access->address[lane] = offsets[lane];
         }
-        block->counters->bank_conflicts += bank_conflicts(access, lanes);
+        FOR_LANES_IN(lane, block->shared_is_stable ? 0 : lanes) {
+            check_race(access, lane);
+        }
+        block->counters->bank_conflicts += may_conflict ? bank_conflicts(access, lanes) : 0;
     }
     return true;
 }
@@ -374,7 +379,7 @@ VECTORISED static void dispatch(struct access *access, uint32_t lanes) {
                                (space != SPACE_SHARED || access->block->shared_is_stable);
     bool moves_words =
         instruction->opcode != OP_ATOM && instruction->type.bits == 32 && !instruction->wide_out;
-    if (moves_words && space == SPACE_SHARED && reads_stable_memory &&
+    if (moves_words && space == SPACE_SHARED && instruction->opcode == OP_LD &&
         !(instruction->wide_in & 1) && quickly_load_shared(access, lanes)) {
         return;
     }

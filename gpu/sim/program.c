@@ -97,8 +97,8 @@ struct packing {
     uint32_t *next_free;
 };
 
-/* nvcc moves a constant into a register wherever inline assembly wants one, and the quick forms need
- * to see it. Such a move is still counted, but does nothing. */
+/* nvcc moves a constant into a register wherever inline assembly wants one, and the quick forms
+ * need to see it. Such a move is still counted, but does nothing. */
 static void propagate_constants(struct program *program, struct lifetime *lifetimes) {
     struct instruction *code = program->code, *end = code + program->length;
     for (size_t i = 0; i < program->constant_count; i++) {

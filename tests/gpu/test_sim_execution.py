@@ -38,7 +38,8 @@ def test_lanes_reconverge_although_one_arm_lies_after_the_join():
 
 
 def test_each_lane_keeps_its_carry_while_others_run():
-    body = f"""{ODD} add.cc.u32 %r0, %t, -16; @%p0 add.cc.u32 %r0, %t, -4; addc.u32 %r0, 0, 0; {KEEP}"""
+    body = f"""{ODD} add.cc.u32 %r0, %t, -16; @%p0 add.cc.u32 %r0, %t, -4;
+    addc.u32 %r0, 0, 0; {KEEP}"""
     assert run(body) == [int(t >= (4 if t % 2 else 16)) for t in range(32)]
 
 
@@ -53,6 +54,21 @@ def test_a_warp_may_wait_for_a_later_one():
     body = f"""setp.eq.u32 %p0, %t, 63; @%p0 st.volatile.global.u32 [%in], 7;
     poll: ld.volatile.global.u32 %r0, [%in]; setp.eq.u32 %p0, %r0, 0; @%p0 bra poll; {KEEP}"""
     assert run(body, threads=64) == [7] * 64
+
+
+def test_a_register_is_a_constant_only_if_nothing_else_writes_it():
+    body = f"""{ODD} mov.u32 %r5, 0x0123; mov.u32 %r6, %r5; mov.u32 %r7, 1; @%p0 mov.u32 %r7, 2;
+    prmt.b32 %r0, %t, 0, %r6; add.u32 %r0, %r0, %r7; {KEEP}"""
+    assert run(body) == [(t << 24) + 1 + t % 2 for t in range(32)]
+
+
+@pytest.mark.parametrize("space", ["global", "shared"])
+def test_idle_lanes_neither_load_nor_fault(space):
+    base = {"global": "mad.wide.u32 %d0, %r5, 4, %in;", "shared": "mad.lo.u32 %r6, %r5, 4, tile;"}
+    body = f"""{TILE} {ODD} mad.lo.u32 %r3, %t, 4, tile; st.shared.u32 [%r3], %t; bar.sync 0;
+    selp.u32 %r5, %t, 1000000, %p0; {base[space]} mov.u32 %r0, 99;
+    @%p0 ld.{space}.u32 %r0, [{"%d0" if space == "global" else "%r6"}]; {KEEP}"""
+    assert run(body, range(32)) == [t if t % 2 else 99 for t in range(32)]
 
 
 def test_jump_table():
@@ -196,7 +212,8 @@ def test_one_generic_access_reaches_several_spaces():
     body = f"""{TILE} .local .align 4 .b8 own[8]; {ODD}
     cvta.shared.u64 %d0, tile; mad.wide.u32 %d1, %t, 4, %d0; cvta.local.u64 %d2, own;
     selp.u64 %d3, %d1, %d2, %p0; st.u32 [%d3+4], %t; cvta.to.shared.u64 %d1, %d1;
-    isspacep.shared %p1, %d3; @%p1 ld.shared.u32 %r0, [%d1+4]; @!%p1 ld.local.u32 %r0, [own+4]; {KEEP}"""
+    isspacep.shared %p1, %d3; @%p1 ld.shared.u32 %r0, [%d1+4];
+    @!%p1 ld.local.u32 %r0, [own+4]; {KEEP}"""
     assert run(body, threads=64) == list(range(64))
 
 
@@ -219,7 +236,8 @@ def calling(name, guard=""):
 def test_nested_and_guarded_calls():
     before = f""".func (.param .b32 y) halve(.param .b32 x);
     .func (.param .b32 y) twice(.param .b32 x) {{
-        .reg .b32 %r<1>; ld.param.u32 %r0, [x]; {calling("halve") * 2} st.param.b32 [y], %r0; ret; }}
+        .reg .b32 %r<1>; ld.param.u32 %r0, [x]; {calling("halve") * 2}
+        st.param.b32 [y], %r0; ret; }}
     .func (.param .b32 y) halve(.param .b32 x) {{
         .reg .b32 %r<2>; .reg .pred %p0; ld.param.u32 %r0, [x]; st.param.b32 [y], %r0;
         setp.lt.u32 %p0, %r0, 10; @%p0 ret; shr.u32 %r1, %r0, 1; st.param.b32 [y], %r1; ret; }}"""

@@ -20,6 +20,24 @@ TWINS = {
     "global load past the end": ("ld.global.u32 %r0, [%in+?];", 16, 12, "offset 16 of .* 16 bytes"),
     "global load before the start": ("ld.global.u8 %r0, [%in+?];", -1, 0, "bounds: offset -1 "),
     "global store": ("st.global.u32 [%mine+?], 0;", 4, 0, "ILLEGAL_ADDRESS.*thread 63.*bounds"),
+    "global load by each lane": (
+        "mad.wide.u32 %d0, %r1, ?, %in; ld.global.u32 %r0, [%d0];",
+        16,
+        12,
+        "thread 1: .*bounds",
+    ),
+    "global load 4 GiB away": (
+        "mad.wide.u32 %d0, %r1, ?, 0; mad.lo.u64 %d0, %d0, 4, %in; ld.global.u32 %r0, [%d0];",
+        1 << 30,
+        1,
+        "thread 1: .*offset 4294967296 ",
+    ),
+    "unwritten words": (
+        "? st.global.u32 [%mine], 0; ld.global.u32 %r0, [%mine];",
+        "@!%p0",
+        "",
+        "thread 1: .*unwritten",
+    ),
     "null pointer": ("mov.u64 %d0, ?; ld.u32 %r0, [%d0];", 0, "%in", "in no allocation"),
     "pointer sum in 32 bits": (
         "mov.b64 {%r0, %r1}, %in; add.cc.u32 %r0, %r0, 256; ?.u32 %r1, %r1, 0;"

@@ -30,7 +30,7 @@ def clamp(number, kind):
 
 
 def case(text, result, sources, model):
-    """`text` computes D from A, B, C and E; without operands it is one instruction on all of them."""
+    """`text` computes D from A, B, C and E; a bare mnemonic takes them in that order."""
     if " " not in text:
         text = f"{text} D, {', '.join('ABCE'[: len(sources)])};"
     CASES.append(pytest.param(text, result, sources, model, id=re.sub(r"\W+", "_", text)))
