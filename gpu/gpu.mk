@@ -10,3 +10,51 @@ NVCC := $(firstword $(wildcard $(VENV)/lib/python3*/site-packages/nvidia/cu13/bi
     $(shell command -v nvcc) $(wildcard /usr/local/cuda/bin/nvcc))
 endif
 CUDA_INCLUDE := $(if $(NVCC),$(dir $(NVCC))../include)
+CUDA_FLAGS := $(if $(NVCC),-isystem $(CUDA_INCLUDE))
+CUDA_FIX := run make with access to PyPI, or give it a CUDA toolkit's compiler as NVCC=
+ifeq ($(and $(NVCC),$(wildcard $(CUDA_INCLUDE)/cuda.h)),)
+CUDA_MISSING := NVIDIA's compiler, or its cuda.h, is not installed
+else ifeq ($(shell $(CC) -x c++ -fsyntax-only /dev/null 2>/dev/null && echo yes),)
+CUDA_MISSING := nvcc needs a C++ compiler, and $(CC) is not one
+CUDA_FIX := install g++, then run make
+endif
+
+GPU_SHARED_SOURCES := $(wildcard gpu/adapter/*.c gpu/host/*.c)
+OPENCL_HOST_SOURCES := $(wildcard gpu/opencl/*.c) gpu/opencl/sources.S
+CUDA_HOST_SOURCES := gpu/cuda/device.c gpu/cuda/ptx.S
+CUDA_CUBIN_SOURCES := gpu/cuda/cubins.S
+FLAGS_gpu/cuda/ := $(CUDA_FLAGS)
+
+# ---- The kernels. Every cubin is assembled from the one PTX file, which is what cuda-sim runs. They
+# do not depend on the host's flags, so the sanitized build shares them.
+
+KERNEL_BUILD ?= $(dir $(DEPS))gpu
+KERNEL_SOURCES := $(wildcard gpu/kernels/*)
+KERNEL_PTX := $(KERNEL_BUILD)/kernels.ptx
+
+# A cubin also serves the later architectures of its major version, so one for each is enough.
+ifndef CUDA_ARCHS
+CUDA_ARCHS := 90
+endif
+KERNEL_CUBINS := $(CUDA_ARCHS:%=$(KERNEL_BUILD)/sm_%.cubin)
+
+$(KERNEL_BUILD)/compiler: FORCE
+	@$(call write_if_changed,$(call quote,$(shell $(NVCC) --version | tail -n 1)))
+$(KERNEL_BUILD)/architectures: FORCE
+	@$(call write_if_changed,$(CUDA_ARCHS))
+
+# Only device code is compiled, so the version of the host's compiler does not matter.
+$(KERNEL_PTX): $(KERNEL_SOURCES) $(KERNEL_BUILD)/compiler
+	$(call step,NVCC,$@) $(NVCC) --allow-unsupported-compiler -arch=compute_75 -ptx \
+	    $(if $(filter 1,$(WERROR)),-Werror all-warnings) gpu/kernels/kernels.cu -o $@
+
+# The log tells each kernel's registers, stack and spills.
+$(KERNEL_BUILD)/sm_%.cubin: $(KERNEL_PTX)
+	$(call step,PTXAS,$@) $(NVCC) -arch=sm_$* -cubin -Xptxas -v $< -o $@ 2>$(@:.cubin=.log) || \
+	    { cat $(@:.cubin=.log) >&2; exit 1; }
+
+$(call objects,gpu/opencl/sources.S): $(KERNEL_SOURCES)
+$(call objects,gpu/cuda/ptx.S): $(KERNEL_PTX)
+$(call objects,gpu/cuda/cubins.S): $(KERNEL_CUBINS) $(KERNEL_BUILD)/architectures
+FLAGS_gpu/cuda/ptx.S := -Wa,-I$(KERNEL_BUILD)
+FLAGS_gpu/cuda/cubins.S := -Wa,-I$(KERNEL_BUILD) -DARCHITECTURES='$(CUDA_ARCHS)'

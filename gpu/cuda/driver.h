@@ -43,8 +43,8 @@
     CALL(cuEventElapsedTime)                                                                       \
     CALL(cuLaunchKernel)
 
-/* The device attributes that the host reads are COMPUTE_CAPABILITY_MAJOR and _MINOR,
- * MULTIPROCESSOR_COUNT and MAX_SHARED_MEMORY_PER_BLOCK_OPTIN. The one function attribute that it
+/* The device attributes that the host reads are COMPUTE_CAPABILITY_MAJOR and _MINOR, and
+ * MULTIPROCESSOR_COUNT. The one function attribute that it
  * sets is MAX_DYNAMIC_SHARED_SIZE_BYTES. Launches are one-dimensional and use `kernelParams`. */
 typedef struct cuda_driver {
 #define CUDA_DRIVER_MEMBER(name) __typeof__(name) *name; /* NOLINT(bugprone-macro-parentheses) */

@@ -42,7 +42,8 @@ typedef struct gpu_plan {
     /* Exponentiation, in place, of job_count * moduli numbers at `output`. */
     u32 moduli; /* for each job: 2 with CRT, else 1 */
     u32 words;  /* of every number; R is 2^(32 * words) */
-    u32 window_bits, windows;
+    u32 window_bits;
+    u32 windows;       /* at least 2 */
     u32 empty_windows; /* public exponents only: bit i says that window i is zero in all of them */
 } gpu_plan;
 
@@ -67,7 +68,7 @@ typedef struct gpu_modulus {
     u32 negated_inverse; /* -1/n mod 2^32 */
     u32 exponent_words;
     u32 quads;      /* from this record to whatever follows it */
-    u32 odd_powers; /* how many the steps use */
+    u32 odd_powers; /* how many the steps use, at least 1 */
 } gpu_modulus;
 
 enum {

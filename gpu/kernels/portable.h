@@ -107,7 +107,13 @@ FUNCTION u32 mask_from_bit(u32 bit) {
 }
 
 FUNCTION u32 choose_by_mask(u32 mask, u32 if_ones, u32 if_zero) {
+#ifdef __CUDACC__
+    u32 chosen;
+    asm("lop3.b32 %0, %1, %2, %3, 0xca;" : "=r"(chosen) : "r"(mask), "r"(if_ones), "r"(if_zero));
+    return chosen;
+#else
     return (if_ones & mask) | (if_zero & ~mask);
+#endif
 }
 
 #endif

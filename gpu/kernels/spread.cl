@@ -1,6 +1,9 @@
 /* `rsa=spread`: a number is spread over a team of threads, SPREAD_LIMBS words in the registers of
  * each. The team's size is an argument, so this one kernel serves every width. No branch or address
- * depends on a number or on a secret exponent. */
+ * depends on a number or on a secret exponent.
+ *
+ * Loops with exchanges in them are `do` loops. PoCL copies all the code after a barrier that might
+ * be skipped, and would otherwise take minutes to compile this. */
 
 #define LIMBS SPREAD_LIMBS
 #ifdef __CUDACC__
@@ -8,8 +11,9 @@
 #define UNROLL_ROWS UNROLL
 #else
 #define SPREAD_THREADS WARP
-#define UNROLL_ROWS KEEP_ROLLED /* each row has barriers, which compilers for CPUs are slow over   \
-                                 */
+#define UNROLL_ROWS                                                                                \
+    KEEP_ROLLED /* each row has barriers, which compilers for CPUs are slow over                   \
+                 */
 #endif
 
 #define EACH_LIMB(i) UNROLL for (u32 i = 0; i < LIMBS; i++)
@@ -23,6 +27,7 @@ typedef struct ring {
     team crew;
     limbs n, minus_n;
     u32 negated_inverse;
+    SHARED quad *multiplier; /* the whole number, where all of the team can read it */
 } ring;
 
 FUNCTION void set_quad(limbs *x, u32 index, quad a) {
@@ -160,16 +165,32 @@ FUNCTION limbs settle(const ring r, const running_sum sum) {
     return x;
 }
 
-/* a * b / R mod n */
-FUNCTION limbs spread_multiply(const ring r, const limbs a, const limbs b) {
-    running_sum sum = {{0}, {0}, 0};
-    KEEP_ROLLED
-    for (u32 lane = r.crew.first; lane < r.crew.first + r.crew.size; lane++) {
-        UNROLL_ROWS
-        for (u32 i = 0; i < LIMBS; i++) {
-            add_row(r, &sum, a, read_lane(r.crew, b.at[i], lane));
-        }
+FUNCTION void set_multiplier(const ring r, const limbs b) {
+    UNROLL
+    for (u32 i = 0; i < LIMBS / 4; i++) {
+        r.multiplier[r.crew.rank * (LIMBS / 4) + i] = get_quad(b, i);
     }
+}
+
+/* a * multiplier / R mod n */
+FUNCTION limbs spread_multiply(const ring r, const limbs a) {
+    running_sum sum = {{0}, {0}, 0};
+    SHARED const quad *share = r.multiplier;
+    team_barrier(r.crew);
+    KEEP_ROLLED
+    do {
+        limbs b;
+        UNROLL
+        for (u32 i = 0; i < LIMBS / 4; i++) {
+            set_quad(&b, i, *share++);
+        }
+        u32 i = 0;
+        UNROLL_ROWS
+        do {
+            add_row(r, &sum, a, b.at[i]);
+        } while (++i < LIMBS);
+    } while (share != r.multiplier + r.crew.size * (LIMBS / 4));
+    team_barrier(r.crew);
     return settle(r, sum);
 }
 
@@ -190,14 +211,17 @@ FUNCTION void store_entry(SHARED quad *table, u32 entry, const limbs x) {
 FUNCTION limbs select_entry(SHARED quad *table, u32 entries, u32 digit) {
     limbs chosen = small_share(0), candidate;
     KEEP_ROLLED
-    for (u32 entry = 0; entry < entries; entry++) {
-        const u32 mask = mask_if_equal(entry, digit);
+    for (u32 pair = 0; pair < entries; pair += 2) {
         UNROLL
-        for (u32 i = 0; i < LIMBS / 4; i++) {
-            set_quad(&candidate, i, *table_cell(table, entry, i));
-        }
-        EACH_LIMB(i) {
-            chosen.at[i] = choose_by_mask(mask, candidate.at[i], chosen.at[i]);
+        for (u32 odd = 0; odd < 2; odd++) {
+            const u32 mask = mask_if_equal(pair + odd, digit);
+            UNROLL
+            for (u32 i = 0; i < LIMBS / 4; i++) {
+                set_quad(&candidate, i, *table_cell(table, pair + odd, i));
+            }
+            EACH_LIMB(i) {
+                chosen.at[i] = choose_by_mask(mask, candidate.at[i], chosen.at[i]);
+            }
         }
     }
     return chosen;
@@ -210,30 +234,38 @@ FUNCTION limbs spread_power(const ring r, SHARED quad *table, GLOBAL const gpu_m
     const u32 entries = 1U << plan.window_bits;
     store_entry(table, 0, load_share(r.crew, modulus_part(modulus, plan, MODULUS_ONE)));
     limbs x = load_share(r.crew, modulus_part(modulus, plan, MODULUS_ENTRY));
+    u32 entry = 1;
     KEEP_ROLLED
-    for (u32 entry = 1; entry < entries; entry++) {
-        x = spread_multiply(r, x, base);
+    do {
+        set_multiplier(r, base);
+        x = spread_multiply(r, x);
         store_entry(table, entry, x);
         if (entry == 1) { /* now in Montgomery form */
             base = x;
         }
-    }
+    } while (++entry < entries);
 
-    x = select_entry(table, entries, exponent_digit(modulus, plan, plan.windows - 1));
+    u32 window = plan.windows - 1;
+    x = select_entry(table, entries, exponent_digit(modulus, plan, window));
     KEEP_ROLLED
-    for (u32 window = plan.windows - 1; window-- > 0;) {
-        const u32 digit = exponent_digit(modulus, plan, window);
+    do {
+        const u32 digit = exponent_digit(modulus, plan, --window);
+        const u32 steps = plan.window_bits + !window_is_empty(plan, window);
+        u32 step = 0;
         KEEP_ROLLED
-        for (u32 i = 0; i < plan.window_bits; i++) {
-            x = spread_multiply(r, x, x);
-        }
-        if (!window_is_empty(plan, window)) {
-            x = spread_multiply(r, x, select_entry(table, entries, digit));
-        }
-    }
+        do {
+            if (step < plan.window_bits) {
+                set_multiplier(r, x);
+            } else {
+                set_multiplier(r, select_entry(table, entries, digit));
+            }
+            x = spread_multiply(r, x);
+        } while (++step < steps);
+    } while (window);
 
     /* Out of Montgomery form, it is at most n. */
-    x = spread_multiply(r, x, small_share(r.crew.rank == 0));
+    set_multiplier(r, small_share(r.crew.rank == 0));
+    x = spread_multiply(r, x);
     limbs less_n = x;
     const u32 reaches_n = mask_from_bit(spread_add(r.crew, &less_n, r.minus_n));
     EACH_LIMB(i) {
@@ -244,6 +276,8 @@ FUNCTION limbs spread_power(const ring r, SHARED quad *table, GLOBAL const gpu_m
 
 KERNEL(power_spread, SPREAD_THREADS) {
     SHARED_STORAGE quad table[(1 << WINDOW_BITS) * (LIMBS / 4) * SPREAD_THREADS];
+    /* The last, idle team of an OpenCL group may reach past the group's end. */
+    SHARED_STORAGE quad multipliers[SPREAD_THREADS * (LIMBS / 4) + MAX_NUMBER_WORDS / 4];
     const u32 lane = THREAD_IN_GROUP % WARP;
     ring r;
     r.crew.size = plan.words / LIMBS;
@@ -252,6 +286,7 @@ KERNEL(power_spread, SPREAD_THREADS) {
     r.crew.rank = lane - r.crew.first;
     r.crew.above = r.crew.rank + 1 < r.crew.size ? lane + 1 : r.crew.first;
     r.crew.below = r.crew.rank ? lane - 1 : lane + r.crew.size - 1;
+    r.multiplier = multipliers + (THREAD_IN_GROUP - r.crew.rank) * (LIMBS / 4);
 
     const u32 first_unit = THREAD_INDEX / WARP * teams;
     const bool works = own_team < teams && first_unit + own_team < plan.moduli * plan.job_count;

@@ -4,7 +4,7 @@
  * none left. The exponent comes as constant-length nonzero windows (CLNW).
  *
  * The rounds of carrying depend on the numbers and the steps on the exponent: it is not
- * constant-time. */
+ * constant-time. Loops with barriers are `do` loops, for the reason that spread.cl gives. */
 
 typedef struct word_exchange {
     u32 multiplier[MAX_NUMBER_WORDS];
@@ -41,13 +41,14 @@ FUNCTION bool group_any(SHARED word_exchange *exchange, bool vote) {
 FUNCTION bool propagate_carries(const word_ring r, u64 *column) {
     const u32 own = THREAD_IN_GROUP;
     u32 overflow = 0;
-    while (group_any(r.exchange, *column >> 32 != 0)) {
+    KEEP_ROLLED
+    do {
         const u32 carries = (u32)(*column >> 32);
         r.exchange->passed[own] = carries;
         overflow |= own + 1 == GROUP_SIZE ? carries : 0;
         group_barrier();
         *column = (u64)(u32)*column + (own ? r.exchange->passed[own - 1] : 0);
-    }
+    } while (group_any(r.exchange, *column >> 32 != 0));
     return group_any(r.exchange, overflow != 0);
 }
 
@@ -57,8 +58,9 @@ FUNCTION u32 word_multiply(const word_ring r, u32 a, u32 b) {
     r.exchange->multiplier[own] = b;
     group_barrier();
     u64 column = 0;
+    u32 i = 0;
     KEEP_ROLLED
-    for (u32 i = 0; i < GROUP_SIZE; i++) {
+    do {
         const u64 product = (u64)a * r.exchange->multiplier[i];
         column += (u32)product;
         if (own == 0) {
@@ -71,7 +73,8 @@ FUNCTION u32 word_multiply(const word_ring r, u32 a, u32 b) {
         group_barrier();
         const u32 from_above = own + 1 < GROUP_SIZE ? r.exchange->passed[own + 1] : 0;
         column = (column >> 32) + (product >> 32) + (reduction >> 32) + from_above;
-    }
+    } while (++i < GROUP_SIZE);
+    group_barrier();
     const bool reaches_r = propagate_carries(r, &column);
     column += reaches_r ? negated_word(r.n, own == 0) : 0;
     propagate_carries(r, &column);
@@ -87,25 +90,33 @@ KERNEL(power_sslshader, MAX_NUMBER_WORDS) {
     const word_ring r = {&exchange, modulus_part(modulus, plan, MODULUS_N)[own],
                          modulus->negated_inverse};
 
-    u32 x = word_multiply(r, value[own], modulus_part(modulus, plan, MODULUS_ENTRY)[own]);
-    const u32 square = word_multiply(r, x, x);
-    odd_powers[0][own] = x;
+    /* The base in Montgomery form, its square, and then the odd powers from the third up. */
+    u32 x = value[own], factor = modulus_part(modulus, plan, MODULUS_ENTRY)[own];
+    u32 made = 0;
     KEEP_ROLLED
-    for (u32 i = 1; i < modulus->odd_powers; i++) {
-        x = word_multiply(r, x, square);
-        odd_powers[i][own] = x;
-    }
-
-    x = modulus_part(modulus, plan, MODULUS_ONE)[own];
-    KEEP_ROLLED
-    for (u32 i = 0; i < modulus->exponent_words; i++) {
-        const u32 step = modulus_part(modulus, plan, MODULUS_EXPONENT)[i];
-        const u32 squarings = step >> CLNW_DIGIT_BITS, digit = step % (1 << CLNW_DIGIT_BITS);
-        KEEP_ROLLED
-        for (u32 done = 0; done < squarings + digit % 2; done++) {
-            x = word_multiply(r, x, done < squarings ? x : odd_powers[digit / 2][own]);
+    do {
+        const u32 product = word_multiply(r, x, factor);
+        if (made != 1) {
+            x = odd_powers[made ? made - 1 : 0][own] = product;
         }
-    }
+        if (made <= 1) {
+            factor = product;
+        }
+    } while (++made <= modulus->odd_powers);
+
+    GLOBAL const u32 *steps = modulus_part(modulus, plan, MODULUS_EXPONENT);
+    x = modulus_part(modulus, plan, MODULUS_ONE)[own];
+    u32 i = 0;
+    KEEP_ROLLED
+    do {
+        const u32 squarings = steps[i] >> CLNW_DIGIT_BITS,
+                  digit = steps[i] % (1 << CLNW_DIGIT_BITS);
+        u32 done = 0;
+        KEEP_ROLLED
+        do {
+            x = word_multiply(r, x, done < squarings || !digit ? x : odd_powers[digit / 2][own]);
+        } while (++done < squarings + digit % 2);
+    } while (++i < modulus->exponent_words);
 
     /* Out of Montgomery form it is at most n, and n stands for zero. */
     x = word_multiply(r, x, own == 0);

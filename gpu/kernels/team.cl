@@ -70,6 +70,15 @@ typedef struct team {
 #endif
 } team;
 
+/* Orders the team's use of shared memory. */
+FUNCTION void team_barrier(const team crew) {
+#ifdef __CUDACC__
+    __syncwarp(crew.working_lanes);
+#else
+    group_barrier();
+#endif
+}
+
 FUNCTION u32 read_lane(const team crew, u32 value, u32 lane) {
 #ifdef __CUDACC__
     return __shfl_sync(crew.working_lanes, value, lane);

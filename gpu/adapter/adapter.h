@@ -1,0 +1,51 @@
+/* The backend that `cuda`, `cuda-sim` and `opencl` share. Each opens its own kind of device and
+ * hands it over. This folder is the only part of gpu/ that knows the harness. */
+#ifndef GPU_ADAPTER_ADAPTER_H
+#define GPU_ADAPTER_ADAPTER_H
+
+#include "gpu/adapter/queue.h"
+
+enum { GPU_CAPABILITIES = 15 };
+
+typedef struct gpu_settings {
+    uint64_t streams;
+    uint64_t memory; /* 0 if the device decides */
+    const char *rsa; /* NULL likewise */
+} gpu_settings;
+
+typedef struct gpu_backend {
+    queue line;
+    cb_capability capabilities[GPU_CAPABILITIES];
+    cb_fact facts[GPU_MAX_FACTS];
+} gpu_backend;
+
+#define GPU_OPTIONS                                                                                \
+    {"rsa", "spread|serial|sslshader",                                                             \
+     "a number in several threads, in one, or a word in each (default: spread; on a CPU, "         \
+     "serial)"},                                                                                   \
+        {"streams", "1..16", "pieces of work that may overlap (default: 4)"},                      \
+        {"memory", "BYTES", "most device memory for one stream, such as 16M (default: what fits)"}
+
+#define GPU_BACKEND_CALLS                                                                          \
+    .prepare_key = gpu_backend_prepare_key, .free_key = gpu_backend_free_key,                      \
+    .run = gpu_backend_run, .submit = gpu_backend_submit, .poll = gpu_backend_poll
+
+/* Leaves `value` alone if the option is absent. K, M and G are powers of 1024. */
+cb_status gpu_number_option(const cb_option *options, uint64_t count, const char *name,
+                            uint64_t least, uint64_t most, uint64_t *value, cb_error *error);
+cb_status gpu_read_settings(const cb_option *options, uint64_t count, gpu_settings *settings,
+                            cb_error *error);
+
+/* The backend owns the device from here on, also if this fails. */
+cb_status gpu_backend_open(gpu_device *device, const gpu_settings *settings, cb_info *info,
+                           void **instance, cb_error *error);
+void gpu_backend_close(void *instance);
+
+cb_status gpu_backend_prepare_key(void *instance, cb_op op, const cb_key_material *material,
+                                  void **key, cb_error *error);
+void gpu_backend_free_key(void *instance, cb_op op, void *key);
+cb_status gpu_backend_run(void *instance, cb_work *work, cb_error *error);
+cb_status gpu_backend_submit(void *instance, cb_work *work, cb_error *error);
+cb_status gpu_backend_poll(void *instance, cb_work *work, int wait, cb_error *error);
+
+#endif

@@ -1,0 +1,42 @@
+/* Feeds batches to a device's streams in pieces, oldest batch first, so that one piece is packed
+ * and copied while the kernels of another run. */
+#ifndef GPU_ADAPTER_QUEUE_H
+#define GPU_ADAPTER_QUEUE_H
+
+#include "gpu/adapter/piece.h"
+
+typedef struct flight flight;
+
+typedef struct stream {
+    uint8_t *staging;
+    size_t staging_bytes, arena_bytes;
+    size_t soiled_bytes; /* of the arena and its mirror, since they were last erased */
+    bool holds_freed_key;
+
+    flight *owner; /* NULL while it is idle */
+    piece part;
+    uint64_t serial; /* the lowest was started first */
+} stream;
+
+typedef struct queue {
+    gpu_device *device;
+    uint64_t arena_limit;
+    packer shared;
+    stream streams[GPU_MAX_STREAMS];
+    flight *flights; /* oldest first */
+    uint64_t pieces_started;
+
+    /* For a device with counters instead of a clock: adds, and resets, what it has counted. */
+    void (*collect_counters)(void *counter_source, cb_report *report);
+    void *counter_source;
+} queue;
+
+cb_status queue_submit(queue *line, cb_work *work, cb_error *error);
+cb_status queue_poll(queue *line, cb_work *work, bool wait, cb_error *error);
+
+/* Erases every stream's buffers, where copies of keys lie: now if it is idle, else when it is. */
+void queue_erase(queue *line);
+
+cb_status status_for_abi(gpu_status status, const gpu_error *cause, cb_error *error);
+
+#endif

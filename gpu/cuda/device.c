@@ -1,0 +1,361 @@
+#include "gpu/cuda/device.h"
+
+#include <stdlib.h>
+
+#include "gpu/host/arithmetic.h"
+
+enum { OLDEST_ARCHITECTURE = 75 };
+
+typedef struct cuda_stream {
+    CUstream handle;
+    CUevent kernels_start, kernels_end, done;
+    void *staging;
+    CUdeviceptr arena;
+} cuda_stream;
+
+typedef struct cuda_device {
+    gpu_device base;
+    cuda_driver driver;
+    CUdevice handle;
+    CUcontext context;
+    CUmodule module;
+    CUfunction functions[GPU_KERNELS];
+    cuda_stream streams[GPU_MAX_STREAMS];
+    size_t streams_at_work;
+
+    /* Events only tell differences, as floats. So the device's clock is the time since `epoch`,
+     * which is recorded afresh whenever the device has been idle, plus all the time before. */
+    CUevent epoch;
+    uint64_t epoch_ns, latest_ns;
+} cuda_device;
+
+static gpu_status explain(const cuda_driver *driver, const char *call, CUresult result,
+                          gpu_error *error) {
+    const char *name, *text;
+    if (driver->cuGetErrorName(result, &name) != CUDA_SUCCESS) {
+        name = "an unknown error";
+    }
+    if (driver->cuGetErrorString(result, &text) != CUDA_SUCCESS) {
+        text = "no description";
+    }
+    return gpu_fail(error, result == CUDA_ERROR_OUT_OF_MEMORY ? GPU_NO_MEMORY : GPU_FAILED,
+                    "%s failed with %s: %s", call, name, text);
+}
+
+/* Calls the driver, and returns from the function if that fails. */
+#define TRY(call, ...)                                                                             \
+    do {                                                                                           \
+        const CUresult tried = cuda->driver.call(__VA_ARGS__);                                     \
+        if (tried != CUDA_SUCCESS) {                                                               \
+            return explain(&cuda->driver, #call, tried, error);                                    \
+        }                                                                                          \
+    } while (0)
+
+/* The context is current only during a call: the caller may change threads, or have its own. */
+static gpu_status enter(cuda_device *cuda, gpu_error *error) {
+    TRY(cuCtxPushCurrent, cuda->context);
+    return GPU_OK;
+}
+
+static gpu_status leave(cuda_device *cuda, gpu_status status, gpu_error *error) {
+    CUcontext popped;
+    const CUresult result = cuda->driver.cuCtxPopCurrent(&popped);
+    const bool is_first_failure =
+        result != CUDA_SUCCESS && (status == GPU_OK || status == GPU_PENDING);
+    return is_first_failure ? explain(&cuda->driver, "cuCtxPopCurrent", result, error) : status;
+}
+
+/* ---- Buffers --------------------------------------------------------------------------------- */
+
+static gpu_status free_buffers(cuda_device *cuda, cuda_stream *stream, gpu_error *error) {
+    const cuda_stream old = *stream;
+    stream->staging = NULL;
+    stream->arena = 0;
+    const CUresult host = old.staging ? cuda->driver.cuMemFreeHost(old.staging) : CUDA_SUCCESS;
+    if (old.arena) {
+        TRY(cuMemFree, old.arena);
+    }
+    return host == CUDA_SUCCESS ? GPU_OK : explain(&cuda->driver, "cuMemFreeHost", host, error);
+}
+
+static gpu_status replace_buffers(cuda_device *cuda, cuda_stream *stream, size_t staging_bytes,
+                                  size_t arena_bytes, gpu_error *error) {
+    PASS_ON(free_buffers(cuda, stream, error));
+    TRY(cuMemAlloc, &stream->arena, arena_bytes);
+    TRY(cuMemHostAlloc, &stream->staging, staging_bytes, 0);
+    return GPU_OK;
+}
+
+static gpu_status cuda_allocate(gpu_device *device, size_t index, size_t staging_bytes,
+                                size_t arena_bytes, uint8_t **staging, gpu_error *error) {
+    cuda_device *cuda = (cuda_device *)device;
+    PASS_ON(enter(cuda, error));
+    const gpu_status status =
+        replace_buffers(cuda, &cuda->streams[index], staging_bytes, arena_bytes, error);
+    *staging = cuda->streams[index].staging;
+    return leave(cuda, status, error);
+}
+
+static gpu_status zero_arena(cuda_device *cuda, const cuda_stream *stream, size_t bytes,
+                             gpu_error *error) {
+    TRY(cuMemsetD8Async, stream->arena, 0, bytes, stream->handle);
+    TRY(cuStreamSynchronize, stream->handle);
+    return GPU_OK;
+}
+
+static gpu_status cuda_erase(gpu_device *device, size_t index, size_t bytes, gpu_error *error) {
+    cuda_device *cuda = (cuda_device *)device;
+    PASS_ON(enter(cuda, error));
+    return leave(cuda, zero_arena(cuda, &cuda->streams[index], bytes, error), error);
+}
+
+/* ---- Orders ---------------------------------------------------------------------------------- */
+
+static unsigned dynamic_shared_bytes(gpu_kernel kernel) {
+    return gpu_kernel_is_aes(kernel) ? AES_CUDA_TABLE_BYTES : 0;
+}
+
+static gpu_status find_function(cuda_device *cuda, gpu_kernel kernel, gpu_error *error) {
+    if (cuda->functions[kernel]) {
+        return GPU_OK;
+    }
+    CUfunction function;
+    TRY(cuModuleGetFunction, &function, cuda->module, gpu_kernel_name(kernel));
+    if (dynamic_shared_bytes(kernel)) {
+        TRY(cuFuncSetAttribute, function, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
+            (int)dynamic_shared_bytes(kernel));
+    }
+    cuda->functions[kernel] = function;
+    return GPU_OK;
+}
+
+static gpu_status enqueue(cuda_device *cuda, cuda_stream *stream, const gpu_order *order,
+                          gpu_error *error) {
+    for (size_t i = 0; i < order->launch_count; i++) { /* may load code, which is not to be timed */
+        PASS_ON(find_function(cuda, order->launches[i].kernel, error));
+    }
+    if (!cuda->streams_at_work) {
+        TRY(cuEventRecord, cuda->epoch, stream->handle);
+        cuda->epoch_ns = cuda->latest_ns;
+    }
+    TRY(cuMemcpyHtoDAsync, stream->arena, stream->staging, order->upload_bytes, stream->handle);
+    TRY(cuEventRecord, stream->kernels_start, stream->handle);
+    for (size_t i = 0; i < order->launch_count; i++) {
+        gpu_launch launch = order->launches[i];
+        const gpu_grid grid = gpu_grid_for(&launch, &cuda->base.traits, AES_THREADS);
+        void *arguments[] = {&stream->arena, &launch.plan};
+        TRY(cuLaunchKernel, cuda->functions[launch.kernel], grid.groups, 1, 1, grid.threads, 1, 1,
+            dynamic_shared_bytes(launch.kernel), stream->handle, arguments, NULL);
+    }
+    TRY(cuEventRecord, stream->kernels_end, stream->handle);
+    TRY(cuMemcpyDtoHAsync, (uint8_t *)stream->staging + order->download_from,
+        stream->arena + order->download_from, order->download_bytes, stream->handle);
+    TRY(cuEventRecord, stream->done, stream->handle);
+    return GPU_OK;
+}
+
+/* After a failure, nothing may go on using the buffers. The first error is the one to tell. */
+static void drain(cuda_device *cuda, const cuda_stream *stream) {
+    (void)cuda->driver.cuStreamSynchronize(stream->handle);
+}
+
+static gpu_status cuda_start(gpu_device *device, size_t index, const gpu_order *order,
+                             gpu_error *error) {
+    cuda_device *cuda = (cuda_device *)device;
+    PASS_ON(enter(cuda, error));
+    const gpu_status status = enqueue(cuda, &cuda->streams[index], order, error);
+    if (status == GPU_OK) {
+        cuda->streams_at_work++;
+    } else {
+        drain(cuda, &cuda->streams[index]);
+    }
+    return leave(cuda, status, error);
+}
+
+static uint64_t nanoseconds(float milliseconds) {
+    return milliseconds > 0 ? (uint64_t)((double)milliseconds * 1e6) : 0;
+}
+
+static gpu_status await(cuda_device *cuda, const cuda_stream *stream, bool wait,
+                        gpu_interval *kernels, gpu_error *error) {
+    if (!wait && cuda->driver.cuEventQuery(stream->done) == CUDA_ERROR_NOT_READY) {
+        return GPU_PENDING;
+    }
+    TRY(cuEventSynchronize, stream->done); /* also tells any error that the query met */
+    TRY(cuEventSynchronize, cuda->epoch);  /* it may be another stream's */
+    float before, during;
+    TRY(cuEventElapsedTime, &before, cuda->epoch, stream->kernels_start);
+    TRY(cuEventElapsedTime, &during, stream->kernels_start, stream->kernels_end);
+    kernels->start = cuda->epoch_ns + nanoseconds(before);
+    kernels->end = kernels->start + nanoseconds(during);
+    cuda->latest_ns = larger(cuda->latest_ns, kernels->end);
+    return GPU_OK;
+}
+
+static gpu_status cuda_finish(gpu_device *device, size_t index, bool wait, gpu_interval *kernels,
+                              gpu_error *error) {
+    cuda_device *cuda = (cuda_device *)device;
+    gpu_status status = enter(cuda, error);
+    if (status == GPU_OK) {
+        status = await(cuda, &cuda->streams[index], wait, kernels, error);
+        if (status != GPU_OK && status != GPU_PENDING) {
+            drain(cuda, &cuda->streams[index]);
+        }
+        status = leave(cuda, status, error);
+    }
+    cuda->streams_at_work -= status != GPU_PENDING;
+    return status;
+}
+
+/* ---- Opening and closing --------------------------------------------------------------------- */
+
+/* There is nobody to tell of a failure, and the rest must be released all the same. */
+static void release_objects(cuda_device *cuda, gpu_error *unheard) {
+    const cuda_driver *driver = &cuda->driver;
+    for (cuda_stream *stream = cuda->streams; stream < cuda->streams + GPU_MAX_STREAMS; stream++) {
+        (void)free_buffers(cuda, stream, unheard);
+        const CUevent events[] = {stream->kernels_start, stream->kernels_end, stream->done};
+        for (size_t i = 0; i < 3 && events[i]; i++) {
+            (void)driver->cuEventDestroy(events[i]);
+        }
+        if (stream->handle) {
+            (void)driver->cuStreamDestroy(stream->handle);
+        }
+    }
+    if (cuda->epoch) {
+        (void)driver->cuEventDestroy(cuda->epoch);
+    }
+    if (cuda->module) {
+        (void)driver->cuModuleUnload(cuda->module);
+    }
+}
+
+static void cuda_close(gpu_device *device) {
+    cuda_device *cuda = (cuda_device *)device;
+    gpu_error unheard;
+    if (cuda->context) {
+        if (enter(cuda, &unheard) == GPU_OK) {
+            release_objects(cuda, &unheard);
+            (void)leave(cuda, GPU_OK, &unheard);
+        }
+        (void)cuda->driver.cuDevicePrimaryCtxRelease(cuda->handle);
+    }
+    free(cuda);
+}
+
+static gpu_status choose_device(cuda_device *cuda, int ordinal, gpu_error *error) {
+    int count;
+    TRY(cuInit, 0);
+    TRY(cuDeviceGetCount, &count);
+    if (ordinal >= count) {
+        return gpu_unavailable(error, "choose one that nvidia-smi -L lists",
+                               "there is no device %d: the driver has %d", ordinal, count);
+    }
+    TRY(cuDeviceGet, &cuda->handle, ordinal);
+    return GPU_OK;
+}
+
+static gpu_status survey(cuda_device *cuda, int *architecture, gpu_error *error) {
+    char name[256];
+    int major, minor, units, version;
+    size_t memory;
+    TRY(cuDeviceGetName, name, sizeof name, cuda->handle);
+    TRY(cuDeviceGetAttribute, &major, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, cuda->handle);
+    TRY(cuDeviceGetAttribute, &minor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, cuda->handle);
+    TRY(cuDeviceGetAttribute, &units, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, cuda->handle);
+    TRY(cuDeviceTotalMem, &memory, cuda->handle);
+    TRY(cuDriverGetVersion, &version);
+    *architecture = 10 * major + minor;
+    if (*architecture < OLDEST_ARCHITECTURE) {
+        return gpu_unavailable(error, "use the opencl backend on this device",
+                               "%s has compute capability %d.%d, and the kernels need 7.5", name,
+                               major, minor);
+    }
+    gpu_device *device = &cuda->base;
+    device->traits =
+        (gpu_traits){.compute_units = (uint32_t)units, .spread_threads = SPREAD_CUDA_THREADS};
+    device->arena_limit = memory / 2 / device->streams;
+    device->keeps_masks = true;
+    gpu_add_fact(device, "device", "%s, compute capability %d.%d, %d multiprocessors, %zu MiB",
+                 name, major, minor, units, memory >> 20);
+    gpu_add_fact(device, "driver", "CUDA %d.%d", version / 1000, version % 1000 / 10);
+    return GPU_OK;
+}
+
+/* A cubin runs on its own architecture, and on later ones with the same major number. */
+static const cuda_cubin *cubin_for(const cuda_cubin *cubins, uint64_t architecture) {
+    const cuda_cubin *best = NULL;
+    for (const cuda_cubin *cubin = cubins; cubin && cubin->image; cubin++) {
+        if (cubin->architecture / 10 == architecture / 10 && cubin->architecture <= architecture &&
+            (!best || cubin->architecture > best->architecture)) {
+            best = cubin;
+        }
+    }
+    return best;
+}
+
+static gpu_status load_module(cuda_device *cuda, const cuda_cubin *cubin, gpu_error *error) {
+    const int major = CUDA_VERSION / 1000, minor = CUDA_VERSION % 1000 / 10;
+    CUmodule module;
+    /* A driver may refuse a cubin, as Jetson's do a desktop's, and still compile the PTX. */
+    if (cubin && cuda->driver.cuModuleLoadData(&module, cubin->image) == CUDA_SUCCESS) {
+        gpu_add_fact(&cuda->base, "kernels", "sm_%d cubin from CUDA %d.%d",
+                     (int)cubin->architecture, major, minor);
+    } else {
+        TRY(cuModuleLoadData, &module, cuda_ptx);
+        gpu_add_fact(&cuda->base, "kernels", "PTX from CUDA %d.%d", major, minor);
+    }
+    cuda->module = module;
+    return GPU_OK;
+}
+
+static gpu_status create_objects(cuda_device *cuda, const cuda_cubin *cubin, gpu_error *error) {
+    PASS_ON(load_module(cuda, cubin, error));
+    TRY(cuEventCreate, &cuda->epoch, CU_EVENT_DEFAULT);
+    for (size_t i = 0; i < cuda->base.streams; i++) {
+        cuda_stream *stream = &cuda->streams[i];
+        TRY(cuStreamCreate, &stream->handle, CU_STREAM_NON_BLOCKING);
+        TRY(cuEventCreate, &stream->kernels_start, CU_EVENT_DEFAULT);
+        TRY(cuEventCreate, &stream->kernels_end, CU_EVENT_DEFAULT);
+        TRY(cuEventCreate, &stream->done, CU_EVENT_DISABLE_TIMING);
+    }
+    return GPU_OK;
+}
+
+static gpu_status set_up(cuda_device *cuda, int ordinal, const cuda_cubin *cubins,
+                         gpu_error *error) {
+    int architecture = 0;
+    CUcontext context;
+    PASS_ON(choose_device(cuda, ordinal, error));
+    PASS_ON(survey(cuda, &architecture, error));
+    TRY(cuDevicePrimaryCtxRetain, &context, cuda->handle);
+    cuda->context = context;
+    PASS_ON(enter(cuda, error));
+    return leave(cuda, create_objects(cuda, cubin_for(cubins, (uint64_t)architecture), error),
+                 error);
+}
+
+gpu_status cuda_open_device(const cuda_driver *driver, int ordinal, size_t streams,
+                            const cuda_cubin *cubins, gpu_device **device, gpu_error *error) {
+    static const gpu_device_calls calls = {cuda_allocate, cuda_start, cuda_finish, cuda_erase,
+                                           cuda_close};
+    cuda_device *cuda = calloc(1, sizeof *cuda);
+    if (!cuda) {
+        return gpu_fail(error, GPU_NO_MEMORY, "no memory for the device");
+    }
+    cuda->base.calls = &calls;
+    cuda->base.streams = streams;
+    cuda->driver = *driver;
+    const gpu_status status = set_up(cuda, ordinal, cubins, error);
+    if (status != GPU_OK) {
+        cuda_close(&cuda->base);
+        if (status != GPU_UNAVAILABLE) {
+            error->fix =
+                "see whether nvidia-smi shows a free GPU; if it does, update the driver, "
+                "or build with the machine's own toolkit: make NVCC=/usr/local/cuda/bin/nvcc";
+        }
+        return GPU_UNAVAILABLE;
+    }
+    *device = &cuda->base;
+    return GPU_OK;
+}

@@ -1,0 +1,188 @@
+/* Keys for exponentiation: see gpu_modulus. But for CLNW's steps, the time that this takes depends
+ * only on lengths. */
+#include <string.h>
+
+#include "gpu/host/arithmetic.h"
+#include "gpu/host/keys.h"
+
+enum {
+    SSLSHADER_WORD_STEP = 16, /* few group sizes, since some OpenCL drivers compile for each */
+    SHORT_EXPONENT_BITS = 32  /* a table of powers would not repay itself */
+};
+
+void gpu_words_from_bytes(u32 *words, size_t count, gpu_bytes number) {
+    memset(words, 0, count * sizeof *words);
+    size_t left = number.len;
+    for (; left >= sizeof *words; left -= sizeof *words, words++) {
+        memcpy(words, number.data + left - sizeof *words, sizeof *words);
+        *words = swap_bytes(*words);
+    }
+    for (size_t i = 0; i < left; i++) {
+        *words = *words << 8 | number.data[i];
+    }
+}
+
+void gpu_bytes_from_words(uint8_t *bytes, size_t len, const u32 *words) {
+    for (; len >= sizeof *words; len -= sizeof *words, words++) {
+        const u32 swapped = swap_bytes(*words);
+        memcpy(bytes + len - sizeof swapped, &swapped, sizeof swapped);
+    }
+    for (size_t i = 0; i < len; i++) {
+        bytes[i] = (uint8_t)(*words >> 8 * (len - 1 - i));
+    }
+}
+
+/* x = (2x + bit) mod n, for x below n. */
+static void shift_in(u32 *x, u32 bit, const u32 *n, size_t words) {
+    u32 borrow = 0;
+    for (size_t i = 0; i < words; i++) {
+        const u64 difference = (u64)(x[i] << 1 | bit) - n[i] - borrow;
+        bit = x[i] >> 31;
+        x[i] = (u32)difference;
+        borrow = (u32)(difference >> 63);
+    }
+    const u32 negative = mask_from_bit(borrow & ~bit);
+    u64 sum = 0;
+    for (size_t i = 0; i < words; i++) {
+        sum = (sum >> 32) + x[i] + (n[i] & negative);
+        x[i] = (u32)sum;
+    }
+}
+
+static void multiply_by_r(u32 *x, const u32 *n, size_t words) {
+    for (size_t i = 0; i < 32 * words; i++) {
+        shift_in(x, 0, n, words);
+    }
+}
+
+static u32 negated_inverse(u32 odd) {
+    u32 inverse = odd; /* right to 3 bits, and each step doubles that */
+    for (int i = 0; i < 4; i++) {
+        inverse *= 2 - odd * inverse;
+    }
+    return 0 - inverse;
+}
+
+static u32 bit_of(gpu_bytes number, size_t index) {
+    return index / 8 < number.len ? number.data[number.len - 1 - index / 8] >> index % 8 & 1 : 0;
+}
+
+static size_t bit_length(gpu_bytes number) {
+    size_t bits = 8 * number.len;
+    while (bits && !bit_of(number, bits - 1)) {
+        bits--;
+    }
+    return bits;
+}
+
+static size_t clnw_window_bits(gpu_bytes exponent) {
+    return 8 * exponent.len > SHORT_EXPONENT_BITS ? CLNW_BITS : 1;
+}
+
+/* Windows are cut from the low end, each starting at a 1, and are used from the high end. A step
+ * squares its way down from the previous window to its own, then multiplies. Only an exponent
+ * of zero has an empty step, which squares 1. */
+static size_t write_clnw_steps(u32 *steps, gpu_bytes exponent) {
+    const size_t width = clnw_window_bits(exponent);
+    size_t count = 0, previous = 0;
+    u32 digit = 0;
+    for (size_t at = 0; at < 8 * exponent.len;) {
+        if (!bit_of(exponent, at)) {
+            at++;
+            continue;
+        }
+        if (at) {
+            steps[count++] = (u32)(at - previous) << CLNW_DIGIT_BITS | digit;
+        }
+        previous = at;
+        digit = 0;
+        for (size_t i = 0; i < width; i++) {
+            digit |= bit_of(exponent, at++) << i;
+        }
+    }
+    steps[count++] = digit;
+    for (size_t i = 0; i < count / 2; i++) {
+        const u32 low = steps[i];
+        steps[i] = steps[count - 1 - i];
+        steps[count - 1 - i] = low;
+    }
+    return count;
+}
+
+static size_t width_for(gpu_kernel power, size_t bytes) {
+    const size_t step = power == GPU_POWER_SSLSHADER ? SSLSHADER_WORD_STEP : SPREAD_LIMBS;
+    return round_up(divide_up(bytes, sizeof(u32)), step);
+}
+
+static size_t exponent_room(gpu_kernel power, gpu_bytes exponent) {
+    return power == GPU_POWER_SSLSHADER
+               ? divide_up(8 * exponent.len, clnw_window_bits(exponent)) + 1
+               : divide_up(exponent.len, sizeof(u32));
+}
+
+static size_t record_quads(gpu_kernel power, size_t words, gpu_bytes exponent) {
+    return 1 + divide_up(MODULUS_EXPONENT * words + exponent_room(power, exponent), 4);
+}
+
+/* Fills a zeroed record, and returns what follows it. */
+static quad *write_record(quad *record, gpu_kernel power, size_t words, gpu_bytes modulus,
+                          gpu_bytes exponent, bool after_split) {
+    u32 *parts = (u32 *)(record + 1);
+    u32 *n = parts + MODULUS_N * words, *one = parts + MODULUS_ONE * words;
+    u32 *entry = parts + MODULUS_ENTRY * words, *digits = parts + MODULUS_EXPONENT * words;
+
+    gpu_words_from_bytes(n, words, modulus);
+    shift_in(one, 1, n, words);
+    multiply_by_r(one, n, words);
+    memcpy(entry, one, words * sizeof *one);
+    multiply_by_r(entry, n, words);
+    if (after_split) {
+        multiply_by_r(entry, n, words);
+    }
+
+    gpu_modulus header = {.negated_inverse = negated_inverse(n[0]),
+                          .exponent_words = (u32)exponent_room(power, exponent),
+                          .quads = (u32)record_quads(power, words, exponent)};
+    if (power == GPU_POWER_SSLSHADER) {
+        header.exponent_words = (u32)write_clnw_steps(digits, exponent);
+        header.odd_powers = 1U << (clnw_window_bits(exponent) - 1);
+    } else {
+        gpu_words_from_bytes(digits, header.exponent_words, exponent);
+    }
+    memcpy(record, &header, sizeof header);
+    return record + header.quads;
+}
+
+gpu_key *gpu_power_key(gpu_kernel power, gpu_bytes n, gpu_bytes exponent, bool is_public) {
+    const size_t words = width_for(power, n.len);
+    gpu_key *key = gpu_key_allocate(record_quads(power, words, exponent));
+    if (!key) {
+        return NULL;
+    }
+    key->words = (uint32_t)words;
+    key->exponent_bits = (uint32_t)(is_public ? bit_length(exponent) : 8 * exponent.len);
+    for (size_t i = 0; i < 32; i++) {
+        key->public_low_word |= (is_public ? bit_of(exponent, i) : 1) << i;
+    }
+    write_record(key->image, power, words, n, exponent, false);
+    return key;
+}
+
+gpu_key *gpu_crt_key(gpu_kernel power, gpu_bytes p, gpu_bytes dp, gpu_bytes q, gpu_bytes dq,
+                     gpu_bytes qinv) {
+    const size_t words = width_for(power, larger(p.len, q.len));
+    gpu_key *key = gpu_key_allocate(record_quads(power, words, dp) +
+                                    record_quads(power, words, dq) + words / 4);
+    if (!key) {
+        return NULL;
+    }
+    key->words = (uint32_t)words;
+    key->exponent_bits = (uint32_t)(8 * larger(dp.len, dq.len));
+    key->public_low_word = UINT32_MAX;
+
+    quad *q_record = write_record(key->image, power, words, p, dp, true);
+    u32 *coefficient = (u32 *)write_record(q_record, power, words, q, dq, true);
+    gpu_words_from_bytes(coefficient, words, qinv);
+    multiply_by_r(coefficient, (const u32 *)(key->image + 1) + MODULUS_N * words, words);
+    return key;
+}

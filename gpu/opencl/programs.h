@@ -1,0 +1,29 @@
+/* OpenCL programs, built when one of their kernels is first needed and then kept. */
+#ifndef GPU_OPENCL_PROGRAMS_H
+#define GPU_OPENCL_PROGRAMS_H
+
+#include "gpu/host/launch.h"
+#include "gpu/opencl/api.h"
+
+enum { OPENCL_PROGRAMS = 6 };
+
+typedef struct opencl_kernel {
+    cl_kernel handle;
+    uint32_t max_threads;
+} opencl_kernel;
+
+typedef struct opencl_programs {
+    cl_context context;
+    cl_device_id device;
+    unsigned aes_tables, aes_copies, number_stride; /* the kernels' macros of those names */
+    size_t max_threads;                             /* in one dimension */
+
+    cl_program built[OPENCL_PROGRAMS];
+    opencl_kernel kernels[GPU_KERNELS];
+} opencl_programs;
+
+/* Fills in `programs->kernels[kernel]`. If the build fails, the error holds its log. */
+gpu_status opencl_prepare_kernel(opencl_programs *programs, gpu_kernel kernel, gpu_error *error);
+void opencl_release_programs(opencl_programs *programs);
+
+#endif
