@@ -10,7 +10,8 @@
 #define SHA_PADDING_BYTES 9
 #define WINDOW_BITS 5
 #define FMA_LANES 4
-#define FMA_STEPS 3 /* for a 52-bit product: the high half, a subtraction and the low half */
+#define FMA_STEPS 2 /* for a product: its high half and its low half */
+#define FMA_LIMB_BITS 52
 
 static void keep_least(json_t *entry, const char *name, uint64_t millicycles) {
     const json_t *known = json_object_get(entry, name);
@@ -115,7 +116,7 @@ static double number_floor(const json_t *results, const struct bench_point *poin
     const bool is_public = kind == KEY_RSA_PUBLIC;
     return parts *
            fmin(limb_products(bits, 64, is_public) * cost_of(results, "mulx", "cycles_each"),
-                limb_products(bits, 52, is_public) * FMA_STEPS *
+                limb_products(bits, FMA_LIMB_BITS, is_public) * FMA_STEPS *
                     cost_of(results, "vfmadd231pd ymm", "cycles_each") / lanes);
 }
 
