@@ -1,4 +1,4 @@
-# The worker and some backends, cross-compiled for the Cell's big-endian PPU. `make ppu-programs`
+# The worker, spusim and some backends, cross-compiled for the big-endian PPU. `make ppu-programs`
 # builds them once, beside DEPS, for the plain and the sanitized build alike.
 
 APT_BUILD += gcc-powerpc64-linux-gnu libc6-dev-ppc64-cross
@@ -14,4 +14,4 @@ PPU_BACKENDS = $(filter ref table cell,$(BUILT_BACKENDS))
 ppu-programs: $$(addprefix backend-,$$(PPU_BACKENDS))
 	+@$(MAKE) FOR_PPU=1 BUILD=$(PPU_BUILD) DEPS=$(DEPS) SANITIZE= CC=$(PPU_CC) CPPFLAGS= \
 	    CFLAGS=$(call quote,$(PPU_CFLAGS)) LDFLAGS=-Wl,-z,now \
-	    $(PPU_BUILD)/bin/cipherbed-worker $(addprefix backend-,$(PPU_BACKENDS))
+	    $(addprefix $(PPU_BUILD)/bin/,cipherbed-worker spusim) $(addprefix backend-,$(PPU_BACKENDS))

@@ -280,6 +280,12 @@ void spusim_run_blocks(struct spu *spu, uint64_t until) {
     }
 }
 
+void spusim_drain_pipeline(struct spu *spu) {
+    make_room(spu);
+    spu->cache->state = intern(spu->cache, &(struct pipeline){0});
+    spu->core.hinted_branch = NO_ADDRESS;
+}
+
 void spusim_wait(struct spu *spu, enum spusim_cycle_kind kind, uint64_t until) {
     make_room(spu);
     struct passage passage = begin_passage(spu, &spu->listing);

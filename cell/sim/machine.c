@@ -118,6 +118,7 @@ void spusim_start(spusim *machine, unsigned spu, uint32_t address) {
     started->cycle = later(started->cycle, machine->now);
     started->core.halted_at = NO_ADDRESS;
     started->state = SPU_RUNNING;
+    spusim_drain_pipeline(started);
 }
 
 void spusim_resume(spusim *machine, unsigned spu) {

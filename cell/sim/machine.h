@@ -111,6 +111,7 @@ void spusim_cache_reset(struct spu *spu);
 void spusim_note_write(struct spu *spu, uint32_t address, size_t len);
 /* Runs whole blocks, until the cycle `until` has come or an instruction is pending. */
 void spusim_run_blocks(struct spu *spu, uint64_t until);
+void spusim_drain_pipeline(struct spu *spu);
 void spusim_wait(struct spu *spu, enum spusim_cycle_kind kind, uint64_t until);
 
 /* channels.c: does the pending channel instruction, or waits for it. */

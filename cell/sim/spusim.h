@@ -78,7 +78,7 @@ const char *spusim_error(const spusim *machine);
 bool spusim_load(spusim *machine, unsigned spu, const void *elf, size_t len);
 bool spusim_find_symbol(const spusim *machine, unsigned spu, const char *name, uint32_t *address);
 
-/* Starts an SPU at `address`, or lets it go on after a stop instruction. */
+/* Starts an SPU at `address`, or lets it go on after a stop, with an empty pipeline and no hint. */
 void spusim_start(spusim *machine, unsigned spu, uint32_t address);
 void spusim_resume(spusim *machine, unsigned spu);
 

@@ -20,3 +20,6 @@ $(SPU_BINUTILS)/spu-elf-as:
 	cp "$$work/ld/ld-new" $(@D)/spu-elf-ld && \
 	for tool in objcopy objdump readelf; do cp "$$work/binutils/$$tool" $(@D)/spu-elf-$$tool; done && \
 	cp "$$work/gas/as-new" $@.new && mv $@.new $@
+
+TEST_PROGRAMS += sim-driver
+sim-driver_SOURCES = tests/cell/sim_driver.c $(SPUSIM_SOURCES)
