@@ -7,7 +7,7 @@
 
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "device memory is kept in host order");
 
-enum { BANKS = 32, BANK_BYTES = 4, SECTOR_BYTES = 32 };
+enum { BANKS = 32, BANK_BYTES = 4, SECTOR_BYTES = 32, LOADS_BETWEEN_SEARCHES = 101 };
 
 struct access {
     struct block *block;
@@ -291,6 +291,40 @@ INLINED bool transfer_vectors(const struct access *access, uint32_t lanes,
                                : transfer_words(access, lanes, region, offsets, 4);
 }
 
+/* Makes the written stretch around `offset` the block's table, if it is longer. */
+static void find_table(struct block *block, uint32_t offset) {
+    const struct region *shared = &block->shared;
+    uint32_t start = offset, end = offset;
+    while (start >= 8 && load_bytes(shared->written + start - 8, 8) == WRITTEN) {
+        start -= 8;
+    }
+    while (end + 8 <= shared->size && load_bytes(shared->written + end, 8) == WRITTEN) {
+        end += 8;
+    }
+    if (end - start > block->table.size) {
+        block->table = (struct extent){start, end - start};
+    }
+}
+
+/* Look-ups that stay within the table need not fetch `written`, which halves their cache misses. */
+INLINED bool look_up(const struct access *access, uint32_t lanes, const uint32_t *offsets) {
+    struct extent table = access->block->table;
+    const uint8_t *data = access->block->shared.data;
+    uint32_t wrong = access->size != 4 || !table.size;
+    row values;
+    for (size_t lane = 0; lane < LANES; lane++) {
+        wrong |= (offsets[lane] & 3) | (offsets[lane] - table.offset >= table.size);
+    }
+    if (wrong) {
+        return false;
+    }
+    for (size_t lane = 0; lane < LANES; lane++) {
+        values[lane] = (uint32_t)load_bytes(data + offsets[lane], 4);
+    }
+    row_merge(access->warp->rows[access->instruction->out[0]], values, lanes);
+    return true;
+}
+
 INLINED bool quickly_load_shared(struct access *access, uint32_t lanes) {
     struct block *block = access->block;
     const uint32_t *base = access->warp->rows[access->instruction->in[0]];
@@ -303,8 +337,13 @@ INLINED bool quickly_load_shared(struct access *access, uint32_t lanes) {
         banks |= 1U << (offsets[lane] / BANK_BYTES % BANKS);
         differences |= difference;
     }
-    if (!transfer_vectors(access, lanes, &block->shared, offsets)) {
-        return false;
+    if (!look_up(access, lanes, offsets)) {
+        if (!transfer_vectors(access, lanes, &block->shared, offsets)) {
+            return false;
+        }
+        if (++block->loads_outside_table % LOADS_BETWEEN_SEARCHES == 0) {
+            find_table(block, first + displacement);
+        }
     }
     block->counters->shared_accesses++;
     bool has_a_bank_each = __builtin_popcount(banks) == __builtin_popcount(lanes);

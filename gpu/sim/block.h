@@ -48,6 +48,8 @@ struct block {
     struct region shared, local;
     uint32_t local_stride;
     bool shared_is_stable; /* nothing stores to it before the next barrier, so nothing can race */
+    struct extent table;   /* a stretch of shared memory that is known to be all written */
+    uint32_t loads_outside_table;
     struct races races;
 };
 

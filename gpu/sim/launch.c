@@ -108,6 +108,7 @@ static void start_block(struct block *block) {
     memset(block->barriers, 0, sizeof block->barriers);
     races_sync_block(&block->races);
     block->shared_is_stable = false;
+    block->table = (struct extent){0};
     for (uint32_t i = 0; i < block->warp_count; i++) {
         struct warp *warp = &block->warps[i];
         *warp = (struct warp){

@@ -286,12 +286,12 @@ static void evaluate(const struct instruction *instruction, const uint64_t *in, 
         break;
     case OP_PACK:
         for (unsigned i = 0; i < instruction->elements; i++) {
-            out[0] |= low_bits(in[i], part) << i * part;
+            out[0] = insert_field(in[i], out[0], (uint64_t)i * part, part);
         }
         break;
     case OP_UNPACK:
         for (unsigned i = 0; i < instruction->elements; i++) {
-            out[i] = in[0] >> i * part;
+            out[i] = extract_field(type, in[0], (uint64_t)i * part, part);
         }
         break;
     case OP_CVT:

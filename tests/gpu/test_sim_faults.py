@@ -70,6 +70,13 @@ TWINS = {
         0,
         "shared load .* out of bounds",
     ),
+    "the end of a much-used table": (
+        f"{FILL} mov.u32 %r7, 0; again: ld.shared.u32 %r0, [%r3]; add.u32 %r7, %r7, 1;"
+        " setp.lt.u32 %p2, %r7, 200; @%p2 bra again; ld.shared.u32 %r0, [tile+?];",
+        256,
+        252,
+        "out of bounds",
+    ),
     "far table look-up": (FILL + " ld.shared.u32 %r0, [%r3+?];", 1 << 20, 0, "out of bounds"),
     "dynamic shared": (
         "setp.eq.u32 %p2, %t, 0; @%p2 st.shared.u32 [extra+?], 0;",
@@ -202,8 +209,11 @@ def test_check(name):
 
 
 def test_a_block_cannot_read_what_the_last_one_left():
-    body = """.shared .b32 word; setp.eq.u32 %p0, %t, 0; @%p0 st.shared.u32 [word], 1;
-    bar.sync 0; ld.shared.u32 %r0, [word];"""
+    body = (
+        """.shared .b64 word; setp.eq.u32 %p0, %t, 0; @%p0 st.shared.u64 [word], 1;
+    bar.sync 0;"""
+        + " ld.shared.u32 %r0, [word];" * 200
+    )
     run(body)
     with pytest.raises(DriverError, match=r"block \(1,0,0\).*unwritten"):
         run(body, blocks=2)
