@@ -23,7 +23,8 @@ void whole_core_note(struct whole_core *core, const struct slice *slice) {
 
 /* The test is of the core and not of the backend's time, so it favours no backend. */
 static bool is_undisturbed(const struct sample *sample, const struct whole_core *core) {
-    return 10 * sample->issue_width >= 9 * core->widest[COUNT_OF(core->widest) - 1];
+    return sample->issue_width > 0 &&
+           10 * sample->issue_width >= 9 * core->widest[COUNT_OF(core->widest) - 1];
 }
 
 size_t samples_undisturbed(const struct samples *samples, const struct whole_core *core) {

@@ -2,6 +2,9 @@
 
 #include <linux/perf_event.h>
 #include <stdbool.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -60,6 +63,24 @@ static double issue_width(double hz) {
     return cycles > 0 ? (double)NOP_ROUNDS * STEPS_PER_ROUND / cycles : 0;
 }
 
+static uint64_t preemptions(void) {
+    struct rusage usage;
+    return getrusage(RUSAGE_THREAD, &usage) == 0 ? (uint64_t)usage.ru_nivcsw : 0;
+}
+
+/* How long this thread has been ready to run without a CPU; 0 if the kernel does not say. */
+static uint64_t queued_ns(void) {
+    char line[96] = "", *second = line;
+    FILE *file = fopen("/proc/thread-self/schedstat", "re");
+    if (file) {
+        if (fgets(line, sizeof line, file)) {
+            (void)strtoull(line, &second, 10);
+        }
+        (void)fclose(file);
+    }
+    return strtoull(second, NULL, 10);
+}
+
 /* This thread's cycles, and the time for which they were being counted. */
 static bool read_counter(uint64_t *cycles, uint64_t *counted_ns) {
     static bool tried;
@@ -94,6 +115,8 @@ const char *core_clock_source(void) {
 void core_clock_begin(struct core_clock_span *span) {
     span->calibrated_hz = calibrate();
     span->issue_width = issue_width(span->calibrated_hz);
+    span->preemptions = preemptions();
+    span->queued_ns = queued_ns();
     (void)read_counter(&span->counted_cycles, &span->counted_ns);
     span->wall_ns = now_ns();
 }
@@ -102,7 +125,10 @@ double core_clock_end(struct core_clock_span *span) {
     const double wall_ns = (double)(now_ns() - span->wall_ns);
     uint64_t cycles, counted_ns;
     const bool counted = read_counter(&cycles, &counted_ns);
-    const double width = issue_width(span->calibrated_hz);
+    /* Waking from a wait for a device is queueing too, but no preemption. */
+    const bool displaced = preemptions() != span->preemptions &&
+                           (double)(queued_ns() - span->queued_ns) > 0.02 * wall_ns;
+    const double width = displaced ? 0 : issue_width(span->calibrated_hz);
     span->issue_width = width < span->issue_width ? width : span->issue_width;
     const double calibrated_hz = (span->calibrated_hz + calibrate()) / 2;
 

@@ -12,9 +12,10 @@ const char *core_clock_source(void);
 struct core_clock_span {
     double calibrated_hz;
     /* No-ops issued in a cycle, the lesser of before and after. It falls by about half while
-     * another hardware thread, perhaps another tenant's, is busy on the same core. */
+     * another hardware thread, perhaps another tenant's, is busy on the same core. It is 0 if
+     * another process had this CPU for part of the stretch. */
     double issue_width;
-    uint64_t wall_ns, counted_cycles, counted_ns;
+    uint64_t wall_ns, counted_cycles, counted_ns, preemptions, queued_ns;
 };
 
 void core_clock_begin(struct core_clock_span *span);
