@@ -87,7 +87,7 @@ static void set_up(struct block *block) {
     set_up_region(block->fault, &block->local, (size_t)threads * block->local_stride);
     set_up_region(block->fault, &block->shared,
                   dynamic_shared_start(program) + launch->dynamic_shared);
-    block->races.cell_shift = program->stores_shared_bytes ? 0 : 2;
+    block->races.cell_shift = (unsigned)__builtin_ctz(program->shared_store_sizes | 16);
     block->races.cells =
         sim_allocate(block->fault, (block->shared.size >> block->races.cell_shift) + 1,
                      sizeof(struct race_cell));

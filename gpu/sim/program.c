@@ -65,7 +65,7 @@ static void look_ahead(struct program *program) {
         code[i].distance = code[i].opcode == OP_EXIT ? 1 : FAR;
         if (may_write_shared(&code[i])) {
             code[i].flags |= MAY_STORE_SHARED;
-            program->stores_shared_bytes |= code[i].type.bits * code[i].elements < 32;
+            program->shared_store_sizes |= code[i].type.bits / 8U * code[i].elements;
         }
     }
     for (bool changed = true; changed;) {

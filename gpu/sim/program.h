@@ -139,7 +139,7 @@ struct program {
     uint32_t rows, parameter_bytes, local_bytes;
     uint32_t shared_bytes, shared_end; /* without and with the gaps */
     uint32_t max_threads, required_threads[3];
-    bool stores_shared_bytes; /* it may store less than a word to shared memory */
+    uint32_t shared_store_sizes; /* the bytes that each store to shared memory moves, ORed */
 };
 
 /* Finds the basic blocks, packs the registers into few rows and chooses the quick forms. */

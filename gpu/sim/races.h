@@ -19,7 +19,7 @@ struct race_cell {
 
 struct races {
     struct race_cell *cells;
-    unsigned cell_shift; /* a cell covers a word, or a byte if bytes are ever stored */
+    unsigned cell_shift; /* a cell is as large as the kernel's smallest store */
     uint64_t now, block_time;
     uint64_t clock[MAX_WARPS];
     uint64_t knows_warp[MAX_WARPS][MAX_WARPS];

@@ -72,7 +72,8 @@ TWINS = {
     ),
     "the end of a much-used table": (
         f"{FILL} mov.u32 %r7, 0; again: ld.shared.u32 %r0, [%r3]; add.u32 %r7, %r7, 1;"
-        " setp.lt.u32 %p2, %r7, 200; @%p2 bra again; ld.shared.u32 %r0, [tile+?];",
+        " setp.lt.u32 %p2, %r7, 200; @%p2 bra again;"
+        " mov.u32 %r6, tile; ld.shared.u32 %r0, [%r6+?];",
         256,
         252,
         "out of bounds",
@@ -209,11 +210,9 @@ def test_check(name):
 
 
 def test_a_block_cannot_read_what_the_last_one_left():
-    body = (
-        """.shared .b64 word; setp.eq.u32 %p0, %t, 0; @%p0 st.shared.u64 [word], 1;
-    bar.sync 0;"""
-        + " ld.shared.u32 %r0, [word];" * 200
-    )
+    body = """.shared .b64 word; setp.eq.u32 %p0, %t, 0; @%p0 st.shared.u64 [word], 1;
+    bar.sync 0; mov.u32 %r1, word;"""
+    body += "ld.shared.u32 %r0, [%r1];" * 200
     run(body)
     with pytest.raises(DriverError, match=r"block \(1,0,0\).*unwritten"):
         run(body, blocks=2)
