@@ -11,8 +11,8 @@
 
 struct emulator;
 
-/* Starts the worker and opens `spec` in it. `*emulator` must be closed even after a failure. */
-cb_status emulator_open(const char *spec, struct emulator **emulator, cb_error *error);
+/* Starts the worker and opens `spec` in it. `*opened` must be closed even after a failure. */
+cb_status emulator_open(const char *spec, struct emulator **opened, cb_error *error);
 void emulator_close(struct emulator *emulator);
 
 const cb_info *emulator_info(const struct emulator *emulator);

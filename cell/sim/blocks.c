@@ -152,7 +152,7 @@ static struct block *translate(struct spu *spu, uint32_t address) {
     struct block *block = allocate(cache, sizeof *block);
     *block =
         (struct block){.address = address, .profile = &function->counters, .next = cache->blocks};
-    uint32_t words[MAX_BLOCK_WORDS];
+    uint32_t words[MAX_BLOCK_WORDS] = {0};
     uint8_t mnemonics[MAX_BLOCK_WORDS];
     size_t op_count = 0;
     for (uint32_t at = address; at < end && !ends_block(block->last.unit); at += 4) {

@@ -25,10 +25,14 @@ struct compiler {
     u32x4 constants[MAX_CONSTANTS];
 };
 
+static bool is_zero(u32x4 value) {
+    return !(value[0] | value[1] | value[2] | value[3]);
+}
+
 static struct operand constant(struct compiler *compiler, u32x4 value) {
     size_t i = 0;
     compiler->constants[compiler->constant_count] = value;
-    while (memcmp(&compiler->constants[i], &value, sizeof value) != 0) {
+    while (!is_zero(compiler->constants[i] ^ value)) {
         i++;
     }
     compiler->constant_count += i == compiler->constant_count;

@@ -6,6 +6,7 @@
 
 /* 128-bit VEX instructions with the 66 prefix: the opcode map, then the opcode. */
 enum vex {
+    NO_VEX,
     VPCMPGTB = 0x164,
     VPCMPGTW = 0x165,
     VPCMPGTD = 0x166,
@@ -33,6 +34,7 @@ enum vex {
 
 /* Shifts by a constant: the opcode, then its extension. */
 enum shift {
+    NO_SHIFT,
     VPSRLW = 0x712,
     VPSRAW = 0x714,
     VPSLLW = 0x716,

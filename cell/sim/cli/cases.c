@@ -88,7 +88,8 @@ static const char *parse_case(struct test_case *test, char *line) {
     }
     test->word = (uint32_t)test->definition->opcode << 21 |
                  FIRST_REGISTER << (test->definition->opcode_bits == 4 ? 21 : 0);
-    while ((token = strtok_r(NULL, BLANKS, &rest)) && strcmp(token, "->") != 0) {
+    for (token = strtok_r(NULL, BLANKS, &rest); token && strcmp(token, "->") != 0;
+         token = strtok_r(NULL, BLANKS, &rest)) {
         const char *problem = parse_operand(test, token);
         if (problem) {
             return problem;
