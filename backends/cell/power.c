@@ -290,9 +290,6 @@ static bool set_moduli(struct power_key *key, cb_op op, const cb_key_material *m
 
 static cb_status prepare(struct cell_device *device, cb_op op, const cb_key_material *material,
                          void **prepared, cb_error *error) {
-    if (material->n.data[material->n.len - 1] % 2 == 0) {
-        return cb_fail(error, CB_UNSUPPORTED, "cell needs an odd modulus");
-    }
     struct power_key *key = calloc(1, sizeof *key);
     if (!key) {
         return cell_no_memory(error);

@@ -193,7 +193,7 @@ def permute(value: Value, order: Value) -> Reg:
 
 
 def words(*indices: int) -> bytes:
-    """The shufb control that picks these words: 0 to 3 of its first source, 4 to 7 of its second."""
+    """The shufb control that picks these words: 0 to 3 of one source, 4 to 7 of the other."""
     return bytes(4 * index + byte for index in indices for byte in range(4))
 
 

@@ -41,7 +41,7 @@ def _dependences(body: list[Instruction]) -> Edges:
             place = tuple(instruction.operands[1:])
             (reads if instruction.opcode.writes else writes).append(place)
             reads.append("channels")
-        elif "channel" in instruction.opcode.fields:
+        elif "channel" in instruction.opcode.fields or not instruction.target:  # stop, sync, halt
             writes.append("channels")
         for thing in reads:
             if (earlier := writer.get(thing)) is not None:
