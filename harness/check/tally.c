@@ -7,7 +7,7 @@
 #include "harness/formats/results.h"
 #include "harness/util/terminal.h"
 
-#define REASONS_KEPT 24
+#define REASONS_KEPT 48
 #define FAILURES_SHOWN 12 /* for each backend */
 
 struct tally *tallies_add(struct tallies *tallies, const char *backend, const char *source,

@@ -120,6 +120,7 @@ static void report(struct checking *checking) {
 static void check_all(struct checking *checking, const struct words *paths) {
     struct session *session = checking->session;
     find_sources(checking, paths);
+    vector_sources_drop_second_halves(&checking->sources);
     const size_t files = checking->sources.count;
     checking->sets = arena_alloc(&session->arena, files, sizeof *checking->sets);
     if (files > 0 && session_open(session)) {
@@ -167,8 +168,9 @@ int check_command(int argc, char **argv) {
         WORKER_OPTIONS(session)};
     const struct command_syntax syntax = {
         .usage = "check [OPTIONS] [FILE or DIR ...]",
-        .description = "Runs test vectors on backends: NIST CAVP, PKCS#1 and .vec files, or by\n"
-                       "default the bundled set. Skips are counted by reason.",
+        .description =
+            "Runs test vectors on backends: CAVP, ACVP, Wycheproof-style, PKCS#1 and .vec\n"
+            "files, or by default the bundled set. A slow backend gets a sample.",
         .examples = "  cipherbed check\n"
                     "  cipherbed check --backend ./mine.so --op 'aes-*-gcm-*' lab/\n",
         .options = options,

@@ -6,6 +6,7 @@ int list_command(int argc, char **argv);
 int run_command(int argc, char **argv);
 int check_command(int argc, char **argv);
 int cross_command(int argc, char **argv);
+int answer_command(int argc, char **argv);
 int bench_command(int argc, char **argv);
 
 #endif

@@ -5,10 +5,21 @@
 
 #include "harness/formats/vector_readers.h"
 
-#define NOT_WHOLE_BYTES "a length is not whole bytes"
+#define NO_KEY_GIVEN "a test that leaves the key to the implementation"
 
 static bool skip(struct record_reader *reader, cb_op op, const char *reason) {
     return record_add_case(reader, &(struct vector_case){.op = op, .skip = reason});
+}
+
+/* In a request, the case gets the name and length of its answer in place of the answer itself. */
+static bool add_question(struct record_reader *reader, struct vector_case *c, enum field answer,
+                         const char *name, uint64_t len) {
+    c->answer_name = name;
+    c->out.len = len;
+    return record_has(reader, answer) || record_has(reader, FIELD_FAIL)
+               ? records_fail(reader, reader->record_line,
+                              "the case already has its answer; `cipherbed check` reads a response")
+               : record_add_case(reader, c);
 }
 
 static bool ask_for_op(struct record_reader *reader, const char *unknown, const char *example) {
@@ -78,6 +89,31 @@ static uint32_t decrypting(uint32_t mode) {
     }
 }
 
+static bool read_aes_question(struct record_reader *reader, struct vector_case *c, bool decrypt) {
+    const struct value *section = reader->section;
+    const bool gcm = op_is_gcm(c->op);
+    uint64_t iv_bits = 96, tag_bits = 128;
+    cb_error error;
+    if ((section[FIELD_IVLEN].text && !record_decimal(reader, section[FIELD_IVLEN], &iv_bits)) ||
+        (section[FIELD_TAGLEN].text && !record_decimal(reader, section[FIELD_TAGLEN], &tag_bits))) {
+        return false;
+    }
+    if (gcm && !decrypt && !record_has(reader, FIELD_IV) &&
+        !vector_case_choose_iv(reader->set, c, iv_bits / 8, &error)) {
+        return records_fail(reader, reader->record_line, "%s", error.message);
+    }
+    c->tag.len = gcm ? tag_bits / 8 : 0;
+    const char *const names[2][2] = {{"CIPHERTEXT", "PLAINTEXT"}, {"CT", "PT"}};
+    return (!record_has(reader, FIELD_IV) ||
+            read_bits(reader, FIELD_IV, section[FIELD_IVLEN], &c->iv)) &&
+           (!gcm || read_bits(reader, FIELD_AAD, section[FIELD_AADLEN], &c->aad)) &&
+           (!gcm || !decrypt || read_bits(reader, FIELD_TAG, section[FIELD_TAGLEN], &c->tag)) &&
+           read_bits(reader, decrypt ? FIELD_CIPHERTEXT : FIELD_PLAINTEXT, section[FIELD_PTLEN],
+                     &c->in) &&
+           add_question(reader, c, decrypt ? FIELD_PLAINTEXT : FIELD_CIPHERTEXT,
+                        names[gcm][decrypt], c->in.len);
+}
+
 static bool read_aes(struct record_reader *reader) {
     const struct value *section = reader->section;
     uint32_t mode = reader->subject.mode;
@@ -111,6 +147,9 @@ static bool read_aes(struct record_reader *reader) {
             return skip(reader, c.op, "a Monte Carlo test of a mode other than ECB and CBC");
         }
         c.procedure = PROCEDURE_MONTE_CARLO;
+    }
+    if (reader->set->is_request) {
+        return read_aes_question(reader, &c, decrypt);
     }
     if ((mode != CB_AES_ECB_ENC || record_has(reader, FIELD_IV)) &&
         !read_bits(reader, FIELD_IV, section[FIELD_IVLEN], &c.iv)) {
@@ -158,7 +197,8 @@ static bool read_hash(struct record_reader *reader, cb_bytes *seed) {
     const enum field out = truncated ? FIELD_MAC : FIELD_MD;
     uint32_t hash;
     const char *other;
-    if (!record_require(reader, out) || !find_hash(reader, keyed, &hash, &other)) {
+    const bool asks = reader->set->is_request;
+    if ((!asks && !record_require(reader, out)) || !find_hash(reader, keyed, &hash, &other)) {
         return false;
     }
     if (other) {
@@ -177,6 +217,12 @@ static bool read_hash(struct record_reader *reader, cb_bytes *seed) {
         c.in = *seed;
     } else if (!read_bits(reader, FIELD_MSG, reader->record[FIELD_LEN], &c.in)) {
         return false;
+    }
+    if (asks) {
+        uint64_t len = cb_op_output_length(c.op, 0);
+        return (!record_has(reader, FIELD_TLEN) ||
+                record_decimal(reader, reader->record[FIELD_TLEN], &len)) &&
+               add_question(reader, &c, out, field_name(out), len);
     }
     if (!record_hex(reader, out, HEX_BYTES, &c.out) ||
         !as_declared(reader, out, &c.out, reader->record[FIELD_TLEN], 1)) {
@@ -236,16 +282,17 @@ static bool has_private_key(const struct record_reader *reader) {
 
 static bool add_signature(struct record_reader *reader, uint32_t algorithm) {
     struct vector_case c;
-    cb_bytes message, signature;
+    cb_bytes message, signature = {0};
+    const bool asks = reader->set->is_request, sign = algorithm == CB_RSA_PRIVATE;
     if (!start_rsa(reader, algorithm, &c) || !record_require(reader, FIELD_SHAALG) ||
         !record_hex(reader, FIELD_MSG, HEX_BYTES, &message) ||
-        !read_block(reader, FIELD_S, &signature)) {
+        !((asks && sign) || read_block(reader, FIELD_S, &signature))) {
         return false;
     }
     /* SigVer gives every case its own e, and must then give a verdict. */
     const bool verdict_due = record_has(reader, FIELD_E) &&
                              reader->record[FIELD_E].line > reader->record[FIELD_SHAALG].line;
-    if ((verdict_due || record_has(reader, FIELD_RESULT)) &&
+    if (!asks && (verdict_due || record_has(reader, FIELD_RESULT)) &&
         !read_result(reader, CB_AUTH_FAILED, &c.status)) {
         return false;
     }
@@ -255,14 +302,21 @@ static bool add_signature(struct record_reader *reader, uint32_t algorithm) {
     if (!c.hash) {
         c.skip = named.other_hash ? named.other_hash : "another hash";
     }
-    const bool sign = algorithm == CB_RSA_PRIVATE;
     c.procedure = sign ? PROCEDURE_PKCS1_SIGN : PROCEDURE_PKCS1_VERIFY;
     c.in = sign ? message : signature;
     c.out = sign ? signature : message;
-    return record_add_case(reader, &c);
+    return asks ? add_question(reader, &c, FIELD_RESULT, "S", sign ? c.key->n.len : message.len)
+                : record_add_case(reader, &c);
 }
 
 static bool read_signature(struct record_reader *reader) {
+    if (reader->set->is_request && record_has(reader, FIELD_S)) {
+        return add_signature(reader, CB_RSA_PUBLIC);
+    }
+    if (reader->set->is_request) {
+        return has_private_key(reader) ? add_signature(reader, CB_RSA_PRIVATE)
+                                       : skip(reader, 0, NO_KEY_GIVEN);
+    }
     const bool can_sign = has_private_key(reader) && !record_has(reader, FIELD_RESULT);
     return add_signature(reader, CB_RSA_PUBLIC) &&
            (!can_sign || add_signature(reader, CB_RSA_PRIVATE));
@@ -272,9 +326,16 @@ static bool read_signature(struct record_reader *reader) {
 static bool read_primitive(struct record_reader *reader, enum field in, enum field out) {
     struct vector_case c;
     const bool private = has_private_key(reader);
+    if (reader->set->is_request && !private) {
+        return skip(reader, 0, NO_KEY_GIVEN);
+    }
     if (!start_rsa(reader, private ? CB_RSA_PRIVATE : CB_RSA_PUBLIC, &c) ||
         !read_block(reader, in, &c.in)) {
         return false;
+    }
+    if (reader->set->is_request) {
+        c.status = c.in.len > c.key->n.len ? CB_OUT_OF_RANGE : CB_OK;
+        return add_question(reader, &c, out, field_name(out), c.key->n.len);
     }
     if (record_has(reader, FIELD_RESULT) && !read_result(reader, CB_OUT_OF_RANGE, &c.status)) {
         return false;
@@ -300,7 +361,8 @@ static bool read_record(struct record_reader *reader, cb_bytes *seed) {
     if (record_has(reader, FIELD_SEED) && !record_hex(reader, FIELD_SEED, HEX_BYTES, seed)) {
         return false;
     }
-    if (record_is_preamble(reader) && !record_has(reader, FIELD_KEY)) {
+    const bool asks_for_chain = reader->set->is_request && record_has(reader, FIELD_SEED);
+    if (record_is_preamble(reader) && !record_has(reader, FIELD_KEY) && !asks_for_chain) {
         return true;
     }
     if (record_has(reader, FIELD_SHAALG)) {
@@ -322,8 +384,23 @@ static bool read_record(struct record_reader *reader, cb_bytes *seed) {
                         "the case has no input: expected Plaintext, Ciphertext, Msg, EM or c");
 }
 
+/* Whether the file is of an algorithm that we do not even know by name. Every case of ours has a
+ * few fields that we know, so one misspelling is not enough. */
+static bool looks_foreign(const struct record_reader *reader) {
+    const struct subject *subject = &reader->subject;
+    const bool has_input = record_has(reader, FIELD_PLAINTEXT) || record_has(reader, FIELD_MSG) ||
+                           record_has(reader, FIELD_CIPHERTEXT);
+    return reader->set->count == 0 && !subject->mode &&
+           (reader->unknown_fields > 1 || (reader->unknown_fields > 0 && !has_input));
+}
+
 void cavp_read(struct record_reader *reader) {
     cb_bytes seed = {0};
-    while (records_next(reader) && read_record(reader, &seed)) {
+    while (!reader->error_line && records_next(reader)) {
+        if (!read_record(reader, &seed) && looks_foreign(reader)) {
+            reader->error_line = 0;
+            reader->subject.other = "another algorithm, by its fields";
+            read_record(reader, &seed);
+        }
     }
 }

@@ -124,6 +124,9 @@ static bool starts_another(const struct record_reader *reader, enum field field)
     if (field <= FIELD_KEY && (record_has(reader, FIELD_OUT) || record_has(reader, FIELD_FAILS))) {
         return true;
     }
+    if (field == FIELD_N && record_has(reader, FIELD_MSG) && reader->set->is_request) {
+        return true;
+    }
     return field < FIELD_KEY && (record_has(reader, FIELD_S) || record_has(reader, FIELD_RESULT) ||
                                  record_has(reader, FIELD_MD));
 }
@@ -171,6 +174,7 @@ bool records_next(struct record_reader *reader) {
         if (reader->record_line && (reader->pending_is_section || starts_another(reader, field))) {
             break;
         }
+        reader->unknown_fields += !reader->pending_is_section && field == FIELD_UNKNOWN;
         if (reader->pending_is_section) {
             enter_section(reader);
         } else if (!record_has(reader, field)) {
@@ -182,7 +186,9 @@ bool records_next(struct record_reader *reader) {
     if (reader->error_line || !reader->record_line || reader->subject.other) {
         return !reader->error_line && reader->record_line;
     }
-    if (!reader->pending.text && record_is_preamble(reader)) {
+    const bool asks_for_chain = reader->set->is_request && record_has(reader, FIELD_SEED);
+    if (!reader->pending.text && record_is_preamble(reader) && !asks_for_chain &&
+        !(reader->set->count == 0 && reader->unknown_fields > 1)) {
         return records_fail(reader, reader->lines.number, "the file ends where a case should be");
     }
     return take_numbers(reader);

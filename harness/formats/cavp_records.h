@@ -42,6 +42,7 @@ struct record_reader {
     struct value section[FIELD_KINDS];
     uint32_t record_line, record_last_line;
     uint32_t group;
+    uint32_t unknown_fields;                         /* so far */
     cb_key_material numbers;                         /* those in force */
     const cb_key_material *private_key, *public_key; /* made of them; NULL before any */
 

@@ -2,6 +2,7 @@
 
 #include <cipherbed/backend.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 static cb_bytes without_leading_zeros(cb_bytes number) {
     while (number.len > 0 && number.data[0] == 0) {
@@ -45,6 +46,21 @@ void vector_case_size_op(struct vector_case *sized, uint32_t algorithm) {
     } else {
         sized->op = CB_OP(algorithm, bits);
     }
+}
+
+bool vector_case_choose_iv(struct vector_set *set, struct vector_case *c, uint64_t len,
+                           cb_error *error) {
+    uint8_t iv[128];
+    if (len > sizeof iv || getentropy(iv, sizeof iv) != 0) {
+        cb_fail(error, CB_BAD_IV, "cannot make an IV of %llu bytes", (unsigned long long)len);
+        return false;
+    }
+    if (CB_OP_ALGORITHM(c->op) == CB_AES_CTR) { /* RFC 3686 counts blocks from 1 */
+        memcpy(iv + 12, (const uint8_t[]){0, 0, 0, 1}, 4);
+    }
+    c->iv = (cb_bytes){arena_copy(&set->arena, iv, len), len};
+    c->iv_is_ours = true;
+    return true;
 }
 
 static bool has_length(const char *what, cb_bytes bytes, uint64_t len, cb_error *error) {

@@ -11,6 +11,9 @@
 #define MAX_BATCH_CASES 2048
 #define MONTE_CARLO_CHECKPOINTS 100
 
+#define NOT_WHOLE_BYTES "a length is not whole bytes"
+#define NO_ANSWERS "a request, with no answers to check (see `cipherbed answer`)"
+
 /* What is done around the operation to get from `in` to `out`. */
 enum procedure {
     PROCEDURE_JOB,           /* nothing */
@@ -67,6 +70,10 @@ const cb_key_material *vector_set_key(struct vector_set *set, cb_key_material ma
 
 /* Makes `op` the algorithm at the size of the case's modulus, or sets `skip` if there is none. */
 void vector_case_size_op(struct vector_case *sized, uint32_t algorithm);
+
+/* For a request that leaves the IV to the implementation: a fresh, random one. */
+bool vector_case_choose_iv(struct vector_set *set, struct vector_case *c, uint64_t len,
+                           cb_error *error);
 
 /* The number as exactly `len` bytes, or as few as hold it if that is more. */
 cb_bytes number_widened(struct arena *arena, cb_bytes number, size_t len);

@@ -7,6 +7,7 @@
 #include <strings.h>
 #include <sys/stat.h>
 
+#include "harness/formats/json_file.h"
 #include "harness/formats/vector_readers.h"
 #include "harness/util/file.h"
 
@@ -41,7 +42,7 @@ static void search(struct vector_sources *sources, FTS *walk, size_t root_len) {
             fts_set(walk, entry, FTS_SKIP);
             continue;
         }
-        const bool text = has_extension(name, "txt");
+        const bool text = has_extension(name, "txt") || has_extension(name, "json");
         const bool wanted = text || has_extension(name, "rsp") || has_extension(name, "fax") ||
                             has_extension(name, "vec");
         const int kind = entry->fts_info;
@@ -74,9 +75,26 @@ bool vector_sources_add(struct vector_sources *sources, const char *path, cb_err
     search(sources, walk, root_len);
     fts_close(walk);
     if (sources->count == before) {
-        cb_fail(error, CB_NOT_FOUND, "found no .vec, .rsp, .fax or .txt file under %s", path);
+        cb_fail(error, CB_NOT_FOUND, "found no .vec, .rsp, .fax, .txt or .json file under %s",
+                path);
     }
     return sources->count > before;
+}
+
+void vector_sources_drop_second_halves(struct vector_sources *sources) {
+    size_t kept = 0;
+    for (size_t i = 0; i < sources->count; i++) {
+        char *prompt = json_prompt_beside(sources->items[i].path);
+        bool listed = false;
+        for (size_t other = 0; prompt && !listed && other < sources->count; other++) {
+            listed = strcmp(sources->items[other].path, prompt) == 0;
+        }
+        free(prompt);
+        if (!listed) {
+            sources->items[kept++] = sources->items[i];
+        }
+    }
+    sources->count = kept;
 }
 
 void vector_sources_free(struct vector_sources *sources) {
@@ -93,39 +111,82 @@ static void read_text(struct record_reader *reader, size_t len, const char *name
             line += *text == '\n';
         }
         records_fail(reader, line, "a zero byte: this is not a text file");
-    } else if (rsa_labs_recognise(text)) {
+    } else if (!reader->set->is_request && rsa_labs_recognise(text)) {
         rsa_labs_read(reader);
     } else if (records_read_header(reader, name)) {
         subject_learn_from_ops(&reader->subject, ops, op_count);
-        if (reader->pending_is_section && reader->pending_field == FIELD_OP) {
-            vec_read(reader);
-        } else {
+        if (!reader->pending_is_section || reader->pending_field != FIELD_OP) {
             cavp_read(reader);
+        } else if (reader->set->is_request) {
+            records_fail(reader, reader->pending.line, "a .vec file is not a request");
+        } else {
+            vec_read(reader);
         }
     }
+}
+
+/* A file that gives no case, and says nothing of an algorithm of ours, is one skip if it or its
+ * folder is named after another. */
+static void excuse_if_foreign(struct record_reader *reader, const char *path) {
+    const char *folder = last_part(path) - (last_part(path) > path);
+    while (folder > path && folder[-1] != '/') {
+        folder--;
+    }
+    struct subject named = reader->subject;
+    subject_learn_from_words(&named, folder);
+    const bool is_ours = reader->subject.mode || reader->subject.hash;
+    const char *reason = reader->subject.other || !is_ours ? named.other : NULL;
+    reason = reason || is_ours ? reason : named.other_hash;
+    if (reader->set->count == 0 && reason) {
+        reader->error_line = 0;
+        vector_set_add(reader->set, &(struct vector_case){.line = 1, .skip = reason}, NULL);
+    }
+}
+
+static bool read_lines(const struct vector_source *source, char *text, size_t len, const cb_op *ops,
+                       size_t op_count, struct vector_set *set, cb_error *error) {
+    const bool cannot_be_checked = !set->is_request && has_extension(source->path, "req");
+    struct record_reader reader = {.lines = {text, 0}, .set = set};
+    set->is_request |= cannot_be_checked;
+    read_text(&reader, len, last_part(source->path), ops, op_count);
+    if (reader.error_line || !source->may_be_prose) {
+        excuse_if_foreign(&reader, source->path);
+    }
+    for (size_t i = 0; cannot_be_checked && i < set->count; i++) {
+        set->cases[i].skip = NO_ANSWERS;
+    }
+    if (reader.error_line) {
+        cb_fail(error, CB_BAD_ARGUMENT, "%s:%u: %s", source->path, reader.error_line,
+                reader.error.message);
+    }
+    return !reader.error_line;
+}
+
+char *vector_file_text(const char *path, size_t *len, cb_error *error) {
+    char *text = file_read(path, MAX_INPUT_FILE_BYTES, len, error);
+    return text ? text_normalise(text, len) : NULL;
+}
+
+bool vector_text_read(const struct vector_source *source, char *text, size_t len, const cb_op *ops,
+                      size_t op_count, struct vector_set *set, cb_error *error) {
+    bool read = strlen(text) == len && json_start(text)
+                    ? json_file_read(source->path, text, set, error)
+                    : read_lines(source, text, len, ops, op_count, set, error);
+    free(text);
+    if (read && set->count == 0 && !source->may_be_prose) {
+        cb_fail(error, CB_BAD_ARGUMENT, "%s holds no cases in a form that cipherbed reads",
+                source->path);
+        read = false;
+    }
+    if (!read) {
+        vector_set_free(set);
+    }
+    return read;
 }
 
 bool vector_file_read(const struct vector_source *source, const cb_op *ops, size_t op_count,
                       struct vector_set *set, cb_error *error) {
     size_t len;
-    char *text = file_read(source->path, MAX_INPUT_FILE_BYTES, &len, error);
-    if (!text) {
-        return false;
-    }
-    text = text_normalise(text, &len);
-    struct record_reader reader = {.lines = {text, 0}, .set = set};
-    read_text(&reader, len, last_part(source->path), ops, op_count);
-    free(text);
-    if (reader.error_line) {
-        const bool request = has_extension(source->path, "req");
-        cb_fail(error, CB_BAD_ARGUMENT, "%s:%u: %s%s", source->path, reader.error_line,
-                reader.error.message, request ? " (a request has no answers to check)" : "");
-    } else if (set->count == 0 && !source->may_be_prose) {
-        cb_fail(error, CB_BAD_ARGUMENT, "%s holds no cases in a form that cipherbed reads",
-                source->path);
-    } else {
-        return true;
-    }
-    vector_set_free(set);
-    return false;
+    char *text = vector_file_text(source->path, &len, error);
+    return text && vector_text_read(source, text, len, ops, op_count, set, error);
 }

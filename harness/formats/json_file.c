@@ -1,0 +1,149 @@
+#include "harness/formats/json_file.h"
+
+#include <cipherbed/backend.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "harness/formats/text_lines.h"
+#include "harness/util/file.h"
+
+enum half { PROMPT, RESULTS };
+
+static const char *const half_names[][2] = {
+    {"prompt", "expectedResults"}, {"prompt", "expectedresults"}, {"PROMPT", "EXPECTEDRESULTS"},
+    {"request", "expected"},       {"request", "response"},       {"req", "rsp"}};
+
+static char *other_half(const char *path, enum half mine) {
+    const char *name = strrchr(path, '/') ? strrchr(path, '/') : path;
+    for (size_t i = 0; i < COUNT_OF(half_names); i++) {
+        const char *word = half_names[i][mine], *at = strcasestr(name, word);
+        char *other = at ? xprintf("%.*s%s%s", (int)(at - path), path, half_names[i][!mine],
+                                   at + strlen(word))
+                         : NULL;
+        if (other && access(other, F_OK) == 0) {
+            return other;
+        }
+        free(other);
+    }
+    return NULL;
+}
+
+char *json_prompt_beside(const char *path) {
+    return strcasestr(path, ".json") ? other_half(path, RESULTS) : NULL;
+}
+
+json_t *json_file_parse(const char *path, const char *text, cb_error *error) {
+    const char *start = json_start(text) ? json_start(text) : text;
+    json_error_t flaw;
+    json_t *root = json_loads(start, JSON_REJECT_DUPLICATES | JSON_ALLOW_NUL, &flaw);
+    for (; !root && text < start; text++) {
+        flaw.line += *text == '\n';
+    }
+    if (!root) {
+        cb_fail(error, CB_BAD_ARGUMENT, "%s:%d: %s", path, flaw.line, flaw.text);
+    }
+    return root;
+}
+
+/* Leaves the text in `*text`, to be freed. */
+static json_t *load(const char *path, char **text, cb_error *error) {
+    size_t len;
+    *text = file_read(path, MAX_INPUT_FILE_BYTES, &len, error);
+    *text = *text ? text_normalise(*text, &len) : NULL;
+    return *text ? json_file_parse(path, *text, error) : NULL;
+}
+
+static bool index_test(struct json_reader *reader) {
+    char key[80];
+    json_object_set(reader->expected, json_test_key(reader, key), reader->scopes[SCOPE_TEST]);
+    return true;
+}
+
+static bool stop(struct json_reader *reader) {
+    (void)reader;
+    return false;
+}
+
+static bool skip_unanswered(struct json_reader *reader) {
+    return json_skip(reader, 0, NO_ANSWERS);
+}
+
+static bool walk(const char *path, struct json_reader *reader, json_t *root,
+                 bool (*visit)(struct json_reader *reader), cb_error *error) {
+    if (!json_each_test(reader, root, visit)) {
+        cb_fail(error, CB_BAD_ARGUMENT, "%s:%u: %s", path, reader->line + !reader->line,
+                reader->error.message);
+    }
+    return !reader->failed;
+}
+
+static bool read_joined(const char *path, const char *text, json_t *prompt,
+                        const char *results_path, json_t *results, struct vector_set *set,
+                        cb_error *error) {
+    struct json_reader indexer = {.text = "", .expected = json_object()};
+    struct json_reader reader = {.set = set, .text = text, .expected = indexer.expected};
+    const bool read = walk(results_path, &indexer, results, index_test, error) &&
+                      walk(path, &reader, prompt, acvp_read_test, error);
+    json_decref(indexer.expected);
+    return read;
+}
+
+static bool read_with_other_half(const char *path, const char *text, json_t *root, enum half mine,
+                                 const char *other_path, struct vector_set *set, cb_error *error) {
+    char *other_text;
+    json_t *other = load(other_path, &other_text, error);
+    const bool read =
+        other &&
+        (mine == PROMPT ? read_joined(path, text, root, other_path, other, set, error)
+                        : read_joined(other_path, other_text, other, path, root, set, error));
+    json_decref(other);
+    free(other_text);
+    return read;
+}
+
+static bool has_answers(const struct json_reader *first) {
+    static const char *const answers[] = {"md", "mac", "testPassed", "resultsArray"};
+    const bool decrypts = json_field_is(first, "direction", "decrypt");
+    bool found = json_field(first, "direction") && (json_field(first, decrypts ? "pt" : "ct") ||
+                                                    (!decrypts && json_field(first, "tag")));
+    for (size_t i = 0; i < COUNT_OF(answers); i++) {
+        found |= json_field(first, answers[i]) != NULL;
+    }
+    return found;
+}
+
+static bool read_root(const char *path, const char *text, json_t *root, struct vector_set *set,
+                      cb_error *error) {
+    struct json_reader first = {.text = ""}, reader = {.set = set, .text = text};
+    if (json_each_test(&first, root, stop) || first.failed) { /* there is no first test */
+        return walk(path, &reader, root, stop, error);
+    }
+    const bool is_wycheproof = !json_field(&first, "tgId");
+    const enum half mine = json_field(&first, "testType") ? PROMPT : RESULTS;
+    if (set->is_request && (is_wycheproof || mine == RESULTS)) {
+        cb_fail(error, CB_BAD_ARGUMENT, "%s is not an ACVP prompt", path);
+        return false;
+    }
+    if (is_wycheproof || set->is_request || (mine == PROMPT && has_answers(&first))) {
+        return walk(path, &reader, root, is_wycheproof ? wycheproof_read_test : acvp_read_test,
+                    error);
+    }
+    char *other_path = other_half(path, mine);
+    if (!other_path && mine == RESULTS) {
+        cb_fail(error, CB_NOT_FOUND, "%s holds ACVP results, but no prompt.json lies beside it",
+                path);
+        return false;
+    }
+    const bool read = other_path
+                          ? read_with_other_half(path, text, root, mine, other_path, set, error)
+                          : walk(path, &reader, root, skip_unanswered, error);
+    free(other_path);
+    return read;
+}
+
+bool json_file_read(const char *path, const char *text, struct vector_set *set, cb_error *error) {
+    json_t *root = json_file_parse(path, text, error);
+    const bool read = root && read_root(path, text, root, set, error);
+    json_decref(root);
+    return read;
+}
