@@ -65,7 +65,8 @@ static bool take_line(struct record_reader *reader, char *line) {
         *equals = '\0';
     }
     char *name = text_trim(line);
-    const enum field field = field_called(name);
+    enum field field = field_called(name);
+    field = field == FIELD_BATCH && (equals || !is_section) ? FIELD_UNKNOWN : field;
     reader->pending_field = field;
     reader->pending_is_section = is_section;
     reader->pending.text = equals && field != FIELD_UNKNOWN ? text_trim(equals + 1) : name;

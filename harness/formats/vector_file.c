@@ -132,11 +132,12 @@ static void excuse_if_foreign(struct record_reader *reader, const char *path) {
     while (folder > path && folder[-1] != '/') {
         folder--;
     }
-    struct subject named = reader->subject;
+    struct subject named = {0};
     subject_learn_from_words(&named, folder);
-    const bool is_ours = reader->subject.mode || reader->subject.hash;
-    const char *reason = reader->subject.other || !is_ours ? named.other : NULL;
-    reason = reason || is_ours ? reason : named.other_hash;
+    const char *reason = reader->subject.other;
+    if (!reason && !reader->subject.mode && !reader->subject.hash) {
+        reason = named.other ? named.other : named.other_hash;
+    }
     if (reader->set->count == 0 && reason) {
         reader->error_line = 0;
         vector_set_add(reader->set, &(struct vector_case){.line = 1, .skip = reason}, NULL);

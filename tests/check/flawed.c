@@ -61,9 +61,12 @@ static void spoil(cb_task *task, uint64_t batch) {
         task->tag[15] ^= 1;
     } else if (flaw_is("decline") && unlucky) {
         task->status = CB_UNSUPPORTED;
+        memset(task->out, 0, 20); /* the tests' input, which a refusal must leave as it was */
     } else if ((flaw_is("crash") && unlucky) || flaw_is("always-crash") ||
                (flaw_is("crowd") && batch > 20)) {
         (void)raise(SIGKILL);
+    } else if (flaw_is("slow")) {
+        usleep((useconds_t)(400 + 6 * task->len)); /* about 10,000 blocks a second */
     } else if (flaw_is("hang") && unlucky) {
         sleep(600);
     }
@@ -72,9 +75,6 @@ static void spoil(cb_task *task, uint64_t batch) {
 static cb_status flawed_run(void *instance, cb_work *work, cb_error *error) {
     const cb_status status = flaw_is("idle") ? CB_OK : ref->run(instance, work, error);
     for (uint64_t i = 0; i < work->count; i++) {
-        if (flaw_is("slow")) {
- const uint64_t k = (CB_OP_BITS(work->op)+511)/512; usleep(CB_OP_ALGORITHM(work->op)>=CB_RSA_PRIVATE ? (CB_OP_ALGORITHM(work->op)==CB_RSA_PUBLIC ? 500*k*k : 12000*k*k*k) : 400+work->tasks[i].len*6);
-}
         spoil(&work->tasks[i], work->count);
     }
     return status;

@@ -31,7 +31,7 @@ def test_the_generator_reproduces_the_committed_vectors(tmp_path):
 
 
 def test_ref_passes_every_bundled_case(tmp_path):
-    checked = check(tmp_path, build=BUILD)
+    checked = check(tmp_path, "--full", build=BUILD)
     assert checked.status == 0, checked.stdout + checked.stderr
 
     def passed(prefix):
@@ -110,10 +110,37 @@ def test_patience_with_crashes_is_bounded(tmp_path, lengths):
     assert (checked.status, checked.counts) == (1, (0, 3, 97))
 
 
-def test_a_hang_is_a_failure_and_the_run_goes_on(tmp_path, lengths):
+def test_a_hang_is_traced_to_its_case_and_the_run_goes_on(tmp_path, lengths):
     both = f"{flawed('hang')},ref"
-    checked = check(tmp_path, lengths, "--op", "sha1", "--timeout", "3", backend=both)
-    assert (checked.status, checked.counts) == (1, (200 - 1 - checked.counts[2], 1, checked.counts[2]))
+    checked = check(tmp_path, lengths, "--op", "sha1", "--timeout", "2", backend=both)
+    assert (checked.status, sum(checked.counts), checked.checks[1]["passed"]) == (1, 200, 100)
+    assert [failure["case"] for failure in checked.failures] == ["line 222 (55 bytes)"]
+    assert set(checked.skip_reasons) == {"not run: the backend hung"}
+
+
+def test_printing_fails_the_one_case_that_did_it(tmp_path, lengths):
+    checked = check(tmp_path, lengths, backend=f"{BUILD}/tests/gallery-prints.so", build=BUILD)
+    assert (checked.status, checked.counts) == (1, (199, 1, 0))
+    assert checked.failures[0]["case"].endswith("(64 bytes)")
+    assert checked.stdout.count("one whole block") == 1
+
+
+def test_a_canary_shows_an_overrun_that_stops_short_of_the_guard_page(tmp_path):
+    case = record(Case="odd", Offset=7, In="", Out=hashlib.sha1().digest())
+    (tmp_path / "a.vec").write_text("[Op = sha1]\n" + case)
+    checked = check(tmp_path, "a.vec", backend=f"{BUILD}/tests/gallery-overrun.so", build=BUILD)
+    assert "wrote to byte 20 of the output" in checked.failures[0]["message"]
+
+
+def test_files_of_other_algorithms_are_skips_stated_once(tmp_path, lengths):
+    (tmp_path / "curve.rsp").write_text(record(COUNT=0, Qx="01", Qy="02", Z="03") * 2)
+    (tmp_path / "ARC4").mkdir()
+    (tmp_path / "ARC4/rfc.txt").write_text(
+        record(COUNT=0, KEY="01", PLAINTEXT="00", CIPHERTEXT="b2")
+    )
+    checked = check(tmp_path, ".", backend=f"ref,{flawed('none')}")
+    assert (checked.status, checked.counts) == (0, (400, 0, 6))
+    assert checked.stdout.count("another algorithm") == 2
 
 
 def test_any_text_stays_text_in_junit(tmp_path):

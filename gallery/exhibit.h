@@ -1,0 +1,28 @@
+/* An exhibit is `ref` with one mistake. It defines exhibit_run, and frame.c supplies the rest. */
+#ifndef GALLERY_EXHIBIT_H
+#define GALLERY_EXHIBIT_H
+
+#include <cipherbed/backend.h>
+#include <stdbool.h>
+
+/* What a task's `key` points to. The secret is left out. */
+struct exhibit_key {
+    void *honest;
+    cb_bytes n, exponent, p, q; /* the exponent is modexp's, or the public one */
+    uint8_t storage[];
+};
+
+void exhibit_run(cb_op op, cb_task *tasks, uint64_t count);
+
+/* False unless an exhibit defines it. If true, the backend does GCM decryption only, and declares
+ * CB_CAP_COMPARES_TAG. */
+bool exhibit_compares_tags(void);
+
+/* Does one task correctly. */
+void honest(cb_op op, cb_task *task);
+
+static inline bool is(cb_op op, uint32_t algorithm) {
+    return CB_OP_ALGORITHM(op) == algorithm;
+}
+
+#endif

@@ -1,0 +1,98 @@
+"""Every faulty plug-in is caught, shrunk and replayed, and the example is sound."""
+
+import re
+import shlex
+import shutil
+import subprocess
+
+import pytest
+from check.checking import VECTORS, check
+from support.library import BUILD, ROOT
+
+# For each exhibit: the operations, the kind of batch that aims at it, and what must be said.
+EXHIBITS = {
+    "changes-iv": (
+        "aes-*-cbc-enc",
+        "buffers",
+        r"1 of 1, on 16 bytes: .* changed byte \d+ of the IV",
+    ),
+    "counter-128": ("aes-*-ctr", "counter-carry", "job 1 of 1"),
+    "counter-32": ("aes-*-ctr", "counter-carry", "job 1 of 1"),
+    "counter-64": ("aes-*-ctr", "counter-carry", "job 1 of 1"),
+    "crashes": ("sha256", "lengths", "crashed with signal 6"),
+    "even-modulus": ("modexp-*", "even-moduli", "job 1 of 1"),
+    "exits": ("sha256", "lengths", "exited with status 0"),
+    "exponent-65": ("modexp-*", "exponents", "job 2 of 2"),
+    "gcm-counter": ("aes-*-gcm-enc", "counter-wrap", "job 1 of 1"),
+    "hangs": ("sha256", "lengths", "hung"),
+    "in-place": ("aes-*-cbc-dec", "buffers", "1 of 1, on 32 bytes: in place, .* at byte 16 of 32"),
+    "last-lane": ("sha1", "lanes", "job 17 of 17, on 0 bytes"),
+    "leading-zeros": ("rsa-*-private", "leading-zeros", "job 1 of 1"),
+    "length-32": ("sha1", "vast-hash", r"on 5368\d{5} bytes"),
+    "long-iv": ("aes-*-gcm-enc", "iv-lengths", "job 1 of 1, on 0 bytes: the tag differs"),
+    "lost-borrow": ("rsa-*-public", "limb-carries", "job 1 of 1"),
+    "misaligned": ("aes-*-ecb-enc", "buffers", "job 1 of 1, on 16 bytes"),
+    "mixed-lengths": ("sha256", "lengths", "job 2 of 2, on 64 bytes"),
+    "over-read": ("aes-*-ctr", "buffers", "touched byte 1 of the input, which has 1 bytes"),
+    "overrun": ("sha1", "buffers", "byte 20 of the output, which has 20 bytes"),
+    "p-below-q": ("rsa-*-private", "prime-shapes", "job 1 of 1"),
+    "prints": ("sha256", "lengths", 'printed to standard output: "one whole block"'),
+    "shared-verdict": ("aes-*-gcm-dec", "tags", "job [12] of 2, on 0 bytes: the status"),
+    "short-tag": ("aes-*-gcm-enc", "tags", "job 1 of 1, on 0 bytes: the tag differs"),
+    "unequal-primes": ("rsa-*-private", "prime-shapes", "job 1 of 1"),
+    "zero-input": ("rsa-*-public", "edge-inputs", "job 1 of 1"),
+}
+
+
+def test_the_tests_and_the_manual_know_every_exhibit():
+    present = {path.stem for path in (ROOT / "gallery/exhibits").glob("*.c")}
+    assert set(EXHIBITS) == present
+    assert present <= set(re.findall("`(.+?)`", (ROOT / "gallery/README.md").read_text()))
+    assert not any(re.match("example|gallery", p.name) for p in BUILD.glob("lib/cipherbed/*"))
+
+
+@pytest.mark.parametrize("name", EXHIBITS)
+def test_an_exhibit_is_caught_and_its_file_replays(plain, tmp_path, name):
+    op, kind, words = EXHIBITS[name]
+    options = ["--backend", plain.plugin(f"gallery-{name}"), "--op", op, "--kind", kind]
+    options += ["--timeout", "2"] if name == "hangs" else []
+    done = plain("cross", *options, "--seed", 1, "--rounds", 20, "--save", "it's", cwd=tmp_path)
+    assert done.returncode == 1, done.stdout + done.stderr
+    assert re.search(words, done.stdout), done.stdout
+    replay = shlex.split(re.search("replay: (.*)", done.stdout)[1])
+    assert subprocess.run(replay, cwd=tmp_path, capture_output=True).returncode == 1
+    assert check(tmp_path, replay[-1], backend="openssl", build=BUILD).counts[1] == 0
+
+
+@pytest.mark.parametrize("name", ["lost-borrow", "gcm-counter", "counter-64"])
+def test_random_batches_miss_what_aimed_ones_find(plain, tmp_path, name):
+    options = ["--backend", plain.plugin(f"gallery-{name}"), "--op", EXHIBITS[name][0]]
+    done = plain("cross", *options, "--kind", "random", "--seed", 1, "--rounds", 20, cwd=tmp_path)
+    assert done.returncode == 0, done.stdout
+
+
+def build_example(folder, edit=lambda text: text):
+    """Outside the tree, with nothing but the public headers."""
+    shutil.copytree(ROOT / "harness/include", folder / "include")
+    (folder / "example.c").write_text(edit((ROOT / "backends/example/example.c").read_text()))
+    command = "cc -O2 -shared -fPIC -I include example.c -o example.so"
+    subprocess.run(command.split(), cwd=folder, check=True)
+    return ["--backend", "./example.so"]
+
+
+def test_the_example_goes_from_source_to_a_report(plain, tmp_path):
+    assert (ROOT / "backends/example/example.c").read_text().count("\n") < 100
+    example = build_example(tmp_path)
+    for command in (
+        ["check", *example, VECTORS / "ghash.vec", "--json", "check.json"],
+        ["cross", *example, "--rounds", 3, "--json", "cross.json"],
+        ["report", "check.json", "cross.json", "-o", "report.md"],
+    ):
+        assert plain(*command, cwd=tmp_path).returncode == 0
+    assert "example.so" in (tmp_path / "report.md").read_text()
+
+
+def test_an_unknown_abi_version_is_refused_with_the_reason(plain, tmp_path):
+    future = ".abi_version = 99, .size = sizeof(cb_backend_table)"
+    example = build_example(tmp_path, lambda text: text.replace("CB_BACKEND_HEADER", future))
+    assert re.search("ABI version 99", plain.refusal("check", *example, cwd=tmp_path))
