@@ -220,24 +220,75 @@ void montgomery_init(struct montgomery *field, const struct number *modulus) {
     }
 }
 
+/* The sum of one column of a product, which stays in registers. */
+struct column {
+    limb low, middle, high;
+};
+
+static inline void column_add(struct column *sum, double_limb value, limb high) {
+#if defined(__x86_64__) && defined(__SIZEOF_INT128__) /* compilers make twice as much of the C */
+    __asm__("add %3, %0\n adc %4, %1\n adc %5, %2"
+            : "+&r"(sum->low), "+&r"(sum->middle), "+r"(sum->high)
+            : "r"((limb)value), "r"((limb)(value >> LIMB_BITS)), "re"(high)
+            : "cc");
+#else
+    const double_limb low = (double_limb)sum->low + (limb)value;
+    const double_limb middle = (low >> LIMB_BITS) + sum->middle + (value >> LIMB_BITS);
+    *sum = (struct column){(limb)low, (limb)middle, sum->high + high + (limb)(middle >> LIMB_BITS)};
+#endif
+}
+
+/* Adds a[i] * b[column - i] for i from `first` to before `end`. */
+static inline void column_add_products(struct column *sum, const limb *a, const limb *b,
+                                       size_t column, size_t first, size_t end) {
+#pragma GCC unroll 4
+    for (size_t i = first; i < end; i++) {
+        column_add(sum, (double_limb)a[i] * b[column - i], 0);
+    }
+}
+
+/* A square has each product of two different limbs twice. */
+static inline void column_add_square(struct column *sum, const limb *a, size_t column,
+                                     size_t first) {
+    struct column half = {0};
+    column_add_products(&half, a, a, column, first, (column + 1) / 2);
+    const double_limb both = (double_limb)half.middle << LIMB_BITS | half.low;
+    column_add(sum, both, half.high);
+    column_add(sum, both, half.high);
+    if (column % 2 == 0) {
+        column_add(sum, (double_limb)a[column / 2] * a[column / 2], 0);
+    }
+}
+
+/* Column by column, with the reduction woven in. A column's result replaces a limb of the operands
+ * that no later column reads. */
 void montgomery_multiply(const struct montgomery *field, struct number *product,
                          const struct number *a, const struct number *b) {
     const size_t len = field->modulus.len;
-    struct number wide;
-    number_multiply(&wide, a, b);
-    limb carry = 0;
-    for (size_t i = 0; i < len; i++) {
-        limb *row = wide.limbs + i;
-        const limb top =
-            add_multiple(row, field->modulus.limbs, row[0] * field->negated_inverse, len);
-        const double_limb sum = (double_limb)row[len] + top + carry;
-        row[len] = (limb)sum;
-        carry = (limb)(sum >> LIMB_BITS);
+    const limb *modulus = field->modulus.limbs;
+    limb quotient[CB_MAX_NUMBER_BITS / LIMB_BITS] = {0};
+    struct column sum = {0};
+    for (size_t column = 0; column + 1 < 2 * len; column++) {
+        const size_t first = column < len ? 0 : column - len + 1;
+        if (a == b) {
+            column_add_square(&sum, a->limbs, column, first);
+        } else {
+            column_add_products(&sum, a->limbs, b->limbs, column, first,
+                                column < len ? column + 1 : len);
+        }
+        column_add_products(&sum, quotient, modulus, column, first, column < len ? column : len);
+        if (column < len) {
+            quotient[column] = sum.low * field->negated_inverse;
+            column_add(&sum, (double_limb)quotient[column] * modulus[0], 0);
+        } else {
+            product->limbs[column - len] = sum.low;
+        }
+        sum = (struct column){sum.middle, sum.high, 0};
     }
     product->len = len;
-    memcpy(product->limbs, wide.limbs + len, len * sizeof(limb));
-    reduce_once(product->limbs, carry, &field->modulus);
-    cb_wipe(wide.limbs, 2 * len * sizeof(limb));
+    product->limbs[len - 1] = sum.low;
+    reduce_once(product->limbs, sum.middle, &field->modulus);
+    cb_wipe(quotient, len * sizeof(limb));
 }
 
 void montgomery_power(const struct montgomery *field, struct number *power,

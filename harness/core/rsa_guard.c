@@ -8,8 +8,9 @@
 
 #include "harness/core/number.h"
 
-/* A new r costs an inversion, so in between the old one is squared. */
-#define USES_PER_RANDOM 32
+/* A new r needs an inversion, which costs several private operations, so in between the old one is
+ * squared, as Kocher suggests. */
+#define USES_PER_RANDOM 256
 
 struct rsa_guard {
     struct montgomery field;

@@ -5,6 +5,9 @@
 #include <string.h>
 
 void wire_free(struct wire *wire) {
+    if (wire->data) {
+        explicit_bzero(wire->data, wire->len); /* it may have carried keys */
+    }
     free(wire->data);
     arena_free(&wire->arena);
     *wire = (struct wire){0};
