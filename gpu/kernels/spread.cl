@@ -27,7 +27,8 @@ typedef struct ring {
     team crew;
     limbs n, minus_n;
     u32 negated_inverse;
-    SHARED quad *multiplier; /* the whole number, where all of the team can read it */
+    SHARED quad *table;
+    u32 own_column, first_column, end_column; /* the last two are the team's */
 } ring;
 
 FUNCTION void set_quad(limbs *x, u32 index, quad a) {
@@ -45,6 +46,31 @@ FUNCTION limbs load_share(const team crew, GLOBAL const u32 *whole) {
     UNROLL
     for (u32 i = 0; i < LIMBS / 4; i++) {
         set_quad(&x, i, ((GLOBAL const quad *)whole)[crew.rank * (LIMBS / 4) + i]);
+    }
+    return x;
+}
+
+/* ---- The table in shared memory. Each thread has a column, so no two meet in a bank. Its first row
+ * shows the multiplier to the whole team, and the rest hold the powers of the base. */
+
+enum { MULTIPLIER_ROW, POWER_ROWS, TABLE_ROWS = POWER_ROWS + (1 << WINDOW_BITS) };
+
+FUNCTION SHARED quad *table_cell(const ring r, u32 row, u32 index, u32 column) {
+    return r.table + column + (row * (LIMBS / 4) + index) * SPREAD_THREADS;
+}
+
+FUNCTION void write_row(const ring r, u32 row, const limbs x) {
+    UNROLL
+    for (u32 i = 0; i < LIMBS / 4; i++) {
+        *table_cell(r, row, i, r.own_column) = get_quad(x, i);
+    }
+}
+
+FUNCTION limbs read_row(const ring r, u32 row, u32 column) {
+    limbs x;
+    UNROLL
+    for (u32 i = 0; i < LIMBS / 4; i++) {
+        set_quad(&x, i, *table_cell(r, row, i, column));
     }
     return x;
 }
@@ -74,9 +100,10 @@ FUNCTION limbs small_share(u32 word) {
  * passes on what it receives; adding the two votes as integers works out how far each carry goes.
  */
 FUNCTION u32 deliver_carries(const team crew, limbs *x, u32 carry) {
-    u32 common_bits = ~0U;
-    EACH_LIMB(i) {
-        common_bits &= x->at[i];
+    u32 common_bits = x->at[0] & x->at[1];
+    UNROLL
+    for (u32 i = 2; i < LIMBS; i += 2) {
+        common_bits = and_of_three(common_bits, x->at[i], x->at[i + 1]);
     }
     const u32 generate = team_votes(crew, carry != 0);
     const u32 propagate = team_votes(crew, common_bits == ~0U);
@@ -165,60 +192,35 @@ FUNCTION limbs settle(const ring r, const running_sum sum) {
     return x;
 }
 
-FUNCTION void set_multiplier(const ring r, const limbs b) {
-    UNROLL
-    for (u32 i = 0; i < LIMBS / 4; i++) {
-        r.multiplier[r.crew.rank * (LIMBS / 4) + i] = get_quad(b, i);
-    }
-}
-
 /* a * multiplier / R mod n */
 FUNCTION limbs spread_multiply(const ring r, const limbs a) {
     running_sum sum = {{0}, {0}, 0};
-    SHARED const quad *share = r.multiplier;
+    u32 column = r.first_column;
     team_barrier(r.crew);
     KEEP_ROLLED
     do {
-        limbs b;
-        UNROLL
-        for (u32 i = 0; i < LIMBS / 4; i++) {
-            set_quad(&b, i, *share++);
-        }
+        const limbs b = read_row(r, MULTIPLIER_ROW, column);
         u32 i = 0;
         UNROLL_ROWS
         do {
             add_row(r, &sum, a, b.at[i]);
         } while (++i < LIMBS);
-    } while (share != r.multiplier + r.crew.size * (LIMBS / 4));
+    } while (++column != r.end_column);
     team_barrier(r.crew);
     return settle(r, sum);
 }
 
-/* ---- The table of powers. Each thread keeps its shares in a column of its own. */
-
-FUNCTION SHARED quad *table_cell(SHARED quad *table, u32 entry, u32 index) {
-    return table + (entry * (LIMBS / 4) + index) * SPREAD_THREADS + THREAD_IN_GROUP;
-}
-
-FUNCTION void store_entry(SHARED quad *table, u32 entry, const limbs x) {
-    UNROLL
-    for (u32 i = 0; i < LIMBS / 4; i++) {
-        *table_cell(table, entry, i) = get_quad(x, i);
-    }
-}
+/* ---- Exponentiation by fixed windows */
 
 /* Reads every entry, so that no address depends on the digit. */
-FUNCTION limbs select_entry(SHARED quad *table, u32 entries, u32 digit) {
-    limbs chosen = small_share(0), candidate;
+FUNCTION limbs select_entry(const ring r, u32 entries, u32 digit) {
+    limbs chosen = small_share(0);
     KEEP_ROLLED
     for (u32 pair = 0; pair < entries; pair += 2) {
         UNROLL
         for (u32 odd = 0; odd < 2; odd++) {
             const u32 mask = mask_if_equal(pair + odd, digit);
-            UNROLL
-            for (u32 i = 0; i < LIMBS / 4; i++) {
-                set_quad(&candidate, i, *table_cell(table, pair + odd, i));
-            }
+            const limbs candidate = read_row(r, POWER_ROWS + pair + odd, r.own_column);
             EACH_LIMB(i) {
                 chosen.at[i] = choose_by_mask(mask, candidate.at[i], chosen.at[i]);
             }
@@ -227,44 +229,41 @@ FUNCTION limbs select_entry(SHARED quad *table, u32 entries, u32 digit) {
     return chosen;
 }
 
-/* ---- Exponentiation by fixed windows */
-
-FUNCTION limbs spread_power(const ring r, SHARED quad *table, GLOBAL const gpu_modulus *modulus,
+FUNCTION limbs spread_power(const ring r, GLOBAL const gpu_modulus *modulus,
                             const gpu_plan plan, limbs base) {
     const u32 entries = 1U << plan.window_bits;
-    store_entry(table, 0, load_share(r.crew, modulus_part(modulus, plan, MODULUS_ONE)));
+    write_row(r, POWER_ROWS, load_share(r.crew, modulus_part(modulus, plan, MODULUS_ONE)));
     limbs x = load_share(r.crew, modulus_part(modulus, plan, MODULUS_ENTRY));
     u32 entry = 1;
     KEEP_ROLLED
     do {
-        set_multiplier(r, base);
+        write_row(r, MULTIPLIER_ROW, base);
         x = spread_multiply(r, x);
-        store_entry(table, entry, x);
+        write_row(r, POWER_ROWS + entry, x);
         if (entry == 1) { /* now in Montgomery form */
             base = x;
         }
     } while (++entry < entries);
 
     u32 window = plan.windows - 1;
-    x = select_entry(table, entries, exponent_digit(modulus, plan, window));
+    x = select_entry(r, entries, exponent_digit(modulus, plan, window));
     KEEP_ROLLED
     do {
         const u32 digit = exponent_digit(modulus, plan, --window);
-        const u32 steps = plan.window_bits + !window_is_empty(plan, window);
+        const u32 steps = held(plan.window_bits + !window_is_empty(plan, window));
         u32 step = 0;
         KEEP_ROLLED
         do {
-            if (step < plan.window_bits) {
-                set_multiplier(r, x);
-            } else {
-                set_multiplier(r, select_entry(table, entries, digit));
+            write_row(r, MULTIPLIER_ROW, x);
+            if (step == plan.window_bits) {
+                write_row(r, MULTIPLIER_ROW, select_entry(r, entries, digit));
             }
             x = spread_multiply(r, x);
         } while (++step < steps);
     } while (window);
 
     /* Out of Montgomery form, it is at most n. */
-    set_multiplier(r, small_share(r.crew.rank == 0));
+    write_row(r, MULTIPLIER_ROW, small_share(r.crew.rank == 0));
     x = spread_multiply(r, x);
     limbs less_n = x;
     const u32 reaches_n = mask_from_bit(spread_add(r.crew, &less_n, r.minus_n));
@@ -275,9 +274,7 @@ FUNCTION limbs spread_power(const ring r, SHARED quad *table, GLOBAL const gpu_m
 }
 
 KERNEL(power_spread, SPREAD_THREADS) {
-    SHARED_STORAGE quad table[(1 << WINDOW_BITS) * (LIMBS / 4) * SPREAD_THREADS];
-    /* The last, idle team of an OpenCL group may reach past the group's end. */
-    SHARED_STORAGE quad multipliers[SPREAD_THREADS * (LIMBS / 4) + MAX_NUMBER_WORDS / 4];
+    SHARED_STORAGE quad table[TABLE_ROWS * (LIMBS / 4) * SPREAD_THREADS];
     const u32 lane = THREAD_IN_GROUP % WARP;
     ring r;
     r.crew.size = plan.words / LIMBS;
@@ -285,8 +282,12 @@ KERNEL(power_spread, SPREAD_THREADS) {
     r.crew.first = own_team * r.crew.size;
     r.crew.rank = lane - r.crew.first;
     r.crew.above = r.crew.rank + 1 < r.crew.size ? lane + 1 : r.crew.first;
-    r.crew.below = r.crew.rank ? lane - 1 : lane + r.crew.size - 1;
-    r.multiplier = multipliers + (THREAD_IN_GROUP - r.crew.rank) * (LIMBS / 4);
+    r.crew.below = held(r.crew.rank ? lane - 1 : lane + r.crew.size - 1);
+    r.crew.ranks = held((1U << r.crew.size) - 1);
+    r.table = table;
+    r.own_column = THREAD_IN_GROUP;
+    r.first_column = held(r.own_column - r.crew.rank);
+    r.end_column = held(r.first_column + r.crew.size);
 
     const u32 first_unit = THREAD_INDEX / WARP * teams;
     const bool works = own_team < teams && first_unit + own_team < plan.moduli * plan.job_count;
@@ -305,11 +306,11 @@ KERNEL(power_spread, SPREAD_THREADS) {
     r.negated_inverse = modulus->negated_inverse;
     r.n = load_share(r.crew, modulus_part(modulus, plan, MODULUS_N));
     EACH_LIMB(i) {
-        r.minus_n.at[i] = negated_word(r.n.at[i], i == 0 && r.crew.rank == 0);
+        r.minus_n.at[i] = held(negated_word(r.n.at[i], i == 0 && r.crew.rank == 0));
     }
     GLOBAL u32 *value = value_of(arena, plan, unit);
     const limbs base = works ? load_share(r.crew, value) : small_share(0);
-    const limbs power = spread_power(r, table, modulus, plan, base);
+    const limbs power = spread_power(r, modulus, plan, base);
     if (works) {
         UNROLL
         for (u32 i = 0; i < LIMBS / 4; i++) {

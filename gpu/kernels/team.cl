@@ -1,5 +1,23 @@
 /* The two things that CUDA has and OpenCL 1.2 lacks: a carry flag, and exchange within a warp. */
 
+/* Keeps a value in a register, where nvcc would compute it again at each use. */
+FUNCTION u32 held(u32 value) {
+#ifdef __CUDACC__
+    asm volatile("" : "+r"(value));
+#endif
+    return value;
+}
+
+FUNCTION u32 and_of_three(u32 a, u32 b, u32 c) {
+#ifdef __CUDACC__
+    u32 common;
+    asm("lop3.b32 %0, %1, %2, %3, 0x80;" : "=r"(common) : "r"(a), "r"(b), "r"(c));
+    return common;
+#else
+    return a & b & c;
+#endif
+}
+
 /* ---- Carry chains: `start`, any number of `next`, and perhaps `last`, with no other between. */
 
 #ifdef __CUDACC__
@@ -62,6 +80,7 @@ FUNCTION void multiply_add_start(u32 *carry, u32 *pair, u32 a, u32 b) {
 
 typedef struct team {
     u32 size, rank;
+    u32 ranks; /* a bit for each */
     u32 first, above, below; /* lanes; `above` and `below` wrap round the team */
 #ifdef __CUDACC__
     u32 working_lanes;
@@ -94,7 +113,7 @@ FUNCTION u32 read_lane(const team crew, u32 value, u32 lane) {
 /* Bit i is the vote of rank i. */
 FUNCTION u32 team_votes(const team crew, bool vote) {
 #ifdef __CUDACC__
-    return __ballot_sync(crew.working_lanes, vote) >> crew.first & ((1U << crew.size) - 1);
+    return __ballot_sync(crew.working_lanes, vote) >> crew.first & crew.ranks;
 #else
     crew.mailboxes[THREAD_IN_GROUP] = vote;
     group_barrier();
