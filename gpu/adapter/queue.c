@@ -124,14 +124,15 @@ static void start_piece(queue *line, stream *lane, flight *batch) {
     }
     gpu_error error;
     gpu_status status = make_room(line, lane, &part, &error);
-    if (status == GPU_NO_MEMORY && part.count > 1) { /* others are using the device */
-        batch->piece_bytes = part.arena_bytes / 4;
-        return;
-    }
     if (status == GPU_OK) {
         const gpu_order order = piece_pack(&line->shared, &part, lane->staging);
         lane->soiled_bytes = larger(lane->soiled_bytes, part.arena_bytes);
         status = line->device->calls->start(line->device, index_of(line, lane), &order, &error);
+    }
+    if (status == GPU_NO_MEMORY && part.count > 1) { /* others are using the device */
+        lane->arena_bytes = 0; /* OpenCL may only now have tried to allocate it */
+        batch->piece_bytes = part.arena_bytes / 4;
+        return;
     }
     record_failure(batch, status, &error);
     if (status == GPU_OK) {

@@ -274,7 +274,7 @@ static gpu_status survey(cuda_device *cuda, int *architecture, gpu_error *error)
     gpu_device *device = &cuda->base;
     device->traits =
         (gpu_traits){.compute_units = (uint32_t)units, .spread_threads = SPREAD_CUDA_THREADS};
-    device->arena_limit = memory / 2 / device->streams;
+    device->arena_limit = memory / 2;
     device->keeps_masks = true;
     gpu_add_fact(device, "device", "%s, compute capability %d.%d, %d multiprocessors, %zu MiB",
                  name, major, minor, units, memory >> 20);

@@ -9,7 +9,8 @@
 #define AES_COPIES 32
 #define DECLARE_TABLES(name) extern __shared__ u32 name[]
 static_assert(AES_TABLES * AES_COPIES * 1024 == AES_CUDA_TABLE_BYTES, "the host asks for this");
-#else /* the host chooses AES_TABLES and AES_COPIES */
+#else /* the host chooses AES_COPIES */
+#define AES_TABLES (CPU_LAYOUT ? 4 : 1)
 #define DECLARE_TABLES(name) SHARED_STORAGE u32 name[256 * AES_TABLES * AES_COPIES]
 #endif
 
@@ -26,9 +27,9 @@ FUNCTION void fill_tables(SHARED u32 *tables, GLOBAL const quad *arena, const gp
     group_barrier();
 }
 
-/* The entry of table `row % AES_TABLES` for that row's byte of `column`. */
-FUNCTION u32 look_up(SHARED const u32 *tables, u32 column, u32 row) {
-    const u32 table = row % AES_TABLES;
+/* The entry for one row of `column`, in that table or in the one that stands in for it. */
+FUNCTION u32 look_up(SHARED const u32 *tables, u32 table, u32 column, u32 row) {
+    table %= AES_TABLES;
 #if defined(__CUDACC__)
     /* Entries lie 256 bytes apart, so one byte permutation makes the whole address. */
     const u32 offset = __byte_perm(column, THREAD_IN_GROUP % WARP * 4, 0x5504 | row << 4);
@@ -41,59 +42,64 @@ FUNCTION u32 look_up(SHARED const u32 *tables, u32 column, u32 row) {
 #endif
 }
 
-/* A column of a middle round, from row 0 of `a`, row 1 of `b`, and so on. */
-FUNCTION u32 mixed_column(SHARED const u32 *tables, u32 a, u32 b, u32 c, u32 d) {
+/* Adds up entries of tables 0 to 3, rotating those that came from a stand-in. */
+FUNCTION u32 sum_of_entries(u32 first, u32 second, u32 third, u32 fourth) {
     const u32 turn = AES_TABLES == 1 ? 8 : 0;
-    const u32 upper = look_up(tables, a, 0) ^ rotate_left(look_up(tables, b, 1), turn);
-    const u32 lower = look_up(tables, c, 2) ^ rotate_left(look_up(tables, d, 3), turn);
-    return upper ^ rotate_left(lower, AES_TABLES == 4 ? 0 : 16);
+    const u32 near = first ^ rotate_left(second, turn), far = third ^ rotate_left(fourth, turn);
+    return near ^ rotate_left(far, AES_TABLES == 4 ? 0 : 16);
 }
 
-/* The S-box, left in its row. An entry for encryption holds it as it is, in its second byte. One
- * for decryption holds it times 14, 9, 13 and 11, which add up to 1. */
-FUNCTION u32 substituted(SHARED const u32 *tables, u32 column, u32 row, bool inverse) {
-    u32 entry = look_up(tables, column, row);
+/* A column of a middle round, from row 0 of `a`, row 1 of `b`, and so on. */
+FUNCTION u32 mixed_column(SHARED const u32 *tables, u32 a, u32 b, u32 c, u32 d) {
+    return sum_of_entries(look_up(tables, 0, a, 0), look_up(tables, 1, b, 1),
+                          look_up(tables, 2, c, 2), look_up(tables, 3, d, 3));
+}
+
+/* The S-box, as the second byte of an entry of table 0, with the rest zero. An entry for encryption
+ * has it there. One for decryption has it times 14, 9, 13 and 11, which add up to 1. */
+FUNCTION u32 substituted(SHARED const u32 *tables, u32 table, u32 column, bool inverse) {
+    u32 entry = look_up(tables, table, column, (table + 1) % 4);
     if (inverse) {
         entry ^= rotate_left(entry, 16);
         entry ^= rotate_left(entry, 8);
-    } else {
-        entry = rotate_left(entry, 8 * ((row - row % AES_TABLES + 3) % 4));
     }
-    return entry & 255U << 8 * row;
+    return entry & rotate_left(0xff00, table % AES_TABLES * 8);
 }
 
 FUNCTION u32 last_column(SHARED const u32 *tables, u32 a, u32 b, u32 c, u32 d, bool inverse) {
-    return substituted(tables, a, 0, inverse) | substituted(tables, b, 1, inverse) |
-           substituted(tables, c, 2, inverse) | substituted(tables, d, 3, inverse);
+    return sum_of_entries(substituted(tables, 0, b, inverse), substituted(tables, 1, c, inverse),
+                          substituted(tables, 2, d, inverse), substituted(tables, 3, a, inverse));
 }
 
-FUNCTION u32 round_column(SHARED const u32 *tables, u32 own, u32 right, u32 opposite, u32 left,
-                          bool inverse, bool last) {
-    const u32 b = inverse ? left : right, d = inverse ? right : left;
-    return last ? last_column(tables, own, b, opposite, d, inverse)
-                : mixed_column(tables, own, b, opposite, d);
+FUNCTION void aes_round(SHARED const u32 *tables, u32 *state, quad key, bool inverse, bool last) {
+    u32 next[4];
+    UNROLL
+    for (u32 i = 0; i < 4; i++) {
+        const u32 a = state[i], b = state[(i + (inverse ? 3 : 1)) % 4];
+        const u32 c = state[(i + 2) % 4], d = state[(i + (inverse ? 1 : 3)) % 4];
+        next[i] =
+            last ? last_column(tables, a, b, c, d, inverse) : mixed_column(tables, a, b, c, d);
+    }
+    state[0] = next[0] ^ key.x, state[1] = next[1] ^ key.y;
+    state[2] = next[2] ^ key.z, state[3] = next[3] ^ key.w;
 }
 
-FUNCTION quad aes_round(SHARED const u32 *tables, quad s, quad key, bool inverse, bool last) {
-    return quad_xor(key, quad_of(round_column(tables, s.x, s.y, s.z, s.w, inverse, last),
-                                 round_column(tables, s.y, s.z, s.w, s.x, inverse, last),
-                                 round_column(tables, s.z, s.w, s.x, s.y, inverse, last),
-                                 round_column(tables, s.w, s.x, s.y, s.z, inverse, last)));
-}
-
-/* With `inverse`, FIPS 197's equivalent inverse cipher. */
-FUNCTION quad aes(SHARED const u32 *tables, GLOBAL const quad *keys, u32 rounds, quad state,
+/* With `inverse`, FIPS 197's equivalent inverse cipher. The state is an array because a compiler
+ * for CPUs would carry a quad in a SIMD register, and take it apart in every round. */
+FUNCTION quad aes(SHARED const u32 *tables, GLOBAL const quad *keys, u32 rounds, quad block,
                   bool inverse) {
-    state = quad_xor(state, keys[0]);
+    const quad first = keys[0];
+    u32 state[4] = {block.x ^ first.x, block.y ^ first.y, block.z ^ first.z, block.w ^ first.w};
     UNROLL
     for (u32 i = 1; i < 10; i++) {
-        state = aes_round(tables, state, keys[i], inverse, false);
+        aes_round(tables, state, keys[i], inverse, false);
     }
     KEEP_ROLLED
     for (u32 i = 10; i < rounds; i++) {
-        state = aes_round(tables, state, keys[i], inverse, false);
+        aes_round(tables, state, keys[i], inverse, false);
     }
-    return aes_round(tables, state, keys[rounds], inverse, true);
+    aes_round(tables, state, keys[rounds], inverse, true);
+    return quad_of(state[0], state[1], state[2], state[3]);
 }
 
 /* ---- A thread for each block ---------------------------------------------------------------- */

@@ -16,6 +16,7 @@ typedef uint4 quad;
 #define FUNCTION static __device__ __forceinline__
 #define KERNEL(name, threads)                                                                      \
     extern "C" __global__ void __launch_bounds__(threads) name(quad *arena, const gpu_plan plan)
+#define CPU_LAYOUT 0 /* in OpenCL, the host says */
 #define GLOBAL
 #define SHARED
 #define SHARED_STORAGE __shared__
@@ -31,7 +32,7 @@ typedef uint4 quad;
 #elif defined(__OPENCL_VERSION__)
 
 typedef ulong u64;
-typedef uint4 quad;
+#define quad uint4 /* not a typedef, since OpenCL reserves the name */
 #define FUNCTION static inline __attribute__((always_inline))
 #define KERNEL(name, threads) __kernel void name(__global quad *arena, const gpu_plan plan)
 #define GLOBAL __global

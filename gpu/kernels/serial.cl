@@ -3,9 +3,7 @@
  * Numbers live in the scratch space. On a GPU the words of a warp's numbers are interleaved, so
  * that its loads coalesce. */
 
-#ifdef __CUDACC__
-#define NUMBER_STRIDE WARP
-#endif /* in OpenCL the host chooses */
+#define NUMBER_STRIDE (CPU_LAYOUT ? 1 : WARP)
 
 typedef GLOBAL u32 *number;
 #define WORD(x, i) (x)[(size_t)(i) * NUMBER_STRIDE]

@@ -50,8 +50,8 @@ FUNCTION limbs load_share(const team crew, GLOBAL const u32 *whole) {
     return x;
 }
 
-/* ---- The table in shared memory. Each thread has a column, so no two meet in a bank. Its first row
- * shows the multiplier to the whole team, and the rest hold the powers of the base. */
+/* ---- The table in shared memory. Each thread has a column, so no two meet in a bank. Its first
+ * row shows the multiplier to the whole team, and the rest hold the powers of the base. */
 
 enum { MULTIPLIER_ROW, POWER_ROWS, TABLE_ROWS = POWER_ROWS + (1 << WINDOW_BITS) };
 
@@ -229,8 +229,8 @@ FUNCTION limbs select_entry(const ring r, u32 entries, u32 digit) {
     return chosen;
 }
 
-FUNCTION limbs spread_power(const ring r, GLOBAL const gpu_modulus *modulus,
-                            const gpu_plan plan, limbs base) {
+FUNCTION limbs spread_power(const ring r, GLOBAL const gpu_modulus *modulus, const gpu_plan plan,
+                            limbs base) {
     const u32 entries = 1U << plan.window_bits;
     write_row(r, POWER_ROWS, load_share(r.crew, modulus_part(modulus, plan, MODULUS_ONE)));
     limbs x = load_share(r.crew, modulus_part(modulus, plan, MODULUS_ENTRY));

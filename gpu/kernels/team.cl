@@ -80,7 +80,7 @@ FUNCTION void multiply_add_start(u32 *carry, u32 *pair, u32 a, u32 b) {
 
 typedef struct team {
     u32 size, rank;
-    u32 ranks; /* a bit for each */
+    u32 ranks;               /* a bit for each */
     u32 first, above, below; /* lanes; `above` and `below` wrap round the team */
 #ifdef __CUDACC__
     u32 working_lanes;

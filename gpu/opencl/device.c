@@ -183,13 +183,13 @@ static gpu_status check_suitable(const opencl_choice *choice, gpu_error *error) 
     return GPU_OK;
 }
 
-/* A CPU has a cache and no banks, so it wants all four tables, once. A GPU wants a copy in every
+/* A CPU has a cache and no banks, so it wants one copy of the tables. A GPU wants a copy in every
  * bank, or in as many as fit; some drivers keep a little local memory for themselves. */
 static void choose_layout(opencl_device *opencl, bool as_cpu, cl_ulong local_bytes) {
     opencl_programs *programs = &opencl->programs;
     opencl->base.traits.cpu_layout = as_cpu;
-    programs->aes_tables = as_cpu ? 4 : 1;
-    programs->aes_copies = programs->number_stride = as_cpu ? 1 : WARP;
+    programs->cpu_layout = as_cpu;
+    programs->aes_copies = as_cpu ? 1 : WARP;
     while (programs->aes_copies > 1 &&
            (cl_ulong)programs->aes_copies * AES_TABLE_BYTES >= local_bytes) {
         programs->aes_copies /= 2;

@@ -54,9 +54,8 @@ static gpu_status build(opencl_programs *programs, size_t index, gpu_kernel kern
         files[count] = recipes[index].files[count];
     }
     char options[128];
-    (void)snprintf(options, sizeof options,
-                   "-cl-std=CL1.2 -w -DAES_TABLES=%u -DAES_COPIES=%u -DNUMBER_STRIDE=%u",
-                   programs->aes_tables, programs->aes_copies, programs->number_stride);
+    (void)snprintf(options, sizeof options, "-cl-std=CL1.2 -w -DAES_COPIES=%u -DCPU_LAYOUT=%d",
+                   programs->aes_copies, programs->cpu_layout);
     cl_program program;
     TRY_MAKE(program, clCreateProgramWithSource, programs->context, count, files, NULL);
     const cl_int result = clBuildProgram(program, 1, &programs->device, options, NULL, NULL);

@@ -15,8 +15,9 @@ typedef struct opencl_kernel {
 typedef struct opencl_programs {
     cl_context context;
     cl_device_id device;
-    unsigned aes_tables, aes_copies, number_stride; /* the kernels' macros of those names */
-    size_t max_threads;                             /* in one dimension */
+    bool cpu_layout;
+    unsigned aes_copies;
+    size_t max_threads; /* in one dimension */
 
     cl_program built[OPENCL_PROGRAMS];
     opencl_kernel kernels[GPU_KERNELS];
