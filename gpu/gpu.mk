@@ -1,5 +1,7 @@
 # The GPU kernels and their two hosts.
 
+APT_BUILD += g++
+
 # All are pinned: nvcc alone would pull a newer nvvm, whose PTX its own ptxas rejects.
 PIP_BUILD += nvidia-cuda-nvcc==13.0.88 nvidia-cuda-crt==13.0.88 nvidia-nvvm==13.0.88 \
     nvidia-cuda-runtime==13.0.96
@@ -9,10 +11,13 @@ ifndef NVCC
 NVCC := $(firstword $(wildcard $(VENV)/lib/python3*/site-packages/nvidia/cu13/bin/nvcc) \
     $(shell command -v nvcc) $(wildcard /usr/local/cuda/bin/nvcc))
 endif
-CUDA_INCLUDE := $(if $(NVCC),$(dir $(NVCC))../include)
-CUDA_FLAGS := $(if $(NVCC),-isystem $(CUDA_INCLUDE))
+CUDA_HOMES := $(foreach nvcc,$(NVCC) $(realpath $(NVCC) $(shell command -v $(or $(NVCC),nvcc))), \
+    $(dir $(nvcc))..)
+CUDA_INCLUDE := $(patsubst %/cuda.h,%,$(firstword $(wildcard \
+    $(foreach home,$(CUDA_HOMES),$(home)/include/cuda.h $(home)/targets/*/include/cuda.h))))
+CUDA_FLAGS := $(if $(CUDA_INCLUDE),-isystem $(CUDA_INCLUDE))
 CUDA_FIX := run make with access to PyPI, or give it a CUDA toolkit's compiler as NVCC=
-ifeq ($(and $(NVCC),$(wildcard $(CUDA_INCLUDE)/cuda.h)),)
+ifeq ($(and $(NVCC),$(CUDA_INCLUDE)),)
 CUDA_MISSING := NVIDIA's compiler, or its cuda.h, is not installed
 else ifeq ($(shell $(CC) -x c++ -fsyntax-only /dev/null 2>/dev/null && echo yes),)
 CUDA_MISSING := nvcc needs a C++ compiler, and $(CC) is not one
@@ -58,3 +63,19 @@ $(call objects,gpu/cuda/ptx.S): $(KERNEL_PTX)
 $(call objects,gpu/cuda/cubins.S): $(KERNEL_CUBINS) $(KERNEL_BUILD)/architectures
 FLAGS_gpu/cuda/ptx.S := -Wa,-I$(KERNEL_BUILD)
 FLAGS_gpu/cuda/cubins.S := -Wa,-I$(KERNEL_BUILD) -DARCHITECTURES='$(CUDA_ARCHS)'
+
+# ---- make gpu-report
+
+# What the command line needs beyond the C library, for a copy of the tree on a machine without it.
+CARRIED := $(BUILD)/lib/carried/list
+TARGETS += $(if $(SANITIZE)$(cipherbed_MISSING),,$(CARRIED))
+$(CARRIED): $(CIPHERBED)
+	@mkdir -p $(@D) && ldd $< | awk '/lib(jansson|crypto|uv|ssl|z|zstd)\./ { print $$3 }' | \
+	    xargs -r cp -uLt $(@D) && touch $@
+
+# It builds only a tree that has never been built: elsewhere, set-up would discard a Python
+# environment that it cannot replace, and a missing header would cost a backend that works.
+.PHONY: gpu-report
+gpu-report: ## on a GPU machine: check, sweep batch sizes and report (see docs/gpu.md)
+	+@[ -e $(CIPHERBED) ] || $(MAKE) all
+	+@MAKE=$(call quote,$(MAKE)) sh gpu/report.sh $(BUILD) $(call quote,$(RESULTS)/gpu)

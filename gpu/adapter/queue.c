@@ -80,23 +80,50 @@ static size_t grown(const queue *line, size_t present, size_t needed) {
     return larger(needed, smaller(ahead, line->arena_limit));
 }
 
+static void release_buffers(queue *line, stream *lane) {
+    gpu_error unheard; /* a device that fails here fails the next piece too */
+    (void)erase(line, lane, &unheard);
+    line->device->calls->release(line->device, index_of(line, lane));
+    lane->staging_bytes = lane->arena_bytes = 0;
+}
+
 static gpu_status make_room(queue *line, stream *lane, const piece *part, gpu_error *error) {
     if (part->staging_bytes <= lane->staging_bytes && part->arena_bytes <= lane->arena_bytes) {
         return GPU_OK;
     }
     const size_t staging_bytes = grown(line, lane->staging_bytes, part->staging_bytes);
     const size_t arena_bytes = grown(line, lane->arena_bytes, part->arena_bytes);
-    gpu_status status = erase(line, lane, error);
-    lane->staging_bytes = lane->arena_bytes = 0;
-    if (status == GPU_OK) {
-        status = line->device->calls->allocate(line->device, index_of(line, lane), staging_bytes,
-                                               arena_bytes, &lane->staging, error);
+    release_buffers(line, lane);
+    PASS_ON(line->device->calls->allocate(line->device, index_of(line, lane), staging_bytes,
+                                          arena_bytes, &lane->staging, error));
+    lane->staging_bytes = staging_bytes;
+    lane->arena_bytes = arena_bytes;
+    return GPU_OK;
+}
+
+/* Of the batch's streams, or for NULL of all. */
+static stream *longest_at_work(queue *line, const flight *batch) {
+    stream *oldest = NULL;
+    for (stream *lane = line->streams; lane < line->streams + line->device->streams; lane++) {
+        const bool eligible = lane->owner && (!batch || lane->owner == batch);
+        if (eligible && (!oldest || lane->serial < oldest->serial)) {
+            oldest = lane;
+        }
     }
-    if (status == GPU_OK) {
-        lane->staging_bytes = staging_bytes;
-        lane->arena_bytes = arena_bytes;
+    return oldest;
+}
+
+/* When the device is out of memory and all streams are idle. False if nothing is left to try. */
+static bool economise(queue *line, flight *batch, const piece *part) {
+    bool released = false;
+    for (stream *lane = line->streams; lane < line->streams + line->device->streams; lane++) {
+        released |= lane->arena_bytes != 0;
+        release_buffers(line, lane);
     }
-    return status;
+    if (!released) {
+        batch->piece_bytes = part->arena_bytes / 4;
+    }
+    return released || part->count > 1;
 }
 
 static void collect_counters(const queue *line, const flight *batch) {
@@ -114,13 +141,14 @@ static void decline_as_too_large(const queue *line, flight *batch, const piece *
     }
 }
 
-static void start_piece(queue *line, stream *lane, flight *batch) {
+/* False if the piece must wait for the memory that other streams are using. */
+static bool start_piece(queue *line, stream *lane, flight *batch) {
     const piece part = piece_plan(&line->shared, batch->work->op, batch->tasks + batch->started,
                                   batch->work->count - batch->started, batch->piece_bytes);
     if (part.arena_bytes > line->arena_limit) {
         decline_as_too_large(line, batch, &part);
         batch->started++;
-        return;
+        return true;
     }
     gpu_error error;
     gpu_status status = make_room(line, lane, &part, &error);
@@ -129,10 +157,14 @@ static void start_piece(queue *line, stream *lane, flight *batch) {
         lane->soiled_bytes = larger(lane->soiled_bytes, part.arena_bytes);
         status = line->device->calls->start(line->device, index_of(line, lane), &order, &error);
     }
-    if (status == GPU_NO_MEMORY && part.count > 1) { /* others are using the device */
-        lane->arena_bytes = 0; /* OpenCL may only now have tried to allocate it */
-        batch->piece_bytes = part.arena_bytes / 4;
-        return;
+    if (status == GPU_NO_MEMORY) {
+        release_buffers(line, lane);
+        if (longest_at_work(line, NULL)) {
+            return false;
+        }
+        if (economise(line, batch, &part)) {
+            return true;
+        }
     }
     record_failure(batch, status, &error);
     if (status == GPU_OK) {
@@ -142,6 +174,7 @@ static void start_piece(queue *line, stream *lane, flight *batch) {
         batch->started += part.count;
         batch->unfinished++;
     }
+    return true;
 }
 
 static bool has_more(const flight *batch) {
@@ -152,10 +185,10 @@ static void fill_idle_streams(queue *line) {
     flight *batch = line->flights;
     for (stream *lane = line->streams; lane < line->streams + line->device->streams; lane++) {
         while (batch && !lane->owner) {
-            if (has_more(batch)) {
-                start_piece(line, lane, batch);
-            } else {
+            if (!has_more(batch)) {
                 batch = batch->next;
+            } else if (!start_piece(line, lane, batch)) {
+                return;
             }
         }
     }
@@ -195,18 +228,6 @@ static void finish_piece(queue *line, stream *lane, bool wait) {
     if (lane->holds_freed_key) {
         record_failure(batch, erase(line, lane, &error), &error);
     }
-}
-
-/* Of the batch's own streams if it has any. There is one, or the batch would be on its way. */
-static stream *longest_at_work(queue *line, const flight *batch) {
-    stream *oldest = NULL;
-    for (stream *lane = line->streams; lane < line->streams + line->device->streams; lane++) {
-        const bool eligible = batch->unfinished ? lane->owner == batch : lane->owner != NULL;
-        if (eligible && (!oldest || lane->serial < oldest->serial)) {
-            oldest = lane;
-        }
-    }
-    return oldest;
 }
 
 /* ---- Batches --------------------------------------------------------------------------------- */
@@ -293,7 +314,8 @@ static bool is_over(const flight *batch) {
 cb_status queue_poll(queue *line, cb_work *work, bool wait, cb_error *error) {
     flight *batch = work->ticket;
     while (wait && !is_over(batch)) {
-        finish_piece(line, longest_at_work(line, batch), true);
+        /* If none of its pieces is on the device, others' are in its way. */
+        finish_piece(line, longest_at_work(line, batch->unfinished ? batch : NULL), true);
         fill_idle_streams(line);
     }
     if (!is_over(batch)) {

@@ -67,22 +67,36 @@ static gpu_status leave(cuda_device *cuda, gpu_status status, gpu_error *error) 
 
 /* ---- Buffers --------------------------------------------------------------------------------- */
 
-static gpu_status free_buffers(cuda_device *cuda, cuda_stream *stream, gpu_error *error) {
-    const cuda_stream old = *stream;
+/* Freeing fails only in a context that is lost, and then so does whatever is tried next. */
+static void free_buffers(cuda_device *cuda, cuda_stream *stream) {
+    if (stream->staging) {
+        (void)cuda->driver.cuMemFreeHost(stream->staging);
+    }
+    if (stream->arena) {
+        (void)cuda->driver.cuMemFree(stream->arena);
+    }
     stream->staging = NULL;
     stream->arena = 0;
-    const CUresult host = old.staging ? cuda->driver.cuMemFreeHost(old.staging) : CUDA_SUCCESS;
-    if (old.arena) {
-        TRY(cuMemFree, old.arena);
-    }
-    return host == CUDA_SUCCESS ? GPU_OK : explain(&cuda->driver, "cuMemFreeHost", host, error);
 }
 
-static gpu_status replace_buffers(cuda_device *cuda, cuda_stream *stream, size_t staging_bytes,
-                                  size_t arena_bytes, gpu_error *error) {
-    PASS_ON(free_buffers(cuda, stream, error));
-    TRY(cuMemAlloc, &stream->arena, arena_bytes);
-    TRY(cuMemHostAlloc, &stream->staging, staging_bytes, 0);
+static void cuda_release(gpu_device *device, size_t index) {
+    cuda_device *cuda = (cuda_device *)device;
+    gpu_error unheard;
+    if (cuda->streams[index].arena && enter(cuda, &unheard) == GPU_OK) {
+        free_buffers(cuda, &cuda->streams[index]);
+        (void)leave(cuda, GPU_OK, &unheard);
+    }
+}
+
+static gpu_status make_buffers(cuda_device *cuda, cuda_stream *stream, size_t staging_bytes,
+                               size_t arena_bytes, gpu_error *error) {
+    free_buffers(cuda, stream); /* what a failure has left */
+    CUdeviceptr arena;
+    void *staging;
+    TRY(cuMemAlloc, &arena, arena_bytes);
+    stream->arena = arena;
+    TRY(cuMemHostAlloc, &staging, staging_bytes, 0);
+    stream->staging = staging;
     return GPU_OK;
 }
 
@@ -91,7 +105,7 @@ static gpu_status cuda_allocate(gpu_device *device, size_t index, size_t staging
     cuda_device *cuda = (cuda_device *)device;
     PASS_ON(enter(cuda, error));
     const gpu_status status =
-        replace_buffers(cuda, &cuda->streams[index], staging_bytes, arena_bytes, error);
+        make_buffers(cuda, &cuda->streams[index], staging_bytes, arena_bytes, error);
     *staging = cuda->streams[index].staging;
     return leave(cuda, status, error);
 }
@@ -210,10 +224,10 @@ static gpu_status cuda_finish(gpu_device *device, size_t index, bool wait, gpu_i
 /* ---- Opening and closing --------------------------------------------------------------------- */
 
 /* There is nobody to tell of a failure, and the rest must be released all the same. */
-static void release_objects(cuda_device *cuda, gpu_error *unheard) {
+static void release_objects(cuda_device *cuda) {
     const cuda_driver *driver = &cuda->driver;
     for (cuda_stream *stream = cuda->streams; stream < cuda->streams + GPU_MAX_STREAMS; stream++) {
-        (void)free_buffers(cuda, stream, unheard);
+        free_buffers(cuda, stream);
         const CUevent events[] = {stream->kernels_start, stream->kernels_end, stream->done};
         for (size_t i = 0; i < 3 && events[i]; i++) {
             (void)driver->cuEventDestroy(events[i]);
@@ -235,7 +249,7 @@ static void cuda_close(gpu_device *device) {
     gpu_error unheard;
     if (cuda->context) {
         if (enter(cuda, &unheard) == GPU_OK) {
-            release_objects(cuda, &unheard);
+            release_objects(cuda);
             (void)leave(cuda, GPU_OK, &unheard);
         }
         (void)cuda->driver.cuDevicePrimaryCtxRelease(cuda->handle);
@@ -337,8 +351,8 @@ static gpu_status set_up(cuda_device *cuda, int ordinal, const cuda_cubin *cubin
 
 gpu_status cuda_open_device(const cuda_driver *driver, int ordinal, size_t streams,
                             const cuda_cubin *cubins, gpu_device **device, gpu_error *error) {
-    static const gpu_device_calls calls = {cuda_allocate, cuda_start, cuda_finish, cuda_erase,
-                                           cuda_close};
+    static const gpu_device_calls calls = {cuda_allocate, cuda_release, cuda_start,
+                                           cuda_finish,   cuda_erase,   cuda_close};
     cuda_device *cuda = calloc(1, sizeof *cuda);
     if (!cuda) {
         return gpu_fail(error, GPU_NO_MEMORY, "no memory for the device");

@@ -95,9 +95,16 @@ gpu_key *gpu_aes_key(const gpu_aes_tables *tables, gpu_bytes secret, bool invers
     return key;
 }
 
+/* 1 / x = 1 + x + x^6 + x^127 */
+static quad divided_by_x(quad a) {
+    const u32 odd = mask_from_bit(a.x >> 31);
+    return quad_of((a.x << 1 | a.y >> 31) ^ (odd & 0xc2000000), a.y << 1 | a.z >> 31,
+                   a.z << 1 | a.w >> 31, a.w << 1 | (odd & 1));
+}
+
 static void set_powers(quad *powers, const void *h) {
     memcpy(powers, h, QUAD_BYTES);
-    powers[0] = quad_swap_bytes(powers[0]);
+    powers[0] = divided_by_x(quad_swap_bytes(powers[0]));
     for (size_t i = 1; i < GHASH_POWERS; i++) {
         powers[i] = gf128_multiply(powers[i - 1], powers[i - 1]);
     }

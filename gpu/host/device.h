@@ -35,9 +35,10 @@ typedef struct gpu_device gpu_device;
 
 /* Only `finish` is called on a stream that is at work, and after a failure none is at work. */
 typedef struct gpu_device_calls {
-    /* Replaces the stream's buffers with ones of these sizes. */
+    /* For a stream that has no buffers. Release them afterwards, also if this fails. */
     gpu_status (*allocate)(gpu_device *device, size_t stream, size_t staging_bytes,
                            size_t arena_bytes, uint8_t **staging, gpu_error *error);
+    void (*release)(gpu_device *device, size_t stream);
     gpu_status (*start)(gpu_device *device, size_t stream, const gpu_order *order,
                         gpu_error *error);
     /* GPU_PENDING only if `wait` is false. */

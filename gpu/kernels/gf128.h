@@ -31,6 +31,8 @@ FUNCTION quad carryless_64(u32 a_high, u32 a_low, u32 b_high, u32 b_low) {
                    (u32)(low >> 32) ^ (u32)middle, (u32)low);
 }
 
+/* a * b * x, because the product of two bit-reversed polynomials lies one bit too low. A key's
+ * powers are divided by x to make up for that. */
 FUNCTION quad gf128_multiply(quad a, quad b) {
     const quad high = carryless_64(a.x, a.y, b.x, b.y), low = carryless_64(a.z, a.w, b.z, b.w);
     const quad crossed = carryless_64(a.x ^ a.z, a.y ^ a.w, b.x ^ b.z, b.y ^ b.w);
@@ -38,13 +40,6 @@ FUNCTION quad gf128_multiply(quad a, quad b) {
     u32 z[8] = {
         high.x, high.y, high.z ^ middle.x, high.w ^ middle.y, low.x ^ middle.z, low.y ^ middle.w,
         low.z,  low.w};
-
-    /* The product of two bit-reversed polynomials lies one bit too low. */
-    UNROLL
-    for (u32 i = 0; i < 7; i++) {
-        z[i] = z[i] << 1 | z[i + 1] >> 31;
-    }
-    z[7] <<= 1;
 
     /* x^128 = 1 + x + x^2 + x^7 */
     UNROLL

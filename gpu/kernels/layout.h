@@ -19,7 +19,8 @@ enum {
     AES_CUDA_TABLE_BYTES = 65536,
     FLOW_THREADS = 128, /* of kernels with a thread for each message or number */
 
-    GHASH_POWERS = 28, /* a GHASH key is H^(2^i) for every i below this; GCM's round keys follow */
+    GHASH_POWERS =
+        28, /* a GHASH key is H^(2^i) / x for each i below this; GCM's round keys follow */
 
     MAX_NUMBER_WORDS = 128,
     WINDOW_BITS = 4,

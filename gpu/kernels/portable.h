@@ -69,7 +69,11 @@ FUNCTION quad quad_xor(quad a, quad b) {
 }
 
 FUNCTION u32 rotate_left(u32 word, u32 bits) {
+#ifdef __OPENCL_VERSION__
+    return rotate(word, bits);
+#else
     return word << bits | word >> ((32 - bits) & 31);
+#endif
 }
 
 FUNCTION u32 swap_bytes(u32 word) {

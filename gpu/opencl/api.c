@@ -23,7 +23,7 @@ static const char *name_of(cl_int result) {
         NAMED(CL_INVALID_WORK_ITEM_SIZE);
         NAMED(CL_INVALID_BUFFER_SIZE);
     default:
-        return "an error of CL/cl.h";
+        return "an error that CL/cl.h names";
     }
 #undef NAMED
 }

@@ -26,21 +26,21 @@ typedef struct opencl_device {
 
 /* ---- Buffers --------------------------------------------------------------------------------- */
 
-static gpu_status release_buffer(cl_mem *buffer, gpu_error *error) {
-    cl_mem old = *buffer;
-    *buffer = NULL;
-    return old ? opencl_check("clReleaseMemObject", clReleaseMemObject(old), error) : GPU_OK;
-}
-
-static gpu_status free_buffers(opencl_stream *stream, gpu_error *error) {
-    void *staging = stream->staging;
-    stream->staging = NULL;
-    if (staging) {
-        TRY(clEnqueueUnmapMemObject, stream->queue, stream->pinned, staging, 0, NULL, NULL);
-        TRY(clFinish, stream->queue);
+/* Releasing fails only in a context that is lost, and then so does whatever is tried next. */
+static void opencl_release(gpu_device *device, size_t index) {
+    opencl_stream *stream = &((opencl_device *)device)->streams[index];
+    if (stream->staging) {
+        (void)clEnqueueUnmapMemObject(stream->queue, stream->pinned, stream->staging, 0, NULL,
+                                      NULL);
+        (void)clFinish(stream->queue);
     }
-    PASS_ON(release_buffer(&stream->pinned, error));
-    return release_buffer(&stream->arena, error);
+    if (stream->pinned) {
+        (void)clReleaseMemObject(stream->pinned);
+    }
+    if (stream->arena) {
+        (void)clReleaseMemObject(stream->arena);
+    }
+    *stream = (opencl_stream){.queue = stream->queue};
 }
 
 static gpu_status opencl_allocate(gpu_device *device, size_t index, size_t staging_bytes,
@@ -48,7 +48,6 @@ static gpu_status opencl_allocate(gpu_device *device, size_t index, size_t stagi
     opencl_device *opencl = (opencl_device *)device;
     opencl_stream *stream = &opencl->streams[index];
     cl_context context = opencl->programs.context;
-    PASS_ON(free_buffers(stream, error));
     TRY_MAKE(stream->arena, clCreateBuffer, context, CL_MEM_READ_WRITE, arena_bytes, NULL);
     TRY_MAKE(stream->pinned, clCreateBuffer, context, CL_MEM_READ_WRITE | CL_MEM_ALLOC_HOST_PTR,
              staging_bytes, NULL);
@@ -155,9 +154,8 @@ static gpu_status opencl_finish(gpu_device *device, size_t index, bool wait, gpu
 /* There is nobody to tell of a failure, and the rest must be released all the same. */
 static void opencl_close(gpu_device *device) {
     opencl_device *opencl = (opencl_device *)device;
-    gpu_error unheard;
     for (size_t i = 0; i < device->streams && opencl->streams[i].queue; i++) {
-        (void)free_buffers(&opencl->streams[i], &unheard);
+        opencl_release(device, i);
         (void)clReleaseCommandQueue(opencl->streams[i].queue);
     }
     opencl_release_programs(&opencl->programs);
@@ -245,8 +243,8 @@ static gpu_status set_up(opencl_device *opencl, const char *platform, const char
 
 gpu_status opencl_open_device(const char *platform, const char *name, opencl_layout layout,
                               size_t streams, gpu_device **device, gpu_error *error) {
-    static const gpu_device_calls calls = {opencl_allocate, opencl_start, opencl_finish,
-                                           opencl_erase, opencl_close};
+    static const gpu_device_calls calls = {opencl_allocate, opencl_release, opencl_start,
+                                           opencl_finish,   opencl_erase,   opencl_close};
     opencl_device *opencl = calloc(1, sizeof *opencl);
     if (!opencl) {
         return gpu_fail(error, GPU_NO_MEMORY, "no memory for the device");

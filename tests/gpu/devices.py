@@ -1,0 +1,81 @@
+"""What the GPU tests share."""
+
+import random
+from functools import cache
+
+import pytest
+from support import oracle, strategies
+from support.library import (
+    BUILD,
+    RSA_NO_BLINDING,
+    RSA_NO_FAULT_CHECK,
+    Backend,
+    CipherbedError,
+    Job,
+    Key,
+    Status,
+)
+
+UNGUARDED = RSA_NO_BLINDING | RSA_NO_FAULT_CHECK  # blinding would hide the chosen inputs
+METHODS = ["spread", "serial", "sslshader"]
+ONE_OF_EACH = [f"aes-128-{mode}" for mode in strategies.AES_MODES] + strategies.HASH_OPS
+
+expected = cache(oracle.expected)
+
+
+def opened(spec):
+    try:
+        return Backend(spec)
+    except CipherbedError as error:
+        if error.status != Status.UNAVAILABLE:
+            raise
+        pytest.skip(f"{spec} is unavailable: {error.message}")
+
+
+def assert_results(op, jobs, results):
+    for index, (job, result) in enumerate(zip(jobs, results, strict=True)):
+        assert result == expected(op, job), f"{op}, job {index}: {job}"
+
+
+def agree(backend, op, jobs):
+    """Holds the backend to the oracle, and returns the batch's counters."""
+    with backend.batch(op, jobs, UNGUARDED) as batch:
+        assert batch.run() in (Status.OK, Status.AUTH_FAILED), batch.message
+        assert_results(op, jobs, batch.results())
+        return batch.counters
+
+
+def messages(op, lengths, seed=0, keys=3):
+    rng = random.Random(seed)
+    some_keys = [strategies.symmetric_key(rng, op) for _ in range(keys)]
+    return [strategies.symmetric_job(rng, op, rng.choice(some_keys), size) for size in lengths]
+
+
+def in_runs(rng, bits):
+    """Below 2^bits, in runs of zeros and ones as long as a thread's share, so carries travel."""
+    number = 0
+    for at in range(0, bits, 256):
+        shares = [0, 2**256 - 1, 2**256 - 1, 2**256 - 2, 1, strategies.edge_number(rng, 256)]
+        number |= rng.choice(shares) << at
+    return number % 2**bits
+
+
+def rippling_jobs(bits, count, seed=0):
+    """Short exponents, and numbers that are in runs either as they are or in Montgomery form."""
+    rng, jobs = random.Random(seed), []
+    for _ in range(count):
+        n = in_runs(rng, bits) | 1 | 1 << (bits - 1)
+        r_inverse = pow(2, -(-(-bits // 256) * 256), n)
+        base = rng.choice([in_runs(rng, bits), in_runs(rng, bits), n - 1, 1])
+        base = base * rng.choice([1, r_inverse]) % n
+        jobs.append(Job(base.to_bytes((bits + 7) // 8), Key(n=n, d=rng.choice([1, 2, 3, 0x35]))))
+    return jobs
+
+
+def stand_in_driver(folder, build=BUILD):
+    """The environment in which `cuda` finds the simulator as its driver."""
+    plugin = build / "tests/stand-in-driver.so"
+    if not plugin.exists():
+        pytest.skip("the stand-in driver was not built, for want of NVIDIA's compiler")
+    (folder / "libcuda.so.1").symlink_to(plugin)
+    return {"LD_LIBRARY_PATH": str(folder)}

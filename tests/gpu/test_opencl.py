@@ -1,0 +1,105 @@
+"""What is OpenCL's own. tests/backends/ runs the default kernels on every operation."""
+
+import random
+import shutil
+import subprocess
+import sys
+import time
+
+import pytest
+from gpu.devices import agree, messages, opened, rippling_jobs
+from support import strategies
+from support.library import CAP_CONSTANT_TIME, ROOT, Backend, CipherbedError, Status
+
+POCL = "opencl:platform=portable"
+
+
+def test_the_facts_say_that_it_is_a_cpu():
+    with opened(POCL) as backend:
+        assert "(a CPU)" in backend.facts["device"]
+        assert (backend.facts["layout"], backend.facts["rsa"]) == ("cpu", "serial")
+        assert not backend.capability("rsa-2048-private").flags & CAP_CONSTANT_TIME
+    with opened(f"{POCL}:layout=gpu") as backend:
+        assert "(a CPU)" in backend.facts["device"] and backend.facts["rsa"] == "spread"
+
+
+def test_device_time_lies_within_the_whole():
+    op = "aes-128-ctr"
+    with opened(f"{POCL}:memory=64K") as backend, backend.batch(op, messages(op, [9000] * 40)) as b:
+        start = time.monotonic_ns()
+        assert b.run() == Status.OK
+        assert 0 < b.report.device_ns < time.monotonic_ns() - start
+
+
+@pytest.mark.parametrize("choice", ["platform=99", "device=no such thing"])
+def test_a_wrong_choice_lists_the_right_ones(choice):
+    opened("opencl").close()
+    with pytest.raises(CipherbedError) as refusal:
+        Backend(f"opencl:{choice}")
+    assert refusal.value.status == Status.UNAVAILABLE
+    listed = refusal.value.message.split("there are: ")[1].split()[0]
+    Backend(f"opencl:{listed}").close()
+
+
+def test_without_a_platform_it_says_so(plain, tmp_path):
+    opened("opencl").close()
+    listing = plain("list", "--backend", "opencl", env={"OCL_ICD_VENDORS": str(tmp_path)})
+    assert "there is no OpenCL device" in listing.stdout and "pocl-opencl-icd" in listing.stdout
+
+
+def test_a_failed_build_gives_its_log(plain):
+    opened(POCL).close()
+    spoilt = {"POCL_EXTRA_BUILD_FLAGS": "-DFLOW_THREADS=0"}
+    done = plain("run", "--backend", POCL, "--op", "sha1", input=b"abc", env=spoilt)
+    assert done.returncode > 0 and done.stdout == b""
+    assert "compiler refused sha1" in done.stderr and "layout.h:" in done.stderr
+
+
+@pytest.mark.parametrize("method", ["spread", "sslshader"])
+def test_the_other_methods(method):
+    """PoCL compiles sslshader for each width, so these keep to one."""
+    rng, op = random.Random(1), "rsa-1024-private"
+    keys = strategies.rsa_keys_of_every_shape(1024)[:2]
+    with opened(f"{POCL}:rsa={method}") as backend:
+        agree(backend, op, [strategies.rsa_job(rng, op, key) for key in keys * 3])
+        for bits in [512] if method == "sslshader" else [256, 768, 2048, 2816]:
+            agree(backend, f"modexp-{bits}", rippling_jobs(bits, 60))
+
+
+def oclgrind_log(folder, options, *parts, spoil=""):
+    """Oclgrind exits 0 whatever it finds, so its log is the verdict."""
+    opened("opencl").close()
+    if not shutil.which("oclgrind"):
+        pytest.skip("Oclgrind is not installed")
+    log = folder / "log"
+    checks = ["--data-races", "--uniform-writes", "--check-api", "--max-errors", "5"]
+    # Inlining a function that returns a struct leaves an intrinsic that Oclgrind 21 does not know.
+    build_options = "-Dalways_inline=noinline" if "spread" in options else spoil
+    tool = ["oclgrind", *checks, "--log", log, "--build-options", build_options]
+    done = subprocess.run(
+        [*tool, sys.executable, "-m", "gpu.every_kernel", f"opencl:{options}", *parts],
+        cwd=ROOT / "tests",
+        capture_output=True,
+        text=True,
+        timeout=600,
+    )
+    assert done.returncode == 0 or spoil, done.stderr + log.read_text()
+    return log.read_text()
+
+
+@pytest.mark.parametrize(
+    ("options", "parts"),
+    [
+        ("layout=gpu:rsa=spread", "power"),
+        ("layout=gpu:rsa=sslshader", "power"),
+        ("layout=gpu:rsa=serial", "symmetric power"),
+        ("layout=cpu", "symmetric crt"),
+    ],
+)
+def test_every_kernel_is_clean_under_oclgrind(tmp_path, options, parts):
+    assert oclgrind_log(tmp_path, options, *parts.split()) == ""
+
+
+def test_oclgrind_would_notice_a_missing_barrier(tmp_path):
+    log = oclgrind_log(tmp_path, "layout=gpu", "symmetric", spoil="-Dbarrier=(void)")
+    assert "data race" in log
