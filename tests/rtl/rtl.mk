@@ -15,6 +15,8 @@ $(RTL_OUT)/units/all.cpp: $(RTL_SOURCES) tests/rtl/units.sv $(VERILATOR)
 $(RTL_OUT)/units/all.o: $(RTL_OUT)/units/all.cpp
 	$(call step,CXX,$<) $(CXX) -O0 -w $(VERILATED_FLAGS) -c $< -o $@
 
+# The bench needs few of the packages' constants.
 LINT_TARGETS += lint-rtl-units
 lint-rtl-units:
-	@$(VERILATOR) --lint-only -Wall --top-module units $(RTL_SOURCES) tests/rtl/units.sv
+	@$(VERILATOR) --lint-only -Wall -Wno-UNUSEDPARAM --top-module units $(RTL_SOURCES) \
+	    tests/rtl/units.sv

@@ -22,7 +22,7 @@ extern "C" __attribute__((visibility("default"))) void units_cycle(Pins *pins) {
 
     units->reset = pins->reset;
     units->inverse = pins->inverse;
-    units->x = pins->x;
+    units->sbox_in = pins->x;
     units->in_valid = pins->in_valid;
     units->in_decrypt = pins->in_decrypt;
     units->in_last = pins->in_last;
@@ -33,7 +33,7 @@ extern "C" __attribute__((visibility("default"))) void units_cycle(Pins *pins) {
     units->clk = 0;
     units->eval();
 
-    pins->y = units->y;
+    pins->y = units->sbox_out;
     pins->in_ready = units->in_ready;
     pins->out_valid = units->out_valid;
     pins->out_tag = units->out_tag;

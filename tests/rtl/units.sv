@@ -4,8 +4,8 @@ module units (
     input logic reset,
 
     input  logic        inverse,
-    input  logic [ 7:0] x,
-    output logic [31:0] y,  // from the lowest byte: table, gf22_4, tower, forward-only gf22_4
+    input  logic [ 7:0] sbox_in,
+    output logic [31:0] sbox_out,  // from the lowest byte: table, gf22_4, tower, forward gf22_4
 
     input  logic [127:0] factors,
     output logic [127:0] product,
@@ -22,10 +22,10 @@ module units (
     output logic [383:0] out_state,
     output logic [ 23:0] out_tag
 );
-  sbox_table by_table (.inverse, .x, .y(y[7:0]));
-  sbox_gf22_4 by_cramer (.inverse, .x, .y(y[15:8]));
-  sbox_tower by_tower (.inverse, .x, .y(y[23:16]));
-  sbox_gf22_4_forward forward_only (.x, .y(y[31:24]));
+  sbox_table by_table (.inverse, .x(sbox_in), .y(sbox_out[7:0]));
+  sbox_gf22_4 by_cramer (.inverse, .x(sbox_in), .y(sbox_out[15:8]));
+  sbox_tower by_tower (.inverse, .x(sbox_in), .y(sbox_out[23:16]));
+  sbox_gf22_4_forward forward_only (.x(sbox_in), .y(sbox_out[31:24]));
 
   clmul64 multiplier (.clk, .enable(1'b1), .a(factors[63:0]), .b(factors[127:64]), .product);
 
