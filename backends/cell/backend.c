@@ -6,7 +6,7 @@
 #include <stdlib.h>
 
 /* Four messages share a command, whose offsets have 32 bits. */
-#define MAX_MESSAGE_BYTES (UINT64_C(256) << 20)
+#define MAX_MESSAGE_BYTES (UINT64_C(1000) << 20)
 #define MAX_LISTED_CYCLES UINT64_C(10000000)
 #define LAST_CYCLE UINT64_C(1000000000000)
 

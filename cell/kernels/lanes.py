@@ -99,8 +99,15 @@ def scatter(size: Size, source: Value, offsets: Reg, quads: Reg) -> None:
         transfer(PUT, place, splat(offsets, lane), quads << 4)
 
 
-def _fetch_constant(size: Size, out: Value, which: LaneKey) -> Value:
-    gather(size, out, field(Power.KEY) + 4 * size.digits * which, field(Power.KEY_QUADS))
+def _fetch_constant(size: Size, out: Value, which: LaneKey, digits: int | None = None) -> Value:
+    """Or only its lowest `digits`, which come last."""
+    quads = -(-(digits or size.digits) // 4)
+    gather(
+        size,
+        out,
+        field(Power.KEY) + (4 * size.digits * (which + 1) - QUAD * quads),
+        in_register(quads),
+    )
     return out
 
 
@@ -257,8 +264,10 @@ def recombine(size: Size) -> None:
 
 def main(size: Size) -> Function:
     def handle() -> None:
-        for which in (LaneKey.MODULUS, LaneKey.INVERSE, LaneKey.FOLD):
-            _fetch_constant(size, size.number(which.name.lower()), which)
+        _fetch_constant(size, size.number("modulus"), LaneKey.MODULUS)
+        _fetch_constant(size, size.inverse, LaneKey.INVERSE, digits=size.tile)
+        if size.tiles > 1:
+            _fetch_constant(size, size.number("fold"), LaneKey.FOLD)
         clear(_words(size), in_register(_word_count(size)))
         gather(size, _words(size), field(Power.INPUT), field(Power.INPUT_QUADS))
         with when(field(Power.STEPS) & Step.POWER):

@@ -11,6 +11,7 @@ from spuasm.notation import Reg, Value, advance, buffer, load, op, routine, stor
 from . import products
 
 SPARE_BITS = 4
+GUARD_COLUMNS = 3  # the columns below these change the carry out of them by far less than 1/2
 
 
 @dataclass(frozen=True)
@@ -43,6 +44,11 @@ class Size:
 
     def number(self, name: str) -> Value:
         return buffer(name, self.digits)
+
+    @property
+    def inverse(self) -> Value:
+        """It has only one tile, and is fetched four digits at a time."""
+        return buffer("inverse", self.tile + -self.tile % 4)
 
     @property
     def columns(self) -> Value:
@@ -94,18 +100,33 @@ def _relieve_full_columns(size: Size) -> None:
     store(load(size.columns, full[0] + count) + upper, size.columns, full[0] + count)
 
 
-def _add_row(size: Size, columns: Value, factor: Value, number: Value) -> None:
+def _add_row(size: Size, columns: Value, factor: Value, number: Value, first: int = 0) -> None:
     levels = products.tile_levels(size.tile, size.halfword_spare_bits)
-    for at in range(0, size.digits, size.tile):
+    for at in range(first, size.digits, size.tile):
         products.multiply_tile(
             size.tile, levels, True, advance(columns, at), factor, advance(number, at)
         )
 
 
+@routine
+def find_quotient(length: int, bits: int, out: Value, columns: Value, inverse: Value) -> None:
+    """columns * inverse mod T. Two chains of carries run beside the multiplications."""
+    digits, factors = [], []
+    carry: Value = 0
+    quotient_carry: Value = 0
+    for i in range(length):
+        digit, carry = split(load(columns, i), bits, carry, signed=True)
+        digits.append(digit)
+        factors.append(load(inverse, i))
+        column = products.lower_column(digits, factors, i)
+        digit, quotient_carry = split(column, bits, quotient_carry, signed=True)
+        store(digit, out, i)
+
+
 def _vanished_carry(size: Size, end: Value) -> Reg:
     """The columns before `end` sum to a multiple of their radix, so the last few tell which."""
-    carry = load(end, -4)
-    for i in range(-3, 0):
+    carry = load(end, -GUARD_COLUMNS)
+    for i in range(1 - GUARD_COLUMNS, 0):
         carry = op.rotmai(carry, -size.digit_bits) + load(end, i)
     return op.rotmai(carry + (1 << size.digit_bits - 1), -size.digit_bits)
 
@@ -116,7 +137,7 @@ def reduce(size: Size, out: Value) -> None:
     1/T mod n and added further up, which needs no quotient; the last takes Montgomery's step, which
     removes the growth that this causes."""
     tile, bits = size.tile, size.digit_bits
-    low, quotient = buffer("low", tile), buffer("quotient", tile)
+    low = buffer("low", tile)
     _relieve_full_columns(size)
     if size.tiles > 1:
         for (at,) in sweep(size.digits - tile, tile, size.columns):
@@ -124,10 +145,9 @@ def reduce(size: Size, out: Value) -> None:
             store(load(at, tile) + carry, at, tile)
             _add_row(size, advance(at, tile), low, size.number("fold"))
     last, upper = advance(size.columns, size.digits - tile), advance(size.columns, size.digits)
-    carry_tile(tile, bits, low, last, 0)
-    products.multiply_low(tile, quotient, low, size.number("inverse"))
-    carry_tile(tile, bits, quotient, quotient, 0)
-    _add_row(size, last, quotient, size.number("modulus"))
+    find_quotient(tile, bits, low, last, size.inverse)
+    products.add_upper_columns(tile, tile - GUARD_COLUMNS, last, low, size.number("modulus"))
+    _add_row(size, last, low, size.number("modulus"), first=tile)
     carry = _vanished_carry(size, upper)
     for at in range(0, size.digits, tile):
         carry = carry_tile(tile, bits, advance(out, at), advance(upper, at), carry)

@@ -27,14 +27,16 @@ def _sum(pairs: Iterator[tuple[Reg, Reg]], total: Reg | None) -> Reg | None:
     return total
 
 
-def _lower(a: Sequence[Reg], b: Sequence[Reg], i: int, start: Reg | None = None) -> Reg:
+def lower_column(a: Sequence[Reg], b: Sequence[Reg], i: int, start: Reg | None = None) -> Reg:
     """Column i."""
     total = _sum(((a[j], b[i - j]) for j in range(i + 1)), start)
     assert total
     return total
 
 
-def _upper(a: Sequence[Reg], b: Sequence[Reg], i: int, start: Reg | None = None) -> Reg | None:
+def upper_column(
+    a: Sequence[Reg], b: Sequence[Reg], i: int, start: Reg | None = None
+) -> Reg | None:
     """Column i + len(a)."""
     return _sum(((a[j], b[len(a) + i - j]) for j in range(i + 1, len(a))), start)
 
@@ -44,13 +46,13 @@ def _karatsuba_in_registers(a: list[Reg], b: list[Reg]) -> ColumnPairs:
     so that few registers are live at either end, where neighbouring code overlaps."""
     half = len(a) // 2
     a0, a1, b0, b1 = a[:half], a[half:], b[:half], b[half:]
-    first = [(_lower(a0, b0, i), _upper(a0, b0, i)) for i in range(half)]
-    second = [(_lower(a1, b1, i, first[i][1]), _upper(a1, b1, i)) for i in range(half)]
+    first = [(lower_column(a0, b0, i), upper_column(a0, b0, i)) for i in range(half)]
+    second = [(lower_column(a1, b1, i, first[i][1]), upper_column(a1, b1, i)) for i in range(half)]
     da = [x - y for x, y in zip(a0, a1, strict=True)]
     db = [y - x for x, y in zip(b0, b1, strict=True)]
     for i, ((bottom, _), (shared, top)) in enumerate(zip(first, second, strict=True)):
-        yield i, bottom, _upper(da, db, i, _plus(shared, top))
-        yield half + i, _lower(da, db, i, shared + bottom), top
+        yield i, bottom, upper_column(da, db, i, _plus(shared, top))
+        yield half + i, lower_column(da, db, i, shared + bottom), top
 
 
 def _karatsuba_through_memory(length: int, levels: int, a: Digits, b: Digits) -> ColumnPairs:
@@ -81,7 +83,7 @@ def _columns(length: int, levels: int, a: Digits, b: Digits) -> ColumnPairs:
     if levels:
         yield from _karatsuba_in_registers(x, y)
     else:
-        yield from ((i, _lower(x, y, i), _upper(x, y, i)) for i in range(length))
+        yield from ((i, lower_column(x, y, i), upper_column(x, y, i)) for i in range(length))
 
 
 @routine
@@ -96,12 +98,15 @@ def multiply_tile(length: int, levels: int, adding: bool, out: Value, a: Value, 
 
 
 @routine
-def multiply_low(length: int, out: Value, a: Value, b: Value) -> None:
-    """The first `length` columns only."""
+def add_upper_columns(length: int, first: int, out: Value, a: Value, b: Value) -> None:
+    """Adds the product's columns from `first` up, and leaves the others alone."""
     x, y = ([load(operand, i) for i in range(length)] for operand in (a, b))
-    # A column's multiply-adds wait for one another, so the long ones must not be left for last.
-    for i in reversed(range(length)):
-        store(_lower(x, y, i), out, i)
+    for k in range(first, 2 * length - 1):
+        start = load(out, k)
+        column = (
+            lower_column(x, y, k, start) if k < length else upper_column(x, y, k - length, start)
+        )
+        store(column or start, out, k)
 
 
 @routine

@@ -24,7 +24,7 @@ class Power(Numbered):
 
     STEPS = auto()
     KEY = auto()  # by lane: the offset of the constants
-    KEY_QUADS = auto()  # by lane: the length of each constant
+    KEY_QUADS = auto()  # by lane: the length of each constant, for MPM
     EXPONENT = auto()  # by lane
     EXPONENT_QUADS = auto()
     EXPONENT_BITS = auto()  # a multiple of the window

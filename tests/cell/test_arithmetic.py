@@ -114,8 +114,8 @@ def test_no_difference_overflows_in_a_product(plain, size):
 
 @every_size
 def test_no_column_overflows_in_a_reduction(plain, size):
-    """The columns are as full as a product's can be, but for low bits that make every digit by which
-    the reduction multiplies extreme too. So are those of its constants, true inverses or not."""
+    """The columns are as full as any product's, but for low bits that make the digits which
+    the reduction multiplies extreme. So are those of its constants, true inverses or not."""
     digits, tile, bits = size.digits, size.tile, size.digit_bits
     fold = extreme_operands(size)[0]
     modulus = [fold[0] + 1, *fold[1:]]
@@ -130,7 +130,8 @@ def test_no_column_overflows_in_a_reduction(plain, size):
 
     def body(out):
         inverse = signed_digits(-pow(n, -1, radix), size)
-        for name, value in {"modulus": modulus, "fold": fold, "inverse": inverse}.items():
+        mpm.mpm_copy(size.inverse, interleaved([inverse] * 4), tile)
+        for name, value in {"modulus": modulus, "fold": fold}.items():
             mpm.mpm_copy(size.number(name), interleaved([value] * 4), digits)
         mpm.mpm_copy(size.columns, interleaved([columns] * 4), 2 * digits)
         montgomery.reduce(size, out)
