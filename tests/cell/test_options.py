@@ -1,6 +1,7 @@
 """The cell backend from the command line, plain and sanitized, and driven by the PPU's code."""
 
 import hashlib
+import os
 import re
 
 import pytest
@@ -87,3 +88,15 @@ def test_a_file_that_cannot_be_written_fails_the_batch_with_the_cause(tmp_path):
 def test_bad_options_are_refused(cipherbed, tmp_path, option, words):
     arguments = ("run", "--backend", f"cell:{option}", "--op", "sha1")
     assert words in cipherbed.refusal(*arguments, cwd=tmp_path)
+
+
+@pytest.mark.parametrize("options", ["spus=2", "spus=2:rsa=mpm:split=crt"])
+def test_big_endian_ppu_code_drives_every_program(plain, options):
+    spec = f"ppu:backend=cell:{options}"
+    if plain("run", "--backend", "ppu", "--op", "sha1").returncode and not os.environ.get("CI"):
+        pytest.skip("ppu is unavailable")
+    ops = "aes-192-*,ghash,sha1,hmac-sha256,rsa-512-*,modexp-65"
+    results = plain.results("check", "--full", "--backend", spec, "--op", ops, ROOT / "vectors")
+    passed, failed = totals(results)
+    assert passed > 100 and failed == 0
+    assert len({check["op"] for check in results["checks"] if check["passed"]}) == 13
