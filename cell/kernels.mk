@@ -4,5 +4,6 @@
 SPU_KERNELS := $(dir $(DEPS))spu
 MYPY_PATHS += cell/spuasm cell/kernels
 
-$(SPU_KERNELS)/programs.c $(SPU_KERNELS)/protocol.h &: $(wildcard cell/spuasm/*.py cell/kernels/*.py)
+$(SPU_KERNELS)/protocol.h: $(SPU_KERNELS)/programs.c ;
+$(SPU_KERNELS)/programs.c: $(wildcard cell/spuasm/*.py cell/kernels/*.py)
 	$(call step,GEN,$(SPU_KERNELS)) PYTHONPATH=cell $(PYTHON) -m kernels $(SPU_KERNELS)

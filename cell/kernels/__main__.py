@@ -63,8 +63,8 @@ def generate(folder: Path) -> None:
         images[name] = program.elf()
         _write(folder / f"{name}.elf", images[name])
         _write(folder / f"{name}.s", program.assembly().encode())
-    _write(folder / "protocol.h", _protocol_header().encode())
     _write(folder / "programs.c", _embedded(images).encode())
+    _write(folder / "protocol.h", _protocol_header().encode())
 
 
 if __name__ == "__main__":
