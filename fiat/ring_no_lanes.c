@@ -1,0 +1,6 @@
+/* Takes the place of ring_lanes.c where aesni/lanes cannot be built. */
+#include "fiat/ring.h"
+
+const struct fiat_arithmetic *fiat_lane_arithmetic(void) {
+    return NULL;
+}
