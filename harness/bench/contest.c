@@ -19,6 +19,7 @@
 
 /* A point's entrants, one for each worker, and its workload. */
 struct heat {
+    struct bench_point point;
     struct entrant *entrants;
     struct bench_request request;
     struct arena arena;
@@ -74,13 +75,27 @@ static bool is_made_of_others(const cb_info *info) {
     return false;
 }
 
+/* A backend that needs special keys runs only if it is named, and then all get those keys. */
+static struct bench_point with_keys_for_all(const struct contest *plan, struct bench_point point) {
+    const bool may_share = !plan->may_skip && CB_OP_ALGORITHM(point.op) == CB_RSA_PRIVATE;
+    for (size_t i = 0; may_share && i < plan->worker_count; i++) {
+        const uint64_t wanted = exponents_wanted(worker_info(plan->workers[i]));
+        if (wanted > point.exponents_per_modulus) {
+            point.exponents_per_modulus = wanted;
+        }
+    }
+    return point;
+}
+
 static void admit(struct running_contest *run, size_t heat) {
     const struct contest *plan = run->plan;
+    run->heats[heat].point = with_keys_for_all(plan, plan->points[heat]);
     run->heats[heat].entrants = xcalloc(plan->worker_count, sizeof(struct entrant));
     for (size_t i = 0; i < plan->worker_count; i++) {
         struct entrant *entrant = &run->heats[heat].entrants[i];
-        entrant_init(entrant, plan->workers[i], &plan->points[heat], plan->results);
-        entrant->running &= !(plan->may_skip && is_made_of_others(entrant->info));
+        entrant_init(entrant, plan->workers[i], &run->heats[heat].point, plan->results);
+        entrant->running &= !(plan->may_skip && (is_made_of_others(entrant->info) ||
+                                                 exponents_wanted(entrant->info)));
         if (!entrant->running) {
             continue;
         }
@@ -145,7 +160,7 @@ static void show_progress(const struct running_contest *run, const struct bench_
 
 static bool visit(struct running_contest *run, size_t index, cb_error *error) {
     struct heat *heat = &run->heats[index];
-    const struct bench_point *point = &run->plan->points[index];
+    const struct bench_point *point = &heat->point;
     if (!next_in_turn(run, heat, visit_seconds(run))) {
         return true;
     }

@@ -95,7 +95,8 @@ void entrant_finish(struct entrant *entrant, const struct whole_core *core) {
         const double floor = floor_cycles(entrant->results, &entrant->point);
         const bool on_host =
             entrant_is_measured(entrant) && !json_object_get(entry, "device_ops_per_second");
-        if (on_host && floor > 0) {
+        const bool shares_work = exponents_wanted(entrant->info) > 1; /* the floor is for one job */
+        if (on_host && !shares_work && floor > 0) {
             json_put(entry, "floor_cycles_per_op", json_real(floor));
         }
         results_add(entrant->results, "measurements", entry);

@@ -14,11 +14,14 @@
 struct cached_prime {
     struct cached_prime *next;
     uint32_t bits;
-    uint64_t seed;
+    uint64_t seed, small_exponents;
     cb_bytes value;
 };
 
 const cb_bytes usual_public_exponent = {(const uint8_t *)"\x01\x00\x01", 3};
+
+static const uint8_t odd_primes[MAX_EXPONENTS_PER_MODULUS] = {3,  5,  7,  11, 13, 17, 19, 23,
+                                                              29, 31, 37, 41, 43, 47, 53, 59};
 
 /* libcrypto's arithmetic fails only for want of memory. */
 static void must(bool succeeded) {
@@ -77,7 +80,15 @@ static bool suits_as_prime(const BIGNUM *candidate, BN_CTX *context) {
     return suits;
 }
 
-static cb_bytes find_prime(struct arena *arena, uint32_t bits, uint64_t seed) {
+static bool suits_small_exponents(const BIGNUM *candidate, uint64_t count) {
+    while (count > 0 && BN_mod_word(candidate, odd_primes[count - 1]) != 1) {
+        count--;
+    }
+    return count == 0;
+}
+
+static cb_bytes find_prime(struct arena *arena, uint32_t bits, uint64_t seed,
+                           uint64_t small_exponents) {
     struct prng prng = {seed << 16 | bits};
     BN_CTX *context = BN_CTX_new();
     BIGNUM *prime = NULL;
@@ -88,7 +99,8 @@ static cb_bytes find_prime(struct arena *arena, uint32_t bits, uint64_t seed) {
         bool *composite = xcalloc(SIEVE_SPAN, sizeof(bool));
         sieve(candidate, composite);
         for (size_t i = 0; i < SIEVE_SPAN && !prime; i++) {
-            if (!composite[i] && suits_as_prime(candidate, context)) {
+            if (!composite[i] && suits_small_exponents(candidate, small_exponents) &&
+                suits_as_prime(candidate, context)) {
                 prime = BN_dup(candidate);
             }
             must(BN_add_word(candidate, 2));
@@ -100,33 +112,47 @@ static cb_bytes find_prime(struct arena *arena, uint32_t bits, uint64_t seed) {
     return from_bignum(arena, prime);
 }
 
-static cb_bytes cached_prime(struct prime_cache *cache, uint32_t bits, uint64_t seed) {
+static cb_bytes cached_prime(struct prime_cache *cache, uint32_t bits, uint64_t seed,
+                             uint64_t small_exponents) {
     for (const struct cached_prime *prime = cache->primes; prime; prime = prime->next) {
-        if (prime->bits == bits && prime->seed == seed) {
+        if (prime->bits == bits && prime->seed == seed &&
+            prime->small_exponents == small_exponents) {
             return prime->value;
         }
     }
     struct cached_prime *prime = arena_alloc(&cache->arena, 1, sizeof *prime);
-    *prime =
-        (struct cached_prime){cache->primes, bits, seed, find_prime(&cache->arena, bits, seed)};
+    *prime = (struct cached_prime){cache->primes, bits, seed, small_exponents,
+                                   find_prime(&cache->arena, bits, seed, small_exponents)};
     cache->primes = prime;
     return prime->value;
 }
 
-cb_key_material rsa_test_key(struct prime_cache *cache, struct arena *arena, uint32_t bits,
-                             uint64_t index) {
+static cb_key_material key_suiting(struct prime_cache *cache, struct arena *arena, uint32_t bits,
+                                   uint64_t index, uint64_t small_exponents) {
     /* Walks the table of (p, q) in ever larger squares. */
     const uint64_t side = (uint64_t)sqrt((double)index), step = index - side * side;
     const uint64_t row = step < side ? step : side, column = step < side ? side : step - side;
     cb_key_material key = {.size = sizeof key,
                            .e = usual_public_exponent,
-                           .p = cached_prime(cache, (bits + 1) / 2, 2 * row),
-                           .q = cached_prime(cache, bits / 2, 2 * column + 1)};
+                           .p = cached_prime(cache, (bits + 1) / 2, 2 * row, small_exponents),
+                           .q = cached_prime(cache, bits / 2, 2 * column + 1, small_exponents)};
     BIGNUM *n = to_bignum(key.p), *q = to_bignum(key.q);
     BN_CTX *context = BN_CTX_new();
     must(context && BN_mul(n, n, q, context));
     BN_CTX_free(context);
     BN_free(q);
     key.n = from_bignum(arena, n);
+    return key;
+}
+
+cb_key_material rsa_test_key(struct prime_cache *cache, struct arena *arena, uint32_t bits,
+                             uint64_t index) {
+    return key_suiting(cache, arena, bits, index, 0);
+}
+
+cb_key_material rsa_shared_test_key(struct prime_cache *cache, struct arena *arena, uint32_t bits,
+                                    uint64_t index, uint64_t exponents) {
+    cb_key_material key = key_suiting(cache, arena, bits, index / exponents, exponents);
+    key.e = (cb_bytes){&odd_primes[index % exponents], 1};
     return key;
 }

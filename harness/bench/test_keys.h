@@ -23,4 +23,10 @@ cb_bytes random_odd_number(struct arena *arena, struct prng *prng, uint32_t bits
 cb_key_material rsa_test_key(struct prime_cache *cache, struct arena *arena, uint32_t bits,
                              uint64_t index);
 
+/* The same, except that every `exponents` keys in turn share a modulus, and have the first odd
+ * primes for their public exponents. */
+enum { MAX_EXPONENTS_PER_MODULUS = 16 };
+cb_key_material rsa_shared_test_key(struct prime_cache *cache, struct arena *arena, uint32_t bits,
+                                    uint64_t index, uint64_t exponents);
+
 #endif

@@ -1,6 +1,7 @@
 #include "harness/bench/workload.h"
 
 #include <cipherbed/backend.h>
+#include <stdlib.h>
 
 #include "harness/core/ops.h"
 
@@ -15,6 +16,15 @@ static const uint64_t imix[] = {64, 576, 64, 64, 576, 64, 1500, 64, 576, 64, 576
 
 static uint64_t least(uint64_t a, uint64_t b) {
     return a < b ? a : b;
+}
+
+uint64_t exponents_wanted(const cb_info *info) {
+    for (uint64_t i = 0; i < info->fact_count; i++) {
+        if (strcmp(info->facts[i].name, "exponents_per_modulus") == 0) {
+            return least(strtoull(info->facts[i].value, NULL, 10), MAX_EXPONENTS_PER_MODULUS);
+        }
+    }
+    return 0;
 }
 
 uint64_t message_length(const struct bench_point *point, uint64_t job) {
@@ -56,10 +66,16 @@ static cb_bytes random_bytes(struct arena *arena, struct prng *prng, uint64_t le
     return (cb_bytes){data, len};
 }
 
-static cb_key_material make_key(cb_op op, uint64_t index, struct prime_cache *primes,
-                                struct arena *arena, struct prng *prng) {
+static cb_key_material make_key(const struct bench_point *point, uint64_t index,
+                                struct prime_cache *primes, struct arena *arena,
+                                struct prng *prng) {
+    const cb_op op = point->op;
     const struct algorithm *algorithm = algorithm_of(op);
     cb_key_material key = {.size = sizeof key};
+    if (point->exponents_per_modulus) {
+        return rsa_shared_test_key(primes, arena, CB_OP_BITS(op), index,
+                                   point->exponents_per_modulus);
+    }
     if (algorithm->key == KEY_RSA_PRIVATE) {
         return rsa_test_key(primes, arena, CB_OP_BITS(op), index);
     }
@@ -148,7 +164,7 @@ bool workload_build(const struct bench_point *point, struct worker *oracle,
     cb_key_material *keys = arena_alloc(arena, key_count, sizeof *keys);
     struct job_request *jobs = arena_alloc(arena, job_count, sizeof *jobs);
     for (uint64_t i = 0; i < key_count; i++) {
-        keys[i] = make_key(point->op, i, primes, arena, &prng);
+        keys[i] = make_key(point, i, primes, arena, &prng);
     }
     for (uint64_t i = 0; i < job_count; i++) {
         jobs[i] = make_job(point, i, arena, &prng);

@@ -12,7 +12,11 @@ struct bench_point {
     cb_op op;
     uint64_t size; /* as asked for; RSA and modexp ignore it */
     uint64_t batch, keys, threads;
+    uint64_t exponents_per_modulus; /* RSA private keys; 0 for ordinary ones */
 };
+
+/* How many small exponents the backend wants on one modulus, by a fact of that name; or 0. */
+uint64_t exponents_wanted(const cb_info *info);
 
 /* Of one job, and of the whole batch. ECB and CBC round each message up to whole blocks. */
 uint64_t message_length(const struct bench_point *point, uint64_t job);

@@ -78,9 +78,9 @@ static bool plan(struct session *session, const struct bench_options *given,
     for (const cb_op *op = session->ops.ops; op < session->ops.ops + session->ops.op_count; op++) {
         const size_t size_count = works_on_numbers(algorithm_of(*op)) ? 1 : sizes.count;
         for (size_t i = 0; i < size_count * shapes; i++) {
-            const struct bench_point point = {*op, sizes.values[i / shapes],
-                                              batches.values[i % shapes / threads.count], keys,
-                                              threads.values[i % threads.count]};
+            const struct bench_point point = {
+                *op,  sizes.values[i / shapes],          batches.values[i % shapes / threads.count],
+                keys, threads.values[i % threads.count], 0};
             if (!add_point(contest, points, &point)) {
                 return false;
             }

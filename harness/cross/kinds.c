@@ -44,6 +44,7 @@ const struct kind kinds[] = {
     {"lanes",          on_messages,      invent_message_lanes,   .share = 1},
     {"long-message",   on_messages,      invent_long_message,    .share = 0.5},
     {"prime-shapes",   on_private,       invent_prime_shapes,    .share = 4},
+    {"shared-modulus", on_private,       invent_shared_modulus,  .share = 3},
     {"edge-inputs",    works_on_numbers, invent_edge_inputs,     .share = 1, .any_size = true},
     {"leading-zeros",  works_on_numbers, invent_leading_zeros,   .share = 1},
     {"exponents",      works_on_numbers, invent_exponents,       .share = 1, .any_size = true},

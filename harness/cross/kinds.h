@@ -37,6 +37,7 @@ void invent_vast_hash(struct draft *draft);
 void invent_powers(struct draft *draft);
 void invent_power_lanes(struct draft *draft);
 void invent_prime_shapes(struct draft *draft);
+void invent_shared_modulus(struct draft *draft);
 void invent_edge_inputs(struct draft *draft);
 void invent_leading_zeros(struct draft *draft);
 void invent_exponents(struct draft *draft);

@@ -145,6 +145,40 @@ void invent_prime_shapes(struct draft *draft) {
     drafting_finish(&d);
 }
 
+/* What batch RSA groups: one modulus, in either order of its primes, under several small exponents.
+ * Some of those share a factor, and some inputs have no inverse. */
+void invent_shared_modulus(struct draft *draft) {
+    static const uint64_t exponents[] = {3, 5, 7, 11, 13, 17, 19, 23, 251, 9, 15};
+    enum { COPRIME = 8 };
+    struct drafting d = drafting_start(draft);
+    const BIGNUM *product = number_of_word(&d, 1);
+    for (size_t i = 0; i < COUNT_OF(exponents); i++) {
+        product = number_product(&d, product, number_of_word(&d, exponents[i]));
+    }
+    const int gap = draft->round % 3 == 2 ? (int)draft_between(draft, 1, d.bits / 4) : 0;
+    const int limb_bits = draft->round % 2 ? DRAFT_PICK(draft, limb_widths) : RANDOM_LIMBS;
+    const struct power_key base = primes_key(&d, d.bits / 2 - gap, limb_bits, product);
+    struct power_key keys[COUNT_OF(exponents)];
+    for (size_t i = 0; i < COUNT_OF(keys); i++) {
+        const bool swapped = draft_one_in(draft, 3);
+        keys[i] =
+            make_key(&d, (struct power_key){NULL, base.n, number_of_word(&d, exponents[i]),
+                                            swapped ? base.q : base.p, swapped ? base.p : base.q});
+    }
+    const BIGNUM *edges[] = {number_of_word(&d, 0), base.p, base.q, number_minus(&d, base.n, 1)};
+    const size_t size = draft->round ? draft_between(draft, COPRIME, 40) : COPRIME;
+    for (size_t i = 0; i < size; i++) {
+        const struct power_key *key = i < COPRIME ? &keys[i] : &DRAFT_PICK(draft, keys);
+        if (i == 1 || draft_one_in(draft, 8)) {
+            add_power(&d, key, DRAFT_PICK(draft, edges));
+        } else {
+            add_random_power(&d, key);
+        }
+    }
+    draft->essential = COPRIME;
+    drafting_finish(&d);
+}
+
 void invent_edge_inputs(struct draft *draft) {
     struct drafting d = drafting_start(draft);
     const struct power_key key = some_key(&d);
