@@ -24,7 +24,7 @@ struct paces {
 struct pace *pace_of(struct paces *paces, cb_op op);
 
 /* Roughly proportional to the time that a case takes, among those of one algorithm. */
-double case_work(const struct vector_case *weighed);
+double case_work(const struct vector_case *c);
 
 /* `work` counts only the cases that the backend really computed. */
 void pace_learn(struct pace *pace, double work, double seconds);

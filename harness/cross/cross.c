@@ -164,7 +164,7 @@ static size_t affordable_jobs(const struct run *run, struct candidate *candidate
 static double longest_batch(const struct run *run, const struct probe *probe, size_t candidate) {
     const double seconds = run->crossing->seconds;
     if (probe->kind->is_vast) {
-        return seconds / (6 + 2 * (double)run->crossing->candidate_count);
+        return seconds / (6 + (double)run->crossing->candidate_count);
     }
     return fmin(probe->parts[candidate].has_run ? seconds / 16 : seconds / 2, 30);
 }
@@ -319,8 +319,8 @@ bool cross_run(struct crossing *crossing, cb_error *error) {
     run.has_failed = arena_alloc(&run.arena, crossing->candidate_count, sizeof *run.has_failed);
     list_probes(&run);
     bool oracle_is_well = true;
-    for (struct probe *probe;
-         oracle_is_well && !workers_interrupted() && (probe = choose_probe(&run));) {
+    for (struct probe *probe = choose_probe(&run);
+         probe && oracle_is_well && !workers_interrupted(); probe = choose_probe(&run)) {
         progress_show(fmax(elapsed(&run) / crossing->seconds,
                            (double)probe->round / (double)crossing->rounds),
                       "%s", probe->source);

@@ -114,7 +114,10 @@ static bool read_aes(struct json_reader *r, uint32_t encrypting, uint32_t decryp
     c.op = CB_OP(decrypt ? decrypting : encrypting, 8 * key_len);
     const bool chained = json_field_is(r, "testType", "MCT") && encrypting <= CB_AES_CBC_ENC;
     if (!chained && !json_field_is(r, "testType", "AFT")) {
-        return json_skip(r, c.op, "a type of test with no one right answer");
+        return json_field_is(r, "testType", "CTR")
+                   ? json_skip(r, c.op, "a counter test, which has no one right answer")
+                   : json_fail(r, "testType cannot be \"%.40s\" here",
+                               json_field_text(r, "testType"));
     }
     if (has_spare_bits(r, lengths, COUNT_OF(lengths))) {
         return json_skip(r, c.op, NOT_WHOLE_BYTES);

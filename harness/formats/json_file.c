@@ -119,7 +119,10 @@ static bool read_root(const char *path, const char *text, json_t *root, struct v
         return walk(path, &reader, root, stop, error);
     }
     const bool is_wycheproof = !json_field(&first, "tgId");
-    const enum half mine = json_field(&first, "testType") ? PROMPT : RESULTS;
+    const enum half mine =
+        json_field(&first, "testType") || json_field(&first, "key") || json_field(&first, "msg")
+            ? PROMPT
+            : RESULTS;
     if (set->is_request && (is_wycheproof || mine == RESULTS)) {
         cb_fail(error, CB_BAD_ARGUMENT, "%s is not an ACVP prompt", path);
         return false;

@@ -1,6 +1,7 @@
 #include "harness/formats/json_vectors.h"
 
 #include <cipherbed/backend.h>
+#include <math.h>
 #include <stdlib.h>
 #include <strings.h>
 
@@ -54,7 +55,8 @@ static void pass_next_test(struct json_reader *reader) {
 
 static long long id_of(const struct json_reader *reader, enum scope scope, const char *name) {
     const json_t *id = json_member(reader->scopes[scope], name);
-    return json_is_string(id) ? strtoll(json_string_value(id), NULL, 10) : json_integer_value(id);
+    return json_is_string(id) ? strtoll(json_string_value(id), NULL, 10)
+                              : llround(json_number_value(id));
 }
 
 const char *json_test_key(const struct json_reader *reader, char key[80]) {
@@ -114,7 +116,10 @@ const char *json_field_text(const struct json_reader *reader, const char *name) 
 }
 
 bool json_field_is(const struct json_reader *reader, const char *name, const char *word) {
-    return strcasecmp(json_field_text(reader, name), word) == 0;
+    const char *text = json_field_text(reader, name);
+    text += strspn(text, " ");
+    const size_t len = strlen(word);
+    return strncasecmp(text, word, len) == 0 && !text[len + strspn(text + len, " ")];
 }
 
 bool json_fail(struct json_reader *reader, const char *format, ...) {
@@ -148,8 +153,9 @@ bool json_field_hex(struct json_reader *reader, const char *name, enum hex_kind 
 bool json_field_count(struct json_reader *reader, const char *name, uint64_t *count) {
     const json_t *value = json_field(reader, name);
     const char *text = json_field_text(reader, name);
-    if (json_is_integer(value) && json_integer_value(value) >= 0) {
-        *count = (uint64_t)json_integer_value(value);
+    const double number = json_number_value(value);
+    if (json_is_number(value) && number >= 0 && number < 0x1p63 && number == floor(number)) {
+        *count = (uint64_t)number;
     } else if (*text && !text[strspn(text, "0123456789")]) {
         *count = strtoull(text, NULL, 10);
     } else if (value) {

@@ -80,7 +80,9 @@ def test_a_malformed_file_gets_its_line_and_the_others_are_checked(tmp_path):
     (tmp_path / "good.json").write_text(text)
     (tmp_path / "cut.json").write_text("\n".join(text.splitlines()[:12]))
     (tmp_path / "hex.json").write_text(text.replace('"00000000"', '"0000000g"'))
+    (tmp_path / "type.json").write_text(text.replace("AFT", "ATF"))
     checked = check(tmp_path, ".")
+    assert 'tcId 1: testType cannot be "ATF"' in checked.stderr
     line = text[: text.index('"tcId": 3')].count("\n") + 1
     assert (checked.status, checked.counts) == (2, (3, 0, 0))
     assert "cut.json:12: " in checked.stderr

@@ -67,6 +67,9 @@ static struct plot map_plot(size_t size) {
         notice_send(MESSAGE_LAST_WORDS, "the worker ran out of memory");
         exit(2);
     }
+    if (size > page) { /* faulting in a vast message can take longer than hashing it */
+        (void)madvise(all + page, size, MADV_HUGEPAGE);
+    }
     return (struct plot){.pages = all + page, .size = size};
 }
 
