@@ -305,7 +305,8 @@ static bool add_signature(struct record_reader *reader, uint32_t algorithm) {
     c.procedure = sign ? PROCEDURE_PKCS1_SIGN : PROCEDURE_PKCS1_VERIFY;
     c.in = sign ? message : signature;
     c.out = sign ? signature : message;
-    return asks ? add_question(reader, &c, FIELD_RESULT, "S", sign ? c.key->n.len : message.len)
+    return asks ? add_question(reader, &c, FIELD_RESULT, "S",
+                               sign ? reader->numbers.n.len : message.len)
                 : record_add_case(reader, &c);
 }
 
@@ -334,8 +335,8 @@ static bool read_primitive(struct record_reader *reader, enum field in, enum fie
         return false;
     }
     if (reader->set->is_request) {
-        c.status = c.in.len > c.key->n.len ? CB_OUT_OF_RANGE : CB_OK;
-        return add_question(reader, &c, out, field_name(out), c.key->n.len);
+        c.status = c.in.len > reader->numbers.n.len ? CB_OUT_OF_RANGE : CB_OK;
+        return add_question(reader, &c, out, field_name(out), reader->numbers.n.len);
     }
     if (record_has(reader, FIELD_RESULT) && !read_result(reader, CB_OUT_OF_RANGE, &c.status)) {
         return false;

@@ -19,6 +19,7 @@ static char quoted[QUOTED_BYTES + 1];
 /* One read at most, so that a backend that never stops printing cannot hold the lock. */
 static bool listen_once(void) {
     char text[FORWARDED_BYTES];
+    // NOLINTNEXTLINE(clang-analyzer-unix.BlockInCriticalSection): the pipe is non-blocking
     const ssize_t len = read(printed, text, sizeof text - 1);
     if (len > 0 && !heard) {
         text[len] = '\0';

@@ -68,7 +68,7 @@ cb_job job_lay_out(const struct run_request *batch, const struct job_request *re
 /* Holds bytes `from` to `len` of a buffer to the unit that it was filled with. */
 static const char *changed(struct arena *arena, const char *name, const uint8_t *buffer,
                            uint64_t from, uint64_t len, cb_bytes unit) {
-    for (uint64_t at = from; at < len; at++) {
+    for (uint64_t at = from; at < len && unit.len > 0; at++) {
         if (buffer[at] != unit.data[at < unit.len ? at : at % unit.len]) {
             return arena_printf(arena, "the backend changed byte %" PRIu64 " of %s", at, name);
         }
