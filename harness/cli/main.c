@@ -37,6 +37,8 @@ static const struct command {
     {"tune", "find the offloading thresholds for hybrid", external_command},
     {"report", "turn result files into HTML, Markdown or CSV", external_command},
     {"compare", "tell real changes between two result files from noise", external_command},
+    {"certs", "make keys and certificates that share a modulus, for batch RSA", external_command},
+    {"keyserver", "batch the RSA private operations of many processes", external_command},
 };
 
 static void print_help(FILE *stream) {

@@ -158,6 +158,7 @@ def test_every_backend_that_this_machine_can_run_is_available(plain):
         absent = {name: reason for name, reason in absent.items() if "x86" not in reason}
     if not os.path.exists("/dev/nvidiactl"):
         absent.pop("cuda", None)
+    assert absent.pop("keyserver") == "no server is named"  # tests/fiat gives it one
     if absent and not os.environ.get("CI"):
         pytest.skip(f"unavailable here: {absent}")
     assert not absent

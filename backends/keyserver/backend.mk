@@ -1,0 +1,2 @@
+BACKENDS += keyserver
+keyserver_SOURCES := $(wildcard backends/keyserver/*.c) tls/keyserver/protocol.c

@@ -1,0 +1,12 @@
+# `cipherbed certs`.
+
+PROGRAMS += cipherbed-certs
+cipherbed-certs_SOURCES := $(wildcard tls/certs/*.c) harness/cli/arguments.c \
+    $(addprefix harness/util/,file.c memory.c terminal.c)
+cipherbed-certs_LIBS := -lcrypto -lm
+cipherbed-certs_MISSING := $(cipherbed_MISSING)
+cipherbed-certs_FIX := $(cipherbed_FIX)
+
+TARGETS += $(if $(cipherbed-certs_MISSING),,$(LIBEXEC)/certs)
+$(LIBEXEC)/certs: | $(BUILD)/bin/cipherbed-certs
+	@mkdir -p $(@D) && ln -sfnr $| $@

@@ -1,0 +1,215 @@
+/* `cipherbed keyserver`: the options and the event loop. */
+#include <errno.h>
+#include <jansson.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/signalfd.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "harness/cli/arguments.h"
+#include "harness/util/terminal.h"
+#include "tls/keyserver/listener.h"
+#include "tls/keyserver/service.h"
+
+/* A backend cannot wake us, so while jobs wait it is asked this often. */
+static const struct timespec tick = {.tv_nsec = 250000};
+
+enum { WATCH_SIGNALS, WATCH_LISTENER, WATCH_CLIENTS };
+
+struct server {
+    struct service service;
+    struct listener listener;
+    int signals;
+    bool is_full; /* of descriptors: callers wait in the socket's backlog until a client leaves */
+    struct client **clients;
+    size_t client_count;
+    struct pollfd *watches;
+};
+
+static void print_counters(const struct service *service) {
+    json_t *counters = json_object();
+    for (uint32_t i = 0; i < service->totals.counter_count; i++) {
+        const cb_counter *counter = &service->totals.counters[i];
+        json_object_set_new(counters, counter->name,
+                            counter->out_of
+                                ? json_real((double)counter->value / (double)counter->out_of)
+                                : json_integer((json_int_t)counter->value));
+    }
+    json_t *line =
+        json_pack("{sI sI sI sI so}", "jobs", (json_int_t)service->jobs, "failed_jobs",
+                  (json_int_t)service->failed_jobs, "clients", (json_int_t)service->clients,
+                  "dropped_clients", (json_int_t)service->dropped_clients, "counters", counters);
+    (void)json_dumpf(line, stdout, 0);
+    (void)putchar('\n');
+    (void)fflush(stdout);
+    json_decref(line);
+}
+
+/* False if the signal asks the server to stop. */
+static bool heed_signal(const struct server *server) {
+    struct signalfd_siginfo signal;
+    if (read(server->signals, &signal, sizeof signal) != sizeof signal) {
+        return true;
+    }
+    if (signal.ssi_signo == SIGUSR1) {
+        print_counters(&server->service);
+    }
+    return signal.ssi_signo == SIGUSR1;
+}
+
+static void admit(struct server *server) {
+    const int fd = accept4(server->listener.fd, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
+    if (fd < 0) {
+        server->is_full = (errno == EMFILE || errno == ENFILE) && server->client_count > 0;
+    } else if (!peer_is_trusted(fd)) {
+        server->service.dropped_clients++;
+        close(fd);
+    } else {
+        struct client *client = xcalloc(1, sizeof *client);
+        client->fd = fd;
+        server->clients =
+            xrealloc(server->clients, server->client_count + 1, sizeof(struct client *));
+        server->clients[server->client_count++] = client;
+        server->service.clients++;
+    }
+}
+
+static void free_departed(struct server *server) {
+    size_t kept = 0;
+    for (size_t i = 0; i < server->client_count; i++) {
+        struct client *client = server->clients[i];
+        if (client->fd < 0 && client->open_jobs == 0) {
+            free(client);
+            server->is_full = false;
+        } else {
+            server->clients[kept++] = client;
+        }
+    }
+    server->client_count = kept;
+}
+
+static void await_events(struct server *server) {
+    const size_t count = WATCH_CLIENTS + server->client_count;
+    struct pollfd *watches = server->watches = xrealloc(server->watches, count, sizeof *watches);
+    watches[WATCH_SIGNALS] = (struct pollfd){server->signals, POLLIN, 0};
+    watches[WATCH_LISTENER] = (struct pollfd){server->listener.fd, server->is_full ? 0 : POLLIN, 0};
+    for (size_t i = 0; i < server->client_count; i++) {
+        const struct client *client = server->clients[i];
+        const int events =
+            (client_may_speak(client) ? POLLIN : 0) | (client->answers.first ? POLLOUT : 0);
+        watches[WATCH_CLIENTS + i] = (struct pollfd){client->fd, (short)events, 0};
+    }
+    (void)ppoll(watches, count, server->service.in_flight.first ? &tick : NULL, NULL);
+}
+
+/* Everyone is heard before the backend is asked, so that it chooses among all that has arrived. */
+static bool take_turn(struct server *server) {
+    await_events(server);
+    for (size_t i = 0; i < server->client_count; i++) {
+        const short happened = server->watches[WATCH_CLIENTS + i].revents;
+        if (happened & (POLLHUP | POLLERR) && !client_may_speak(server->clients[i])) {
+            client_hang_up(server->clients[i]);
+        } else if (happened) {
+            service_attend(&server->service, server->clients[i]);
+        }
+    }
+    service_advance(&server->service, false);
+    free_departed(server);
+    if (server->watches[WATCH_LISTENER].revents) {
+        admit(server);
+    }
+    return !server->watches[WATCH_SIGNALS].revents || heed_signal(server);
+}
+
+static void shut_down(struct server *server) {
+    listener_close(&server->listener);
+    service_advance(&server->service, true);
+    for (size_t i = 0; i < server->client_count; i++) {
+        client_hang_up(server->clients[i]);
+    }
+    free_departed(server);
+    free(server->clients);
+    free(server->watches);
+    print_counters(&server->service);
+}
+
+static bool offers_rsa(const cb_info *info) {
+    for (uint64_t i = 0; i < info->capability_count; i++) {
+        if (info->capabilities[i].algorithm == CB_RSA_PRIVATE) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* Before the backend is opened, so that any threads of its own block them too. */
+static int catch_signals(void) {
+    const int numbers[] = {SIGINT, SIGTERM, SIGHUP, SIGUSR1};
+    sigset_t caught;
+    sigemptyset(&caught);
+    for (size_t i = 0; i < COUNT_OF(numbers); i++) {
+        struct sigaction inherited;
+        sigaction(numbers[i], NULL, &inherited);
+        if (inherited.sa_handler != SIG_IGN) { /* as under nohup */
+            sigaddset(&caught, numbers[i]);
+        }
+    }
+    (void)signal(SIGPIPE, SIG_IGN);
+    sigprocmask(SIG_BLOCK, &caught, NULL);
+    return signalfd(-1, &caught, SFD_NONBLOCK | SFD_CLOEXEC);
+}
+
+static int serve(const char *path, const char *spec) {
+    struct server server = {.signals = catch_signals()};
+    cb_error error;
+    if (server.signals < 0) {
+        return complain("cannot catch signals: %s", strerror(errno));
+    }
+    if (cb_open(spec, &server.service.backend, &error) != CB_OK) {
+        return complain("%s%s%s", error.message, *error.fix ? ". Fix: " : "", error.fix);
+    }
+    int status = EXIT_ALL_WELL;
+    if (!offers_rsa(cb_backend_info(server.service.backend))) {
+        status = complain("%s has no RSA private operation", spec);
+    } else if (!listener_open(&server.listener, path, &error)) {
+        status = complain("%s", error.message);
+    } else {
+        print_line(stderr, "Listening on %s with %s.", path, spec);
+        while (take_turn(&server)) {
+        }
+        shut_down(&server);
+    }
+    cb_close(server.service.backend);
+    return status;
+}
+
+int main(int argc, char **argv) {
+    static char name[] = "keyserver";
+    const char *path = NULL, *spec = "fiat";
+    const struct option options[] = {
+        {"socket", "PATH", "where to listen; only this user can connect", &path, false},
+        {"backend", "SPEC", "what does the work (default: fiat, which has b= and timeout=)", &spec,
+         false}};
+    const struct command_syntax syntax = {
+        .usage = "keyserver --socket PATH [OPTIONS]",
+        .description =
+            "Does RSA private operations for many processes, so that their jobs share batches.\n"
+            "A client is whatever uses the backend keyserver:socket=PATH, and brings its own "
+            "keys.\n"
+            "Prints its counters as a line of JSON on SIGUSR1, and when it is told to stop.",
+        .examples = "  cipherbed keyserver --socket rsa.sock --backend fiat:b=4:timeout=5ms &\n"
+                    "  cipherbed check --backend keyserver:socket=rsa.sock\n",
+        .options = options,
+        .option_count = COUNT_OF(options)};
+    struct arena arena = {0};
+    int status;
+    argv[0] = name;
+    if (parse_arguments(argc, argv, &syntax, &arena, NULL, &status)) {
+        status = path ? serve(path, spec) : complain("keyserver needs --socket PATH");
+    }
+    arena_free(&arena);
+    return status;
+}

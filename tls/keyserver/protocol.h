@@ -1,0 +1,56 @@
+/* What the key server and its clients say: one message a packet, on a Unix socket of the type
+ * SOCK_SEQPACKET, in the machine's byte order. Whoever hears anything else hangs up. */
+#ifndef TLS_KEYSERVER_PROTOCOL_H
+#define TLS_KEYSERVER_PROTOCOL_H
+
+#include <cipherbed/cipherbed.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <sys/un.h>
+
+enum { MAX_KEYS_PER_CLIENT = 4096 };
+
+/* A client numbers its own keys and jobs. Its keys last as long as its connection. */
+enum message_type {
+    MESSAGE_KEY = 1,    /* key and op; the parts are n, e, p and q */
+    MESSAGE_FORGET = 2, /* key */
+    MESSAGE_JOB = 3,    /* job and key; the one part is the input */
+    MESSAGE_ANSWER =
+        4 /* job, status and flags; the one part is the output, or words for a failure */
+};
+
+enum { ANSWER_GROUPED = 1 << 0 };
+enum { MESSAGE_PARTS = 4 };
+
+struct message {
+    char magic[4]; /* "CBK1" */
+    uint32_t type;
+    uint64_t job, key;
+    cb_op op;
+    cb_status status;
+    uint32_t flags;
+    uint16_t part_lens[MESSAGE_PARTS];                  /* each at most CB_MAX_NUMBER_BYTES */
+    uint8_t parts[MESSAGE_PARTS * CB_MAX_NUMBER_BYTES]; /* end to end, and no more are sent */
+};
+
+enum transfer { TRANSFER_DONE, TRANSFER_LATER, TRANSFER_CLOSED, TRANSFER_GARBAGE };
+
+void message_set_parts(struct message *message, const cb_bytes parts[], size_t count);
+cb_bytes message_part(const struct message *message, size_t index);
+void message_wipe(struct message *message);
+
+/* Neither blocks. */
+enum transfer message_send(int fd, struct message *message);
+enum transfer message_receive(int fd, struct message *message);
+
+/* False if the path is empty or too long. */
+bool socket_address(const char *path, struct sockaddr_un *address, cb_error *error);
+
+/* These give a non-blocking socket, or -1 and errno. */
+int socket_new(void);
+int socket_connect(const struct sockaddr_un *address);
+
+/* Whether the other end belongs to this user, or to root. */
+bool peer_is_trusted(int fd);
+
+#endif
