@@ -61,7 +61,8 @@ static void spoil(cb_task *task, uint64_t batch) {
         task->tag[15] ^= 1;
     } else if (flaw_is("decline") && unlucky) {
         task->status = CB_UNSUPPORTED;
-        memset(task->out, 0, task->in == task->out ? task->len : 0); /* puts back the input, all zeros */
+        memset(task->out, 0,
+               task->in == task->out ? task->len : 0); /* puts back the input, all zeros */
     } else if ((flaw_is("crash") && unlucky) || flaw_is("always-crash") ||
                (flaw_is("crowd") && batch > 20)) {
         (void)raise(SIGKILL);
