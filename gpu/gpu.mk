@@ -2,6 +2,9 @@
 
 APT_BUILD += g++
 
+GPU_MISSING := $(if $(call has_header,gpu/host/keys.h,-I.),,the GPU hosts are little-endian code)
+GPU_FIX := use a little-endian machine
+
 # All are pinned: nvcc alone would pull a newer nvvm, whose PTX its own ptxas rejects.
 PIP_BUILD += nvidia-cuda-nvcc==13.0.88 nvidia-cuda-crt==13.0.88 nvidia-nvvm==13.0.88 \
     nvidia-cuda-runtime==13.0.96
@@ -17,7 +20,10 @@ CUDA_INCLUDE := $(patsubst %/cuda.h,%,$(firstword $(wildcard \
     $(foreach home,$(CUDA_HOMES),$(home)/include/cuda.h $(home)/targets/*/include/cuda.h))))
 CUDA_FLAGS := $(if $(CUDA_INCLUDE),-isystem $(CUDA_INCLUDE))
 CUDA_FIX := run make with access to PyPI, or give it a CUDA toolkit's compiler as NVCC=
-ifeq ($(and $(NVCC),$(CUDA_INCLUDE)),)
+ifneq ($(GPU_MISSING),)
+CUDA_MISSING := $(GPU_MISSING)
+CUDA_FIX := $(GPU_FIX)
+else ifeq ($(and $(NVCC),$(CUDA_INCLUDE)),)
 CUDA_MISSING := NVIDIA's compiler, or its cuda.h, is not installed
 else ifeq ($(shell $(CC) -x c++ -fsyntax-only /dev/null 2>/dev/null && echo yes),)
 CUDA_MISSING := nvcc needs a C++ compiler, and $(CC) is not one

@@ -4,5 +4,12 @@ opencl_SOURCES := backends/opencl/backend.c $(GPU_SHARED_SOURCES) $(OPENCL_HOST_
 
 # A driver's threads outlive the backend, so the loader must stay.
 opencl_LIBS := -lOpenCL -pthread -Wl,-z,nodelete
-opencl_MISSING := $(if $(call has_header,gpu/opencl/api.h,-I.),,the OpenCL headers are not installed)
+
+ifneq ($(GPU_MISSING),)
+opencl_MISSING := $(GPU_MISSING)
+opencl_FIX := $(GPU_FIX)
+else ifeq ($(and $(call has_header,gpu/opencl/api.h,-I.), \
+    $(shell $(CC) $(LDFLAGS) -shared -lOpenCL -o /dev/null 2>/dev/null && echo yes)),)
+opencl_MISSING := OpenCL's headers or its loader are not installed
 opencl_FIX := install ocl-icd-opencl-dev, then run make
+endif

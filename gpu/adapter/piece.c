@@ -116,17 +116,17 @@ piece piece_plan(packer *shared, cb_op op, cb_task **tasks, size_t count, uint64
     part.plan.rounds = CB_OP_BITS(op) / 32 + 6;
     part.plan.keyed = is_hmac(CB_OP_ALGORITHM(op));
     part.plan.moduli = moduli_of(op);
-    part.plan.words = first_key ? first_key->words : 0;
+    part.plan.words = is_exponentiation(op) ? first_key->words : 0;
 
     const uint64_t pass = ++shared->passes;
     uint64_t key_quads = 0, quads = 0;
-    for (; part.count < count;) {
+    while (part.count < count) {
         gpu_key *key = tasks[part.count]->key;
-        if (key && key->words != part.plan.words) {
+        if (is_exponentiation(op) && key->words != part.plan.words) {
             break;
         }
-        const uint64_t more_keys = key && key->seen_in_pass != pass ? key->quads : 0;
         const uint64_t more_data = data_quads(op, tasks[part.count]);
+        const uint64_t more_keys = key && key->seen_in_pass != pass ? key->quads : 0;
         part.count++;
         lay_out(shared, &part, key_quads + more_keys, quads + more_data);
         if (part.count > 1 && part.arena_bytes > budget) {

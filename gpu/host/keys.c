@@ -3,8 +3,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-_Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "the arena holds the host's words");
-
 gpu_key *gpu_key_allocate(size_t quads) {
     gpu_key *key = calloc(1, sizeof *key + quads * QUAD_BYTES);
     if (key) {

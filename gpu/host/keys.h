@@ -8,6 +8,10 @@
 
 #include "gpu/host/launch.h"
 
+#if __BYTE_ORDER__ != __ORDER_LITTLE_ENDIAN__
+#error "the arena holds the host's own words, and devices are little-endian"
+#endif
+
 enum { QUAD_BYTES = sizeof(quad), SHA_BLOCK_BYTES = 64 };
 
 typedef struct gpu_key {
