@@ -43,9 +43,10 @@ KERNEL_BUILD ?= $(dir $(DEPS))gpu
 KERNEL_SOURCES := $(wildcard gpu/kernels/*)
 KERNEL_PTX := $(KERNEL_BUILD)/kernels.ptx
 
-# A cubin also serves the later architectures of its major version, so one for each is enough.
+# A cubin also serves the later architectures of its major version, so the first of each is enough.
 ifndef CUDA_ARCHS
-CUDA_ARCHS := 90
+CUDA_ARCHS := $(if $(CUDA_MISSING),,$(shell $(NVCC) --list-gpu-code | sed 's/^sm_//' | sort -n | \
+    awk '$$1 >= 75 && !seen[int($$1 / 10)]++'))
 endif
 KERNEL_CUBINS := $(CUDA_ARCHS:%=$(KERNEL_BUILD)/sm_%.cubin)
 

@@ -290,6 +290,7 @@ gpu_order piece_pack(packer *shared, const piece *part, uint8_t *staging) {
     uint32_t next_key = plan->table + TABLE_QUADS, next_data = 0, next_tile = 0;
     for (uint32_t i = 0; i < part->count; i++) {
         const cb_task *task = part->tasks[i];
+        const uint32_t quads = (uint32_t)data_quads(part->op, task);
         gpu_key *key = task->key;
         if (key && key->seen_in_pass != pass) {
             key->seen_in_pass = pass;
@@ -300,7 +301,7 @@ gpu_order piece_pack(packer *shared, const piece *part, uint8_t *staging) {
         gpu_job *job = &jobs[i];
         job->key = key ? key->place : 0;
         job->first = job->aad = job->text = next_data;
-        job->end = next_data += (uint32_t)data_quads(part->op, task);
+        job->end = next_data += quads;
         job->text_bytes = (u32)task->len;
         pack_task(part->op, job, arena + plan->data, task);
         while (next_tile * TILE_QUADS < job->end) {

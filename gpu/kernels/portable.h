@@ -8,6 +8,7 @@
 typedef unsigned int u32;
 
 /* Every kernel takes the same two arguments. `threads` is the most that CUDA launches in a group.
+ * Only AES gains from many groups at once; ptxas must not spill the others to make room for more.
  */
 #if defined(__CUDACC__)
 
@@ -15,7 +16,8 @@ typedef unsigned long long u64;
 typedef uint4 quad;
 #define FUNCTION static __device__ __forceinline__
 #define KERNEL(name, threads)                                                                      \
-    extern "C" __global__ void __launch_bounds__(threads) name(quad *arena, const gpu_plan plan)
+    extern "C" __global__ void __launch_bounds__(threads, (threads) == AES_THREADS ? 0 : 1)        \
+        name(quad *arena, const gpu_plan plan)
 #define CPU_LAYOUT 0 /* in OpenCL, the host says */
 #define GLOBAL
 #define SHARED
