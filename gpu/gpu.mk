@@ -84,5 +84,5 @@ $(CARRIED): $(CIPHERBED)
 # environment that it cannot replace, and a missing header would cost a backend that works.
 .PHONY: gpu-report
 gpu-report: ## on a GPU machine: check, sweep batch sizes and report (see docs/gpu.md)
-	+@[ -e $(CIPHERBED) ] || $(MAKE) all
+	+@[ -e $(CIPHERBED) ] || $(MAKE) all || :
 	+@MAKE=$(call quote,$(MAKE)) sh gpu/report.sh $(BUILD) $(call quote,$(RESULTS)/gpu)
