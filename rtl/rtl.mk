@@ -33,7 +33,8 @@ model_interval = $(word 3,$(model_words))
 model_parameters = --top-module aes_core -GSBOX='"$(model_sbox)"' -GLATENCY=$(model_latency) \
     -GINTERVAL=$(model_interval)
 model_macros = -include $(RTL_OUT)/$(1)/V$(1).h -DMODEL_CLASS=V$(1) -DMODEL_SYMBOL=rtl_$(1) \
-    -DMODEL_SBOX='"$(model_sbox)"' -DMODEL_LATENCY=$(model_latency) -DMODEL_INTERVAL=$(model_interval)
+    -DMODEL_SBOX='"$(model_sbox)"' -DMODEL_LATENCY=$(model_latency) \
+    -DMODEL_INTERVAL=$(model_interval)
 
 verilator_include = $(shell $(VERILATOR) --getenv VERILATOR_ROOT)/include
 VERILATOR_INCLUDES = -isystem $(verilator_include) -isystem $(verilator_include)/vltstd
@@ -43,7 +44,8 @@ RTL_RUNTIME_LIBS := -lstdc++ -lm -pthread
 
 # $(call verilate,NAME,ARGUMENTS) leaves class VNAME in $(RTL_OUT)/NAME, all of it in all.cpp.
 verilate = rm -rf $(RTL_OUT)/$(1) && $(VERILATOR) --cc -O3 -Wno-fatal --prefix V$(1) \
-    --Mdir $(RTL_OUT)/$(1) $(2) && (cd $(RTL_OUT)/$(1) && printf '\043include "%s"\n' V*.cpp >all.cpp)
+    --Mdir $(RTL_OUT)/$(1) $(2) && \
+    (cd $(RTL_OUT)/$(1) && printf '\043include "%s"\n' V*.cpp >all.cpp)
 
 .PRECIOUS: $(RTL_OUT)/%/all.cpp
 $(RTL_OUT)/%/all.cpp: $(RTL_SOURCES) rtl/sim/trace.vlt rtl/rtl.mk $(VERILATOR)

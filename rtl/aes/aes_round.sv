@@ -83,7 +83,8 @@ module aes_round #(
   end
 
   // The rest of the latency is bare registers, for retiming to spread through the logic above.
-  delay_line #(.WIDTH(SLICE), .CYCLES(LATENCY - INTERVAL - 2)) spare (.clk, .x(mixed), .y(finished));
+  localparam int SPARE_STAGES = LATENCY - INTERVAL - 2;
+  delay_line #(.WIDTH(SLICE), .CYCLES(SPARE_STAGES)) spare (.clk, .x(mixed), .y(finished));
 
   always_ff @(posedge clk) begin
     out_state <= out_state << SLICE;

@@ -63,7 +63,8 @@ module key_expander #(
     end else if (busy) begin
       window <= {
         size == aes::KEY_128 ? joining[127:64] : window[127:64],
-        size == aes::KEY_128 ? joining[63:0] : size == aes::KEY_192 ? joining[127:64] : window[63:0],
+        size == aes::KEY_128 ? joining[63:0] :
+            size == aes::KEY_192 ? joining[127:64] : window[63:0],
         size == aes::KEY_192 ? joining[63:0] : joining[127:64],
         joining[63:0]
       };

@@ -117,7 +117,8 @@ module aes_core #(
 
   always_ff @(posedge clk) begin
     if (chaining_late || admit && writes_chain) begin
-      chains[chaining_late?oldest_context : held_context] <= chaining_late ? late_chain : next_chain;
+      chains[chaining_late?oldest_context : held_context] <=
+          chaining_late ? late_chain : next_chain;
     end
     if (chaining_late) chain_pending[oldest_context] <= 1'b0;
     if (admit && command::chains_late(op)) chain_pending[held_context] <= 1'b1;
@@ -131,7 +132,12 @@ module aes_core #(
   wire old_key_needed = held && held_context == key_context;
   assign key_ready = ring_key_ready && !old_key_needed;
 
-  cipher_ring #(.SBOX(SBOX), .LATENCY(LATENCY), .INTERVAL(INTERVAL), .CONTEXT_BITS(CONTEXT_BITS)) ring (
+  cipher_ring #(
+      .SBOX(SBOX),
+      .LATENCY(LATENCY),
+      .INTERVAL(INTERVAL),
+      .CONTEXT_BITS(CONTEXT_BITS)
+  ) ring (
       .clk,
       .reset,
       .key_valid(key_valid && !old_key_needed),

@@ -91,7 +91,12 @@ module cipher_ring #(
   wire [3:0] issue_round = again ? returned_round + 1'b1 : 4'd1;
   wire issue_decrypt = again ? returned_decrypt : in_decrypt;
 
-  aes_round #(.SBOX(SBOX), .LATENCY(LATENCY), .INTERVAL(INTERVAL), .TAG_BITS(CONTEXT_BITS + 5)) unit (
+  aes_round #(
+      .SBOX(SBOX),
+      .LATENCY(LATENCY),
+      .INTERVAL(INTERVAL),
+      .TAG_BITS(CONTEXT_BITS + 5)
+  ) unit (
       .clk,
       .reset,
       .in_valid(issuing),

@@ -46,6 +46,7 @@ module retire (
   assign out_data = out_valid ? value : '0;
 
   wire [127:0] lengths = {25'b0, aad_bytes, 3'b0, 25'b0, text_bytes, 3'b0};
+  wire [127:0] hashed_text = op == command::GCM_DECRYPT ? pad & used : value;
   ghash hash (
       .clk,
       .reset,
@@ -53,7 +54,7 @@ module retire (
       .set_digest(done && op == command::HASH_SET),
       .clear_digest(done && new_digest),
       .absorb(done && (hashes_text || op == command::HASH || op == command::HASH_LENGTHS)),
-      .block(op == command::HASH_LENGTHS ? lengths : op == command::GCM_DECRYPT ? pad & used : value),
+      .block(op == command::HASH_LENGTHS ? lengths : hashed_text),
       .ready(hash_ready),
       .digest
   );

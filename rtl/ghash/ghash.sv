@@ -52,6 +52,8 @@ module ghash (
 
     if (clear_digest) digest <= '0;
     else if (set_digest) digest <= block;
-    else if (reducing) digest <= reflect(reduce({high, low} ^ {64'b0, product ^ high ^ low, 64'b0}));
+    else if (reducing) begin
+      digest <= reflect(reduce({high, low} ^ {64'b0, product ^ high ^ low, 64'b0}));
+    end
   end
 endmodule
