@@ -1,0 +1,129 @@
+/* SHA-1 and SHA-256 as EVP sees them. */
+#include "tls/provider/builtin.h"
+#include "tls/provider/message.h"
+#include "tls/provider/stats.h"
+#include "tls/provider/symmetric.h"
+
+enum { SHA_BLOCK = 64 };
+
+struct digest {
+    struct provider *provider;
+    cb_op op;
+    struct message message;
+    EVP_MD_CTX *builtin; /* once OpenSSL has taken the message over */
+};
+
+static struct digest *create(struct provider *provider, cb_op op) {
+    struct digest *self = OPENSSL_zalloc(sizeof *self);
+    if (self) {
+        self->provider = provider;
+        self->op = op;
+    }
+    return self;
+}
+
+static int begin(void *context, const OSSL_PARAM params[]) {
+    (void)params;
+    struct digest *self = context;
+    message_clear(&self->message);
+    EVP_MD_CTX_free(self->builtin);
+    self->builtin = NULL;
+    return 1;
+}
+
+static void free_context(void *context) {
+    if (context) {
+        begin(context, NULL);
+        OPENSSL_free(context);
+    }
+}
+
+static void *duplicate(void *context) {
+    const struct digest *self = context;
+    struct digest *copy = create(self->provider, self->op);
+    if (copy && self->builtin) {
+        copy->builtin = EVP_MD_CTX_new();
+    }
+    if (copy &&
+        (self->builtin ? copy->builtin && EVP_MD_CTX_copy_ex(copy->builtin, self->builtin)
+                       : message_append(&copy->message, self->message.data, self->message.len))) {
+        return copy;
+    }
+    free_context(copy);
+    return NULL;
+}
+
+static bool give_to_openssl(struct digest *self) {
+    stats_count(COUNT_OPENSSL_SHA);
+    EVP_MD *hash =
+        EVP_MD_fetch(builtin_library(), self->op == CB_OP(CB_SHA1, 0) ? "SHA1" : "SHA256", NULL);
+    self->builtin = EVP_MD_CTX_new();
+    const bool taken = hash && self->builtin && EVP_DigestInit_ex(self->builtin, hash, NULL) &&
+                       EVP_DigestUpdate(self->builtin, self->message.data, self->message.len);
+    EVP_MD_free(hash);
+    message_clear(&self->message);
+    return taken;
+}
+
+static int update(void *context, const uint8_t *data, size_t len) {
+    struct digest *self = context;
+    if (!self->builtin && message_fits(&self->message, len)) {
+        return message_append(&self->message, data, len);
+    }
+    return (self->builtin || give_to_openssl(self)) && EVP_DigestUpdate(self->builtin, data, len);
+}
+
+static int finish(void *context, uint8_t *out, size_t *out_len, size_t room) {
+    struct digest *self = context;
+    const size_t len = cb_op_output_length(self->op, 0);
+    if (room < len) {
+        return REFUSE(OUTPUT_BUFFER_TOO_SMALL);
+    }
+    *out_len = len;
+    if (!self->builtin) {
+        cb_job job = {
+            .in = self->message.data, .in_len = self->message.len, .out = out, .out_len = len};
+        const cb_status status =
+            symmetric_try(self->provider, &(struct prepared){0}, self->op, (cb_bytes){0}, &job);
+        if (status != CB_UNSUPPORTED || !give_to_openssl(self)) {
+            return status == CB_OK;
+        }
+    }
+    return EVP_DigestFinal_ex(self->builtin, out, NULL);
+}
+
+static int describe(OSSL_PARAM params[], cb_op op) {
+    return give_number(params, OSSL_DIGEST_PARAM_BLOCK_SIZE, SHA_BLOCK) &&
+           give_number(params, OSSL_DIGEST_PARAM_SIZE, cb_op_output_length(op, 0)) &&
+           give_number(params, OSSL_DIGEST_PARAM_XOF, false) &&
+           give_number(params, OSSL_DIGEST_PARAM_ALGID_ABSENT, true);
+}
+
+static const OSSL_PARAM *description(void *provider) {
+    static const OSSL_PARAM known[] = {OSSL_PARAM_size_t(OSSL_DIGEST_PARAM_BLOCK_SIZE, NULL),
+                                       OSSL_PARAM_size_t(OSSL_DIGEST_PARAM_SIZE, NULL),
+                                       OSSL_PARAM_int(OSSL_DIGEST_PARAM_XOF, NULL),
+                                       OSSL_PARAM_int(OSSL_DIGEST_PARAM_ALGID_ABSENT, NULL),
+                                       OSSL_PARAM_END};
+    (void)provider;
+    return known;
+}
+
+#define DEFINE_DIGEST(name, algorithm)                                                             \
+    static void *name##_new(void *provider) {                                                      \
+        return create(provider, CB_OP(algorithm, 0));                                              \
+    }                                                                                              \
+    static int name##_describe(OSSL_PARAM params[]) {                                              \
+        return describe(params, CB_OP(algorithm, 0));                                              \
+    }                                                                                              \
+    const OSSL_DISPATCH name[] = {FUNCTION(DIGEST_NEWCTX, name##_new),                             \
+                                  FUNCTION(DIGEST_FREECTX, free_context),                          \
+                                  FUNCTION(DIGEST_DUPCTX, duplicate),                              \
+                                  FUNCTION(DIGEST_INIT, begin),                                    \
+                                  FUNCTION(DIGEST_UPDATE, update),                                 \
+                                  FUNCTION(DIGEST_FINAL, finish),                                  \
+                                  FUNCTION(DIGEST_GET_PARAMS, name##_describe),                    \
+                                  FUNCTION(DIGEST_GETTABLE_PARAMS, description),                   \
+                                  {0, NULL}}
+DEFINE_DIGEST(sha1_functions, CB_SHA1);
+DEFINE_DIGEST(sha256_functions, CB_SHA256);

@@ -1,0 +1,283 @@
+#include "tls/provider/instance.h"
+
+#include <cipherbed/backend.h>
+#include <openssl/async.h>
+#include <openssl/crypto.h>
+#include <sched.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <ucontext.h>
+
+#include "tls/provider/builtin.h"
+#include "tls/provider/stats.h"
+
+enum { STACK_BYTES = 8 << 20, STACK_GUARD_BYTES = 64 << 10 };
+
+enum sharing { BY_THREAD, BY_NODE, BY_PROCESS, SHARING_COUNT };
+static const char *const sharing_names[SHARING_COUNT] = {"thread", "node", "process"};
+
+struct pool {
+    char *spec;
+    enum sharing sharing;
+    pthread_key_t seat; /* each thread's instance */
+    struct instance *instances;
+};
+
+/* ---- Fork and exit */
+
+static pthread_mutex_t seating = PTHREAD_MUTEX_INITIALIZER; /* guards the lists and `threads` */
+static unsigned generation;
+static atomic_bool exiting;
+
+static void lock_seating(void) {
+    pthread_mutex_lock(&seating);
+}
+
+static void unlock_seating(void) {
+    pthread_mutex_unlock(&seating);
+}
+
+static void enter_child(void) {
+    generation++;
+    unlock_seating();
+}
+
+static void note_exit(void) {
+    exiting = true;
+}
+
+static void watch_process(void) {
+    pthread_atfork(lock_seating, unlock_seating, enter_child);
+    (void)atexit(note_exit);
+}
+
+bool instance_is_inherited(const struct instance *instance) {
+    return instance->generation != generation;
+}
+
+/* OpenSSL cleans up at exit, by when a device's driver may have done the same. */
+static bool may_be_gone(const struct instance *instance) {
+    return exiting && cb_backend_info(instance->backend)->max_in_flight > 0;
+}
+
+/* ---- Calling a backend */
+
+struct call {
+    void (*work)(void *);
+    void *argument;
+};
+
+static _Thread_local struct call pending_call; /* makecontext cannot pass a pointer */
+
+static void make_pending_call(void) {
+    pending_call.work(pending_call.argument);
+}
+
+void instance_call(struct instance *instance, void (*work)(void *), void *argument) {
+    OSSL_LIB_CTX *const previous = OSSL_LIB_CTX_set0_default(builtin_library());
+    if (exiting || !ASYNC_get_current_job()) {
+        work(argument);
+    } else {
+        ucontext_t caller, callee;
+        getcontext(&callee);
+        callee.uc_stack = (stack_t){.ss_sp = (char *)instance->stack + STACK_GUARD_BYTES,
+                                    .ss_size = STACK_BYTES - STACK_GUARD_BYTES};
+        callee.uc_link = &caller;
+        makecontext(&callee, make_pending_call, 0);
+        caller.uc_stack = (stack_t){0};
+        pending_call = (struct call){work, argument};
+        swapcontext(&caller, &callee);
+    }
+    OSSL_LIB_CTX_set0_default(previous);
+}
+
+struct arguments {
+    struct instance *instance;
+    const char *spec;
+    cb_op op;
+    const cb_key_material *material;
+    cb_key **key;
+    cb_job *job;
+    cb_error *error;
+    cb_status status;
+};
+
+static void call_open(void *argument) {
+    struct arguments *a = argument;
+    a->status = cb_open(a->spec, &a->instance->backend, a->error);
+}
+
+static void call_key_new(void *argument) {
+    struct arguments *a = argument;
+    a->status = cb_key_new(a->instance->backend, a->op, a->material, a->key, a->error);
+}
+
+static void call_key_free(void *key) {
+    cb_key_free(key);
+}
+
+static void call_run(void *argument) {
+    struct arguments *a = argument;
+    cb_batch batch = {.size = sizeof batch, .op = a->op, .jobs = a->job, .count = 1};
+    a->status = cb_run(a->instance->backend, &batch, a->error);
+}
+
+cb_status instance_key_new(struct instance *instance, cb_op op, const cb_key_material *material,
+                           cb_key **key, cb_error *error) {
+    struct arguments a = {instance, .op = op, .material = material, .key = key, .error = error};
+    instance_call(instance, call_key_new, &a);
+    return a.status;
+}
+
+void instance_key_free(struct instance *instance, cb_key *key) {
+    if (key && !may_be_gone(instance)) {
+        instance_call(instance, call_key_free, key);
+    }
+}
+
+cb_status instance_run(struct instance *instance, cb_op op, cb_job *job, cb_error *error) {
+    struct arguments a = {instance, .op = op, .job = job, .error = error};
+    instance_call(instance, call_run, &a);
+    return a.status;
+}
+
+/* ---- Seating threads */
+
+static struct instance *add_instance(struct pool *pool, unsigned node) {
+    struct instance *instance = malloc(sizeof *instance);
+    void *stack = mmap(NULL, STACK_BYTES, PROT_READ | PROT_WRITE,
+                       MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_STACK, -1, 0);
+    if (!instance || stack == MAP_FAILED) {
+        if (stack != MAP_FAILED) {
+            munmap(stack, STACK_BYTES);
+        }
+        free(instance);
+        return NULL;
+    }
+    mprotect(stack, STACK_GUARD_BYTES, PROT_NONE);
+    *instance = (struct instance){.lock = PTHREAD_MUTEX_INITIALIZER,
+                                  .shared = pool->sharing != BY_THREAD,
+                                  .stack = stack,
+                                  .generation = generation,
+                                  .node = node,
+                                  .next = pool->instances};
+    rsa_queue_init(&instance->queue);
+    return pool->instances = instance;
+}
+
+static struct instance *take_seat(struct pool *pool) {
+    unsigned node = 0;
+    if (pool->sharing == BY_NODE) {
+        getcpu(NULL, &node);
+    }
+    lock_seating();
+    struct instance *instance = pool->instances;
+    while (instance && (instance_is_inherited(instance) || instance->node != node ||
+                        (instance->threads && !instance->shared))) {
+        instance = instance->next;
+    }
+    instance = instance ? instance : add_instance(pool, node);
+    if (instance) {
+        instance->threads++;
+    }
+    unlock_seating();
+    return instance;
+}
+
+static void leave_seat(void *seat) {
+    struct instance *instance = seat;
+    lock_seating();
+    instance->threads--;
+    unlock_seating();
+}
+
+struct instance *pool_instance(struct pool *pool, cb_error *error) {
+    struct instance *instance = pthread_getspecific(pool->seat);
+    if (instance && !instance_is_inherited(instance)) {
+        return instance;
+    }
+    instance = take_seat(pool);
+    if (!instance) {
+        cb_fail(error, CB_NO_MEMORY, "out of memory");
+        return NULL;
+    }
+    struct arguments a = {instance, .spec = pool->spec, .error = error};
+    pthread_mutex_lock(&instance->lock);
+    if (!instance->backend) {
+        instance_call(instance, call_open, &a);
+        if (a.status == CB_OK) {
+            stats_count(COUNT_INSTANCES);
+        }
+    }
+    pthread_mutex_unlock(&instance->lock);
+    if (a.status == CB_OK && pthread_setspecific(pool->seat, instance) != 0) {
+        a.status = cb_fail(error, CB_NO_MEMORY, "out of memory");
+    }
+    if (a.status != CB_OK) {
+        leave_seat(instance);
+        return NULL;
+    }
+    return instance;
+}
+
+/* ---- Pools */
+
+struct pool *pool_open(const char *spec, const char *sharing, cb_error *error) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, watch_process);
+    unsigned choice = 0;
+    while (choice < SHARING_COUNT && strcmp(sharing, sharing_names[choice]) != 0) {
+        choice++;
+    }
+    if (choice == SHARING_COUNT) {
+        cb_fail(error, CB_BAD_ARGUMENT, "sharing must be thread, node or process, not '%s'",
+                sharing);
+        return NULL;
+    }
+    struct pool *pool = calloc(1, sizeof *pool);
+    cb_fail(error, CB_NO_MEMORY, "out of memory");
+    if (!pool || pthread_key_create(&pool->seat, leave_seat) != 0) {
+        free(pool);
+        return NULL;
+    }
+    pool->sharing = (enum sharing)choice;
+    pool->spec = strdup(spec);
+    if (!pool->spec || !pool_instance(pool, error)) {
+        pool_close(pool);
+        return NULL;
+    }
+    return pool;
+}
+
+static void call_close(void *argument) {
+    struct instance *instance = argument;
+    rsa_queue_drain(instance);
+    cb_close(instance->backend);
+}
+
+void pool_close(struct pool *pool) {
+    if (!pool) {
+        return;
+    }
+    pthread_key_delete(pool->seat);
+    while (pool->instances) {
+        struct instance *instance = pool->instances;
+        pool->instances = instance->next;
+        if (instance->backend && !instance_is_inherited(instance) && !may_be_gone(instance)) {
+            instance_call(instance, call_close, instance);
+        }
+        munmap(instance->stack, STACK_BYTES);
+        free(instance);
+    }
+    free(pool->spec);
+    free(pool);
+}
+
+const char *pool_spec(const struct pool *pool) {
+    return pool->spec;
+}
+
+const cb_info *pool_info(struct pool *pool) {
+    return cb_backend_info(pool_instance(pool, NULL)->backend);
+}

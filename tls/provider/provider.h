@@ -1,0 +1,32 @@
+/* For a program that links the provider and loads it itself. See docs/provider.md. */
+#ifndef TLS_PROVIDER_PROVIDER_H
+#define TLS_PROVIDER_PROVIDER_H
+
+#include <cipherbed/cipherbed.h>
+#include <openssl/types.h>
+
+/* The property query that prefers the provider wherever it has the algorithm. */
+#define CB_PROVIDER_QUERY "?provider=cipherbed"
+
+/* How soon to resume a job that paused with ASYNC_STATUS_EAGAIN. */
+#define CB_PROVIDER_POLL_MICROSECONDS 200
+
+/* What is NULL comes from the environment, or else has its default. */
+typedef struct cb_provider_settings {
+    uint32_t size;
+    const char *backend;
+    const char *rsa_backend;
+    const char *algorithms; /* some of "rsa,gcm,cbc,ctr,sha,hmac" */
+    const char *sharing;    /* "thread", "node" or "process" */
+    const char *rsa_sharing;
+} cb_provider_settings;
+
+/* Loads the provider into `library` (NULL for the default context), or returns NULL with the
+ * reason. The caller also loads "default" and sets the property query. */
+CB_EXPORT OSSL_PROVIDER *cb_provider_load(OSSL_LIB_CTX *library,
+                                          const cb_provider_settings *settings, cb_error *error);
+
+/* The counters as a JSON object, for the caller to free(). NULL if memory is short. */
+CB_EXPORT char *cb_provider_stats(void);
+
+#endif

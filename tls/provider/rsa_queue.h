@@ -1,0 +1,37 @@
+/* The RSA private operations of many connections, gathered into batches. */
+#ifndef TLS_PROVIDER_RSA_QUEUE_H
+#define TLS_PROVIDER_RSA_QUEUE_H
+
+#include <cipherbed/cipherbed.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <sys/queue.h>
+
+struct instance;
+
+/* An RSA key on one instance, whose lock guards it. */
+struct rsa_handle {
+    struct instance *instance;
+    cb_op op;
+    cb_key *key;    /* NULL if the backend declined it */
+    unsigned users; /* the key that it was made from, and each request */
+    struct rsa_handle *next;
+};
+
+struct rsa_queue {
+    TAILQ_HEAD(, rsa_request) gathered; /* not yet handed to the backend */
+    TAILQ_HEAD(, rsa_request) asleep;   /* paused, and not yet woken */
+    TAILQ_HEAD(, rsa_flight) flights;
+};
+
+void rsa_queue_init(struct rsa_queue *queue);
+
+/* The raw private operation on `len` bytes, in place. Inside an async job it pauses. CB_BUSY means
+ * that the process forked meanwhile: ask again, with a new handle. */
+cb_status rsa_queue_run(struct rsa_handle *handle, uint8_t *block, size_t len, cb_error *error);
+
+/* These two need the instance to themselves. */
+void rsa_queue_drain(struct instance *instance);
+void rsa_handle_release(struct rsa_handle *handle);
+
+#endif

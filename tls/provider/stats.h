@@ -1,0 +1,36 @@
+/* Counters, kept in memory that a process shares with those it forks. */
+#ifndef TLS_PROVIDER_STATS_H
+#define TLS_PROVIDER_STATS_H
+
+#include <cipherbed/cipherbed.h>
+#include <stdbool.h>
+
+enum counter {
+    COUNT_RSA_SIGN,
+    COUNT_RSA_DECRYPT,
+    COUNT_RSA_PAUSES,
+    COUNT_RSA_ABANDONED,
+    COUNT_AES_GCM,
+    COUNT_AES_CBC,
+    COUNT_AES_CTR,
+    COUNT_GHASH,
+    COUNT_SHA,
+    COUNT_HMAC,
+    COUNT_OPENSSL_RSA_PUBLIC,
+    COUNT_OPENSSL_RSA_PRIVATE,
+    COUNT_OPENSSL_SHA,
+    COUNT_OPENSSL_HMAC,
+    COUNT_INSTANCES,
+    COUNT_FAILURES,
+    COUNTER_COUNT
+};
+
+bool stats_start(void);
+void stats_name_backends(const char *backend, const char *rsa_backend);
+void stats_count(enum counter counter);
+void stats_count_batch(uint64_t jobs, const cb_report *report);
+
+/* Counts a failure of a backend and puts its reason on OpenSSL's error queue. Always false. */
+bool report_failure(const cb_error *error);
+
+#endif
