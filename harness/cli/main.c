@@ -39,6 +39,7 @@ static const struct command {
     {"compare", "tell real changes between two result files from noise", external_command},
     {"certs", "make keys and certificates that share a modulus, for batch RSA", external_command},
     {"keyserver", "batch the RSA private operations of many processes", external_command},
+    {"study", "rerun a paper's experiments, and write a page and the data", external_command},
 };
 
 static void print_help(FILE *stream) {

@@ -1,0 +1,77 @@
+"""What one of nginx's transactions executes in user space, by Valgrind's Callgrind."""
+
+import functools
+import tempfile
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from . import web
+from .lab import Failed, Lab
+
+WAYS, LINE_BYTES = 8, 64
+
+
+class Caches(NamedTuple):
+    l1: int  # bytes, each for instructions and for data
+    l2: int
+
+
+class Transaction(NamedTuple):
+    suite: str | None
+    size: int
+    resume: bool = False
+
+
+class Events(NamedTuple):
+    instructions: int
+    data_accesses: int
+    l1_instruction_misses: int
+    l1_data_misses: int
+    l2_misses: int
+
+
+def read_events(text: str) -> Events:
+    """From a dump, whose `totals` line leaves out trailing zeros."""
+    lines = dict(line.split(": ", 1) for line in text.splitlines() if line.startswith(("ev", "to")))
+    names, totals = lines["events"].split(), map(int, lines["totals"].split())
+    count = Counter(dict(zip(names, totals, strict=False)))
+    return Events(
+        count["Ir"],
+        count["Dr"] + count["Dw"],
+        count["I1mr"],
+        count["D1mr"] + count["D1mw"],
+        count["ILmr"] + count["DLmr"] + count["DLmw"],
+    )
+
+
+def _options(caches: Caches | None, folder: str) -> list[str]:
+    options = ["--tool=callgrind", "--vgdb=no", "--dump-line=no", "--dump-before=ngx_event_accept"]
+    options.append(f"--callgrind-out-file={folder}/dump")
+    if caches:
+        sizes = {"I1": caches.l1, "D1": caches.l1, "LL": caches.l2}
+        options.append("--cache-sim=yes")
+        options += [f"--{name}={size},{WAYS},{LINE_BYTES}" for name, size in sizes.items()]
+    return options
+
+
+@functools.cache
+def count(
+    lab: Lab, transactions: Sequence[Transaction], caches: Caches | None = None
+) -> dict[Transaction, Events]:
+    """Runs each twice and counts the second, so that caches are warm and set-up is over.
+
+    Callgrind dumps its counts at every accept, so dump N + 1 holds the Nth connection.
+    """
+    valgrind = lab.tool("valgrind", "valgrind")
+    with tempfile.TemporaryDirectory(dir=lab.scratch) as folder:
+        with web.nginx(lab, under=[valgrind, *_options(caches, Path(folder).name)]) as server:
+            for each in transactions:
+                server.load(each.suite, each.size, count=2, resume=each.resume)
+            server.load(None, 1, count=1)
+        dumps = sorted(Path(folder).glob("dump.*"), key=lambda path: int(path.suffix[1:]))
+        if len(dumps) != 2 * len(transactions) + 1:
+            raise Failed(f"Callgrind saw {len(dumps)} of nginx's accepts, and not one a connection")
+        seconds = (read_events(path.read_text(errors="replace")) for path in dumps[2::2])
+        return dict(zip(transactions, seconds, strict=True))

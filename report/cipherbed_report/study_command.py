@@ -1,0 +1,121 @@
+"""`cipherbed study`: a paper's experiments, run here."""
+
+import difflib
+import signal
+import sys
+import tempfile
+import time
+from collections.abc import Iterable, Sequence
+from contextlib import ExitStack
+from pathlib import Path
+
+from . import output, wording
+from .arguments import Parser
+from .errors import InputError
+from .studies import formats
+from .studies.catalogue import STUDIES
+from .studies.lab import Lab
+from .studies.model import Experiment, Outcome, Study
+
+DESCRIPTION = """\
+Rerun a paper's experiments on this machine, in at most 5 minutes. Writes DIR/NAME.html, which has
+our figures beside the paper's, and the data as DIR/NAME.json and DIR/NAME.csv."""
+
+EXAMPLE = """\
+  cipherbed study --list
+  cipherbed study aes-instructions -o studies
+  cipherbed study cell-rsa --only profile,pipeline -o studies"""
+
+
+def make_parser() -> Parser:
+    parser = Parser("study", "NAME -o DIR [OPTIONS]", DESCRIPTION, EXAMPLE)
+    add = parser.add_argument
+    add("name", nargs="?", metavar="NAME", help=", ".join(STUDIES))
+    add("-o", "--output", metavar="DIR", help="where to write; made if it is missing")
+    add("--list", action="store_true", help="show the studies and their experiments")
+    add("--only", metavar="EXPERIMENT,...", help="run these experiments alone")
+    add("--quick", action="store_true", help="a rough run of a few seconds, with fewer points")
+    return parser
+
+
+def _unknown(kind: str, name: str, known: Iterable[str]) -> InputError:
+    [nearest] = difflib.get_close_matches(name, list(known), n=1, cutoff=0)
+    return InputError(f"unknown {kind} '{name}'; did you mean {nearest}?")
+
+
+def _chosen(study: Study, only: str | None) -> list[Experiment]:
+    known = {experiment.name: experiment for experiment in study.experiments}
+    names = list(known) if only is None else only.split(",")
+    for name in names:
+        if name not in known:
+            raise _unknown("experiment", name, known)
+    return [experiment for name, experiment in known.items() if name in names]
+
+
+def _list(studies: Iterable[Study]) -> None:
+    for study in studies:
+        print(f"{study.name}: {study.question}\n  {study.authors}, {study.paper}")
+        for experiment in study.experiments:
+            print(f"    {experiment.name:<16} {experiment.title}")
+
+
+def _perform(lab: Lab, experiments: Sequence[Experiment]) -> list[Outcome]:
+    outcomes = []
+    for place, experiment in enumerate(experiments, 1):
+        print(f"[{place}/{len(experiments)}] {experiment.title}", file=sys.stderr, flush=True)
+        start = time.monotonic()
+        outcome = lab.perform(experiment)
+        if outcome.reason:
+            said = f"{outcome.status}: {wording.one_line(outcome.reason)}"
+        else:
+            said = f"done in {time.monotonic() - start:.1f} s"
+        print(f"      {said}", file=sys.stderr, flush=True)
+        outcomes.append(outcome)
+    return outcomes
+
+
+def _make_folder(folder: Path) -> None:
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except FileExistsError:
+        raise InputError(f"cannot write into {folder}: it is not a directory") from None
+    except OSError as error:
+        raise InputError(f"cannot write into {folder}: {error.strerror}") from None
+
+
+def main(arguments: Sequence[str]) -> int:
+    options = make_parser().parse_args(arguments)
+    if options.name is not None and options.name not in STUDIES:
+        raise _unknown("study", options.name, STUDIES)
+    if options.list or options.name is None:
+        _list([STUDIES[options.name]] if options.name else STUDIES.values())
+        return 0
+    study = STUDIES[options.name]
+    experiments = _chosen(study, options.only)
+    if not options.output:
+        raise InputError("name a directory for the page and the data with -o DIR")
+    folder = Path(options.output)
+    _make_folder(folder)
+
+    # Unwinding is what stops the servers.
+    for ending in (signal.SIGTERM, signal.SIGHUP):
+        signal.signal(ending, lambda number, _: sys.exit(128 + number))
+    with ExitStack() as stack:
+        writers = {
+            suffix: stack.enter_context(output.replacing(folder / f"{study.name}.{suffix}", []))
+            for suffix in formats.RENDERERS
+        }
+        scratch = stack.enter_context(tempfile.TemporaryDirectory(prefix="cipherbed-study-"))
+        lab = Lab(Path(scratch), options.quick)
+        outcomes = _perform(lab, experiments)
+        if all(outcome.status == "skipped" for outcome in outcomes):
+            raise InputError(f"none of the experiments can run here: {outcomes[0].reason}")
+        run = formats.Run(study, options.quick, lab.describe(), outcomes)
+        for suffix, render in formats.RENDERERS.items():
+            writers[suffix](render(run))
+
+    for outcome in outcomes:
+        for claim in outcome.findings.claims:
+            print(f"{claim.verdict:<14} {claim.statement}")
+    print(wording.one_line(str(folder / f"{study.name}.html")))
+    return int(any(outcome.status == "failed" for outcome in outcomes))

@@ -1,0 +1,1 @@
+APT_TEST += nginx-light openssl valgrind

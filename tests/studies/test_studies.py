@@ -1,0 +1,133 @@
+"""Each study's structure and arithmetic, from one quick run. Nothing here asserts a speed."""
+
+import csv
+import math
+import os
+import re
+import shutil
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+
+def column(table, title, source):
+    [found] = [c for c in table["columns"] if (c["title"], c["source"]) == (title, source)]
+    return found["values"]
+
+
+def quotients(above, below):
+    return pytest.approx([a / b for a, b in zip(above, below, strict=True)])
+
+
+def whole(data, folder):
+    """What every study owes: all experiments ran, verdicts follow, and the files agree."""
+    experiments = data["experiments"]
+    skipped = {name: each["reason"] for name, each in experiments.items() if each["reason"]}
+    if skipped:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(str(skipped))
+    figures = []
+    for name, experiment in experiments.items():
+        ours = [c for t in experiment["tables"] for c in t["columns"] if c["source"] != "paper"]
+        assert name == "cpi" or any(any(c["values"]) for c in ours), name
+        for claim in experiment["claims"]:
+            value, least, most = claim["value"], claim["least"], claim["most"]
+            assert (least, most) != (None, None)
+            within = value is not None and (least or -math.inf) <= value <= (most or math.inf)
+            expected = "not tested" if value is None else "holds" if within else "does not hold"
+            assert claim["verdict"] == expected
+        figures += [
+            (name, row, c["source"], value)
+            for table in experiment["tables"]
+            for c in table["columns"]
+            for row, value in zip(table["rows"], c["values"], strict=True)
+            if value is not None
+        ]
+    with (folder / f"{data['study']}.csv").open(newline="") as file:
+        rows = list(csv.DictReader(file))
+    assert figures == [
+        (r["experiment"], r["row"].removeprefix("'"), r["source"], float(r["value"])) for r in rows
+    ]
+    page = (folder / f"{data['study']}.html").read_text()
+    assert all(f'<section id="{name}">' in page for name in experiments)
+    assert "A quick run" in page and "cipherbed-study-" not in page
+    return {name: each["tables"] for name, each in experiments.items()}
+
+
+def test_ssl_impact(study, tmp_path):
+    tables = whole(study("ssl-impact"), tmp_path)
+    [path] = tables["path-length"]
+    plain, secure = (column(path, name, "counted") for name in ("plain HTTP", "TLS 1.3, AES-GCM"))
+    assert column(path, "TLS 1.3 over plain", "counted") == quotients(secure, plain)
+    # RSA-2048 alone is millions of instructions, so these show that each dump is the right one.
+    assert plain[0] < plain[1] < 200_000 and 2_000_000 < secure[0] < secure[1]
+    [shares] = tables["handshake"]
+    assert max(column(shares, "30 B, resumed", "counted")) < secure[0] / 2
+    small, large = column(tables["caches"][1], "TLS 1.3, AES-GCM", "simulated")
+    assert small > large > 0
+
+
+def test_aes_instructions(study, tmp_path):
+    tables = whole(study("aes-instructions"), tmp_path)
+    [modes], [one_round], [stack], [link] = map(tables.get, ("modes", "round", "stack", "link"))
+    slow, fast = (column(modes, name, "measured") for name in ("Tables", "Instructions of 2010"))
+    assert column(modes, "Gain", "measured") == quotients(slow, fast)
+    assert column(one_round, "Cycles", "measured")[1] == pytest.approx(fast[0] * 16 / 10)
+    cbc = column(tables["circuit"][0], "A round every 2 cycles", "simulated")[0]
+    assert 6 * 10 / 16 <= cbc < 4.5
+
+    # The paper's Table 6 follows from its Table 5 by the rule that ours does.
+    for source, client in (("paper", "s_time"), ("measured", "nginx")):
+        gigabits = [rate * 140e3 * 8 / 1e9 for rate in column(stack, client, source)]
+        stated = column(link, "Gbit/s a core", source)
+        assert stated == pytest.approx(gigabits, abs=0.005)
+        assert column(link, "Cores for 10", source) == [math.ceil(10 / each) for each in stated]
+
+
+def test_batch_rsa(study, tmp_path):
+    tables = whole(study("batch-rsa"), tmp_path)
+    spent, gained = tables["decryption"]
+    for source in ("paper", "measured"):
+        times = column(spent, "1024 bits", source)
+        expected = [times[0] / each for each in times]
+        assert column(gained, "1024 bits", source) == pytest.approx(expected, abs=0.005)
+    inversions = column(tables["improvements"][0], "Inversions a job", "counted")
+    assert inversions[0] > inversions[1] > inversions[2] > 0
+
+
+def test_gpu_offload(study, tmp_path):
+    data = study("gpu-offload")
+    tables = whole(data, tmp_path)
+    rsa = data["experiments"]["rsa"]
+    on_a_cpu = "(a CPU)" in rsa["notes"][0]
+    assert {claim["verdict"] == "not tested" for claim in rsa["claims"]} == {on_a_cpu}
+    assert {c["source"] for c in tables["kernels"][0]["columns"]} == {"counted"}
+    least, most = (column(tables["thresholds"][0], n, "measured") for n in ("Minimum", "Maximum"))
+    assert all(1 <= low <= high for low, high in zip(least, most, strict=True))
+
+
+def test_cell_rsa_and_its_page(study, tmp_path):
+    data = study("cell-rsa")
+    tables = whole(data, tmp_path)
+    *own, total = column(tables["profile"][0], "Own cycles, RSA-1024", "simulated")
+    assert sum(filter(None, own)) == total
+    *theirs, _ = column(tables["profile"][0], "Cycles with callees, RSA-4096", "paper")
+    assert sum(filter(None, theirs)) == 187_039_082  # the paper's own sub-total
+    one, six, sixteen = (column(table, "MPM", "simulated")[0] for table in tables["spus"])
+    assert (one, six, sixteen) == pytest.approx([n * 3.2e9 / total for n in (1, 6, 16)], rel=0.05)
+    assert sum(column(tables["pipeline"][0], "MPM", "simulated")) == pytest.approx(100)
+
+    if not (chromium := shutil.which("chromium")):
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("chromium is not installed")
+    with sync_playwright() as playwright:
+        quiet = ["--disable-gpu", "--disable-background-networking"]
+        browser = playwright.chromium.launch(executable_path=chromium, args=quiet)
+        page = browser.new_page(offline=True, viewport={"width": 390, "height": 700})
+        trouble = []
+        page.on("pageerror", trouble.append)
+        page.on("console", lambda message: trouble.append(message.text))
+        page.goto((tmp_path / "cell-rsa.html").as_uri())
+        page.locator("figure").scroll_into_view_if_needed()
+        expect(page.locator("figure .point")).to_have_count(9, timeout=30_000)
+        expect(page.locator("#pipeline pre").first).to_contain_text(re.compile(r"odd pipe\n +\d"))
+        assert page.evaluate("document.documentElement.scrollWidth") <= 390
+        assert not trouble

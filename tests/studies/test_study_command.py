@@ -1,0 +1,115 @@
+"""`cipherbed study` when something is missing or wrong, and the parts that it computes with."""
+
+import shutil
+import socket
+import subprocess
+import threading
+
+import pytest
+from cipherbed_report.studies import callgrind
+from cipherbed_report.studies.catalogue import STUDIES
+from cipherbed_report.studies.model import Claim
+
+
+def test_it_lists_the_studies(plain):
+    for arguments in ([], ["--list"]):
+        done = plain("study", *arguments)
+        assert done.returncode == 0
+        assert len(STUDIES) == 5 and all(f"{name}: " in done.stdout for name in STUDIES)
+
+
+def test_bad_usage_is_refused_before_any_work(plain, tmp_path):
+    (tmp_path / "file").write_text("kept")
+    (tmp_path / "cell-rsa.html").mkdir()
+    for arguments, cause in [
+        (["cel-rsa", "-o", tmp_path], "did you mean cell-rsa?"),
+        (["cell-rsa", "-o", tmp_path, "--only", "profil"], "did you mean profile?"),
+        (["cell-rsa"], "-o DIR"),
+        (["cell-rsa", "-o", tmp_path / "file"], "not a directory"),
+        (["cell-rsa", "-o", tmp_path / "file/below"], "Not a directory"),
+        (["cell-rsa", "-o", tmp_path], "it is a directory"),
+    ]:
+        assert cause in plain.refusal("study", *arguments)
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["cell-rsa.html", "file"]
+
+
+@pytest.fixture
+def moved(plain, tmp_path):
+    """The command line in another place, with `ref` and `cell` as its only backends."""
+    home = tmp_path / "moved"
+    for name in ("bin/cipherbed", "bin/cipherbed-worker", "libexec/cipherbed/study"):
+        (home / name).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy(plain.build / name, home / name)
+    (home / "lib/cipherbed").mkdir(parents=True)
+    links = ["lib/libcipherbed.so.1", "lib/cipherbed/ref.so", "lib/cipherbed/cell.so"]
+    for name in [*links, "libexec/cipherbed/venv", "libexec/cipherbed/python"]:
+        (home / name).symlink_to((plain.build / name).resolve())
+    return type(plain)(home)
+
+
+def test_a_missing_backend_costs_its_own_experiment_and_stays_text(moved, tmp_path):
+    (moved.build / "lib/cipherbed/ppu.unavailable").write_text("no <b>QEMU</b>\ninstall it\n")
+    done = moved("study", "cell-rsa", "--quick", "--only", "profile,ppu", "-o", tmp_path / "a")
+    assert done.returncode == 0, done.stderr
+    assert "done in" in done.stderr and "no <b>QEMU</b>. Fix: install it" in done.stderr
+    page = (tmp_path / "a/cell-rsa.html").read_text()
+    assert "no &lt;b&gt;QEMU" in page and "mpm_mont_mul" in page
+
+    done = moved("study", "cell-rsa", "--only", "ppu", "-o", tmp_path / "a")
+    assert done.returncode == 2 and "none of the experiments" in done.stderr
+    assert (tmp_path / "a/cell-rsa.html").read_text() == page
+
+
+def test_a_backend_that_crashes_fails_its_experiment(moved, tmp_path):
+    worker = moved.build / "bin/cipherbed-worker"
+    real = worker.rename(worker.with_name("real-worker"))
+    # A second of CPU time is enough to open a backend, and too little for 16 SPUs.
+    worker.write_text(f'#!/bin/sh\nulimit -t 1\nexec "{real}" "$@"\n')
+    worker.chmod(0o755)
+    done = moved("study", "cell-rsa", "--only", "spus", "-o", tmp_path)
+    assert done.returncode == 1 and "failed: cell" in done.stderr
+    assert "<table" not in (tmp_path / "cell-rsa.html").read_text()
+
+
+@pytest.mark.parametrize(
+    "value, verdict",
+    [
+        (None, "not tested"),
+        (0, "does not hold"),
+        (5, "holds"),
+        (7, "holds"),
+        (7.1, "does not hold"),
+    ],
+)
+def test_a_verdict_follows_from_the_figure(value, verdict):
+    assert Claim("", "", value, least=5, most=7).verdict == verdict
+
+
+def test_callgrind_totals_may_stop_short():
+    dump = "events: Ir Dr Dw I1mr D1mr D1mw ILmr DLmr DLmw\nfn=x\n0 9\ntotals: 99 20 10 7 5 3 2\n"
+    assert callgrind.read_events(dump) == (99, 30, 7, 8, 2)
+
+
+@pytest.mark.parametrize(
+    "response, status, said",
+    [
+        (b"HTTP/1.1 200 OK\r\n\r\nabc", 0, '"samples": [['),
+        (b"HTTP/1.1 200 OK\r\n\r\nab", 1, "wrong length"),
+        (b"HTTP/1.1 404 Not Found\r\n\r\nabc", 1, "not 200"),
+        (b"x" * 70_000, 1, "wrong length"),
+    ],
+    ids=["whole", "short", "error", "endless header"],
+)
+def test_the_client_counts_only_whole_responses(cipherbed, response, status, said):
+    def answer():
+        with listener.accept()[0] as connection:
+            connection.recv(1024)
+            connection.sendall(response)
+
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        threading.Thread(target=answer, daemon=True).start()
+        port = f"--port={listener.getsockname()[1]}"
+        command = [cipherbed.build / "bin/cipherbed-http-load", port, "--bytes=3", "--count=1"]
+        done = subprocess.run(command, capture_output=True, text=True, timeout=60)
+    assert done.returncode == status and said in done.stdout + done.stderr
+    assert "Sanitizer" not in done.stderr
