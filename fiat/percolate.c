@@ -146,6 +146,40 @@ static void split(const struct fiat_forest *forest, size_t node, bool is_promise
     }
 }
 
+/* The two factors of 1 / R that the multiplications bring cancel, one above and one below. */
+static void invert_pair(fiat_limb *a, fiat_limb *b, const struct fiat_modulus *m) {
+    fiat_limb both[FIAT_MAX_LIMBS], inverse_of_a[FIAT_MAX_LIMBS];
+    fiat_multiply(both, a, b, m);
+    fiat_invert(both, both, m);
+    fiat_multiply(inverse_of_a, both, b, m);
+    fiat_multiply(b, both, a, m);
+    memcpy(a, inverse_of_a, m->limbs * sizeof *a);
+    fiat_wipe(both, m->limbs * sizeof *both);
+    fiat_wipe(inverse_of_a, m->limbs * sizeof *inverse_of_a);
+}
+
+/* Batched division also pairs the lanes that have the same modulus. */
+static void invert_divisors(struct fiat_forest *forest) {
+    const struct fiat_ring *ring = forest->ring;
+    bool paired[FIAT_MAX_LANES] = {0};
+    for (size_t lane = 0; lane < ring->used_lanes; lane++) {
+        const struct fiat_modulus *m = ring->moduli[lane];
+        size_t partner = lane + 1;
+        while (partner < ring->used_lanes && ring->moduli[partner] != m) {
+            partner++;
+        }
+        if (paired[lane]) {
+            continue;
+        }
+        if (partner < ring->used_lanes && forest->improvements.batched_division) {
+            invert_pair(forest->divisors[lane], forest->divisors[partner], m);
+            paired[partner] = true;
+        } else {
+            fiat_invert(forest->divisors[lane], forest->divisors[lane], m);
+        }
+    }
+}
+
 static void invert(struct fiat_forest *forest, void *result, const void *a) {
     struct fiat_ring *ring = forest->ring;
     fiat_limb *values[FIAT_MAX_LANES];
@@ -154,11 +188,8 @@ static void invert(struct fiat_forest *forest, void *result, const void *a) {
         values[lane] = forest->divisors[lane];
         limbs[lane] = ring->moduli[lane]->limbs;
     }
-    const size_t lanes = ring->used_lanes;
     ring->arithmetic->store(ring, values, a);
-    for (size_t lane = 0; lane < lanes; lane++) {
-        fiat_invert(values[lane], values[lane], ring->moduli[lane]);
-    }
+    invert_divisors(forest);
     ring->arithmetic->load(ring, result, values, limbs);
     fiat_wipe(forest->divisors, sizeof forest->divisors);
     forest->inversions++;

@@ -19,7 +19,7 @@ struct fiat_forest {
     size_t leaves; /* of each tree */
     const struct fiat_tree *trees[FIAT_MAX_LANES];
     uint8_t *numbers;    /* room for fiat_forest_numbers(FIAT_MAX_GROUP) of the ring's */
-    unsigned inversions; /* in each tree, on the last way down */
+    unsigned inversions; /* that each tree needed on the last way down */
     fiat_limb divisors[FIAT_MAX_LANES][FIAT_MAX_LIMBS];
 };
 
