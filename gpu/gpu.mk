@@ -36,8 +36,8 @@ CUDA_HOST_SOURCES := gpu/cuda/device.c gpu/cuda/ptx.S
 CUDA_CUBIN_SOURCES := gpu/cuda/cubins.S
 FLAGS_gpu/cuda/ := $(CUDA_FLAGS)
 
-# ---- The kernels. Every cubin is assembled from the one PTX file, which is what cuda-sim runs. They
-# do not depend on the host's flags, so the sanitized build shares them.
+# ---- The kernels. Every cubin is assembled from the one PTX file, which is what cuda-sim runs.
+# They do not depend on the host's flags, so the sanitized build shares them.
 
 KERNEL_BUILD ?= $(dir $(DEPS))gpu
 KERNEL_SOURCES := $(wildcard gpu/kernels/*)

@@ -25,7 +25,7 @@ find_libraries() {
     say "using the copies of libraries in $build/lib/carried"
     LD_LIBRARY_PATH=$(cd "$build" && pwd)/lib/carried${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}
     export LD_LIBRARY_PATH
-    cipherbed --help >/dev/null || refuse "the programs do not run here. Fix: run make on this machine"
+    cipherbed --help >/dev/null || refuse "the programs do not run here. Fix: run make here"
 }
 
 # For a tree that was built without NVIDIA's compiler, or with one that is newer than the driver.
@@ -105,7 +105,9 @@ write_page() {
     say "wrote $results/report.html, with the result files beside it"
 }
 
-case $seconds in '' | 0* | *[!0-9]*) refuse "GPU_SECONDS must be a whole number, not '$seconds'" ;; esac
+case $seconds in
+0* | *[!0-9]*) refuse "GPU_SECONDS must be a whole number above 0, not '$seconds'" ;;
+esac
 find_libraries
 choose_backends
 choose_vectors

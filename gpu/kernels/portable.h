@@ -8,8 +8,7 @@
 typedef unsigned int u32;
 
 /* Every kernel takes the same two arguments. `threads` is the most that CUDA launches in a group.
- * Only AES gains from many groups at once; ptxas must not spill the others to make room for more.
- */
+ * Only AES gains from many groups at once; ptxas must not spill the others to fit in more. */
 #if defined(__CUDACC__)
 
 typedef unsigned long long u64;
