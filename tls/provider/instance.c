@@ -63,31 +63,52 @@ static bool may_be_gone(const struct instance *instance) {
 
 /* ---- Calling a backend */
 
-struct call {
-    void (*work)(void *);
-    void *argument;
-};
+#if defined(__x86_64__) && !defined(__SANITIZE_ADDRESS__)
 
-static _Thread_local struct call pending_call; /* makecontext cannot pass a pointer */
-
-static void make_pending_call(void) {
-    pending_call.work(pending_call.argument);
+/* A handshake makes dozens of calls, and ucontext would add three system calls to each. */
+__attribute__((naked, noinline)) static void
+call_below(__attribute__((unused)) void *argument, __attribute__((unused)) void (*work)(void *),
+           __attribute__((unused)) char *top) {
+    __asm__("push %rbp; mov %rsp, %rbp; mov %rdx, %rsp; call *%rsi; leave; ret");
 }
+
+static void call_on_stack(char *stack, void (*work)(void *), void *argument) {
+    /* Through a volatile pointer, so that the compiler assumes nothing about what it does. */
+    void (*volatile call)(void *, void (*)(void *), char *) = call_below;
+    call(argument, work, stack + STACK_BYTES);
+}
+
+#else
+
+/* makecontext cannot pass a pointer. */
+static _Thread_local void (*pending_work)(void *);
+static _Thread_local void *pending_argument;
+
+static void do_pending_work(void) {
+    pending_work(pending_argument);
+}
+
+static void call_on_stack(char *stack, void (*work)(void *), void *argument) {
+    ucontext_t caller = {0}, callee;
+    getcontext(&callee);
+    callee.uc_stack =
+        (stack_t){.ss_sp = stack + STACK_GUARD_BYTES, .ss_size = STACK_BYTES - STACK_GUARD_BYTES};
+    callee.uc_link = &caller;
+    makecontext(&callee, do_pending_work, 0);
+    pending_work = work;
+    pending_argument = argument;
+    swapcontext(&caller, &callee);
+    pending_argument = NULL;
+}
+
+#endif
 
 void instance_call(struct instance *instance, void (*work)(void *), void *argument) {
     OSSL_LIB_CTX *const previous = OSSL_LIB_CTX_set0_default(builtin_library());
     if (exiting || !ASYNC_get_current_job()) {
         work(argument);
     } else {
-        ucontext_t caller, callee;
-        getcontext(&callee);
-        callee.uc_stack = (stack_t){.ss_sp = (char *)instance->stack + STACK_GUARD_BYTES,
-                                    .ss_size = STACK_BYTES - STACK_GUARD_BYTES};
-        callee.uc_link = &caller;
-        makecontext(&callee, make_pending_call, 0);
-        caller.uc_stack = (stack_t){0};
-        pending_call = (struct call){work, argument};
-        swapcontext(&caller, &callee);
+        call_on_stack(instance->stack, work, argument);
     }
     OSSL_LIB_CTX_set0_default(previous);
 }
