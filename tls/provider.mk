@@ -8,7 +8,6 @@ provider_MISSING = $(cipherbed_MISSING)
 # For the NAME_LIBS of a program that calls tls/provider/provider.h.
 USE_PROVIDER = $(PROVIDER) '-Wl,-rpath,$$ORIGIN/../lib/ossl-modules' $(USE_LIBRARY) -lcrypto
 
-MODULES += provider
 TARGETS += $(if $(provider_MISSING),,$(PROVIDER))
 
 # Never unloaded, since it leaves handlers for fork and exit.

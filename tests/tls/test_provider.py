@@ -1,0 +1,89 @@
+"""The provider against OpenSSL's default one; its threads, forks and batches; its settings."""
+
+import json
+import os
+import subprocess
+
+import pytest
+from support import tls
+
+# OpenSSL leaks the stack of a job that is never resumed, and what its frames point to.
+LEAKS_EXPECTED = {"ASAN_OPTIONS": "detect_leaks=0"}
+
+
+@pytest.fixture
+def trial(cipherbed, tmp_path):
+    def run(name, bits=2048, status=0, env=None, **settings):
+        key = tmp_path / "key.pem"
+        if not key.exists():
+            key.write_bytes(tls.key_pem(tls.rsa_key(bits)))
+        variables = {f"CIPHERBED_{name.upper()}": value for name, value in settings.items()}
+        done = subprocess.run(
+            [cipherbed.build / "tests/provider-trials", name, key],
+            env={**os.environ, **variables, **(env or {})},
+            capture_output=True,
+            text=True,
+            timeout=tls.PATIENCE,
+        )
+        assert done.returncode == status, done.stderr
+        return done.stderr if status else json.loads(done.stdout)
+
+    return run
+
+
+def test_ciphers_and_hashes_agree_with_openssl(trial):
+    stats = trial("symmetric")
+    jobs = ("aes_gcm", "aes_cbc", "aes_ctr", "ghash", "sha", "hmac", "openssl_sha", "openssl_hmac")
+    assert all(stats[name] for name in jobs) and stats["failures"] == 0
+
+
+@pytest.mark.parametrize("bits", [2048, 1281])
+def test_rsa_agrees_with_openssl(trial, bits):
+    stats = trial("rsa", bits)
+    assert (stats["rsa_sign"], stats["rsa_decrypt"], stats["openssl_rsa_private"]) == (11, 6, 0)
+
+
+def test_a_key_of_three_primes_is_left_to_openssl_and_counted(trial, tmp_path):
+    tls.run_client("openssl", "genrsa", "-primes", 3, "-out", tmp_path / "key.pem", 2048)
+    stats = trial("rsa")
+    assert (stats["rsa_sign"], stats["openssl_rsa_private"]) == (0, 17)
+
+
+@pytest.mark.parametrize("sharing", ["thread", "process"])
+def test_threads(trial, sharing):
+    stats = trial("threads", sharing=sharing)
+    assert stats["rsa_sign"] == 3 and (stats["instances"] == 1) == (sharing == "process")
+
+
+def test_a_forked_child_opens_its_own_instance(trial):
+    stats = trial("fork")
+    assert (stats["rsa_sign"], stats["instances"]) == (3, 2)
+
+
+@pytest.mark.parametrize("backend", ["ref", "hybrid:cpu=ref:device=ref:min=4"])
+def test_paused_jobs_form_one_batch(trial, backend):
+    assert trial("batch", 1281, rsa_backend=backend)["rsa_batch_sizes"] == {"24": 1}
+
+
+def test_a_job_freed_while_paused_harms_no_other(trial):
+    stats = trial("abandon", env=LEAKS_EXPECTED)
+    assert (stats["rsa_abandoned"], stats["rsa_sign"]) == (4, 20)
+
+
+@pytest.mark.parametrize("setting", ["backend", "rsa_backend", "algorithms", "sharing"])
+def test_a_bad_setting_is_named(trial, setting):
+    assert "'nonsense'" in trial("rsa", status=2, env=LEAKS_EXPECTED, **{setting: "nonsense"})
+
+
+def test_the_openssl_command_makes_and_uses_a_key(plain, tmp_path):
+    provider, key, certificate = tls.Provider(plain.build, tmp_path), "new.key", "new.crt"
+    for command in (
+        f"genpkey -algorithm RSA -out {key}",
+        f"pkey -in {key} -check -text -noout",
+        f"req -x509 -key {key} -subj /CN=localhost -out {certificate}",
+    ):
+        arguments = [tls.program("openssl"), *command.split()]
+        subprocess.run(arguments, cwd=tmp_path, env={**os.environ, **provider.env}, check=True)
+    assert provider.stats()["rsa_sign"] == 1
+    path = tmp_path / certificate
+    tls.run_client("openssl", "verify", "-check_ss_sig", "-CAfile", path, path)
