@@ -112,12 +112,19 @@ static bool take_group_from(struct fiat_scheduler *scheduler, struct fiat_queues
     return found == wanted;
 }
 
+/* A modulus's turn is two groups, since their trees can then share an inversion. */
 bool fiat_take_group(struct fiat_scheduler *scheduler, struct fiat_request *group[]) {
     while (scheduler->first_candidate) {
         struct fiat_queues *queues = scheduler->first_candidate;
+        const bool found = take_group_from(scheduler, queues, group);
+        scheduler->is_mid_turn =
+            found && !scheduler->is_mid_turn && queues->heap_size >= scheduler->group_size;
+        if (scheduler->is_mid_turn) {
+            return true;
+        }
         scheduler->first_candidate = queues->next_candidate;
         queues->is_candidate = false;
-        if (take_group_from(scheduler, queues, group)) {
+        if (found) {
             consider(scheduler, queues);
             return true;
         }

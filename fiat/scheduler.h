@@ -37,6 +37,7 @@ struct fiat_scheduler {
     struct fiat_request *oldest, *newest; /* of all that wait for a group */
     struct fiat_queue ungroupable;
     struct fiat_queues *first_candidate, *last_candidate; /* they may hold a group; in turn */
+    bool is_mid_turn;
 };
 
 /* `now` never goes back. */

@@ -72,11 +72,11 @@ def test_the_scheduler_does_what_a_plain_list_would(cipherbed, rng, b, k):
         (2, ["0 3", "0 9", "0 5"], [[0, 2], []]),
         (4, ["0 15", "0 3", "0 5", "0 7", "0 11"], [[1, 2, 3, 4], []]),
         (2, ["0 3", "0 0"], [[1], []]),
-        (2, ["0 3", "0 5", "0 3", "0 5", "1 3", "1 5"], [[0, 1], [4, 5]]),  # and take turns
+        (2, [*["0 3", "0 5"] * 3, "1 3", "1 5"], [[0, 1], [2, 3], [6, 7], [4, 5]]),  # in turns
     ],
 )
 def test_who_may_share_a_group(cipherbed, b, arrivals, expected):
-    lines = [*(f"a {arrival} 0" for arrival in arrivals), "t 0", "t 0"]
+    lines = [*(f"a {arrival} 0" for arrival in arrivals), *["t 0"] * len(expected)]
     assert schedule(cipherbed, b, 1, lines) == expected
 
 
@@ -144,7 +144,7 @@ def test_the_backends_under_sanitizers():
         "ASAN_OPTIONS": "detect_leaks=0:malloc_context_size=0:quarantine_size_mb=8",
     }
     files = ["tests/fiat/test_fiat.py", "tests/fiat/test_keyserver.py"]
-    selection = ["-k", "not every_subset and not sanitize and not any_lengths"]
+    selection = ["-k", "not every_subset and not sanitize and not are_chosen"]
     command = [sys.executable, "-m", "pytest", "-q", "--tb=short", "--capture=sys"]
     child = subprocess.run(
         [*command, *selection, *files], cwd=ROOT, env=environment, capture_output=True, text=True
