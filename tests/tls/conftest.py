@@ -1,0 +1,45 @@
+"""What the proxy's tests put in front of it and behind it."""
+
+import contextlib
+
+import pytest
+from cryptography.hazmat.primitives import serialization
+from cryptography.hazmat.primitives.asymmetric import rsa
+from support.tls import key_pem, nginx
+
+pytest.register_assert_rewrite("tls.proxying")
+from tls.proxying import PAGE, PEM, Upstream, certify  # noqa: E402
+
+
+@pytest.fixture(scope="session")
+def pki(tmp_path_factory):
+    """A root, and chain.pem for localhost, which verifies only with its intermediate."""
+    folder = tmp_path_factory.mktemp("pki")
+    root, middle, leaf = (rsa.generate_private_key(65537, 2048) for _ in range(3))
+    lock = serialization.BestAvailableEncryption(b"secret")
+    files = {
+        "root.pem": certify("root", root, "root", root),
+        "root.key": key_pem(root),
+        "chain.pem": certify("localhost", leaf, "middle", middle)
+        + certify("middle", middle, "root", root),
+        "leaf.key": key_pem(leaf),
+        "locked.key": leaf.private_bytes(PEM, serialization.PrivateFormat.PKCS8, lock),
+    }
+    for name, text in files.items():
+        (folder / name).write_bytes(text)
+    return folder
+
+
+@pytest.fixture
+def upstream():
+    with contextlib.closing(Upstream()) as listener:
+        yield listener
+
+
+@pytest.fixture(scope="module")
+def website(tmp_path_factory):
+    """The port of an nginx that serves /page."""
+    folder = tmp_path_factory.mktemp("website")
+    (folder / "page").write_bytes(PAGE)
+    with nginx(folder) as server:
+        yield server.port

@@ -1,0 +1,163 @@
+"""Bad settings stop the proxy at the start, with the cause. A bad peer costs one connection."""
+
+import os
+import random
+import resource
+import socket
+import ssl
+
+import pytest
+from cryptography import x509
+from cryptography.hazmat.primitives.asymmetric import ec
+from support.tls import key_pem
+from tls.proxying import (
+    ManualClient,
+    Proxy,
+    certify,
+    receive,
+    strict_context,
+)
+
+
+def refusal(cipherbed, pki, changes, **options):
+    settings = {"listen": "127.0.0.1:0", "upstream": "127.0.0.1:1"}
+    settings |= {"cert": "chain.pem", "key": "leaf.key"} | changes
+    arguments = [f"--{name}={value}" for name, value in settings.items() if value is not None]
+    return cipherbed.refusal("proxy", *arguments, cwd=pki, timeout=60, **options)
+
+
+@pytest.mark.parametrize(
+    ("changes", "cause"),
+    [
+        ({"key": "root.key"}, "the key root.key does not match the certificate chain.pem"),
+        ({"key": "locked.key"}, "locked.key needs a passphrase"),
+        ({"key": None}, "chain.pem holds no PEM private key"),
+        ({"key": "absent.key"}, "absent.key: No such file"),
+        ({"key": "leaf.key,root.key"}, "each --cert needs its --key"),
+        ({"cert": "absent.pem"}, "absent.pem: No such file"),
+        ({"cert": "leaf.key"}, "leaf.key: it is not a PEM certificate"),
+        ({"cert": "."}, "has no *.crt"),
+        ({"backend": "nonesuch"}, "nonesuch"),
+        ({"backend": "ref:colour=red"}, "colour"),
+        ({"rsa-backend": "nonesuch"}, "nonesuch"),
+        ({"rsa-backend": "table"}, "table"),
+        ({"listen": None}, "needs --listen"),
+        ({"listen": "::1:443"}, "[IPV6]:PORT"),
+        ({"listen": "127.0.0.1:65536"}, "65535"),
+        ({"upstream": "127.0.0.1:0"}, "from 1 to"),
+        ({"groups": "X448000"}, "X448000"),
+        ({"workers": 0}, "at least 1"),
+        ({"idle-timeout": "soon"}, "seconds"),
+    ],
+)
+def test_a_bad_setting_is_named(cipherbed, pki, changes, cause):
+    assert cause in refusal(cipherbed, pki, changes)
+
+
+def test_a_key_that_is_not_rsa_is_refused(plain, pki, tmp_path):
+    key, both = ec.generate_private_key(ec.SECP256R1()), tmp_path / "ec.pem"
+    both.write_bytes(certify("localhost", key, "localhost", key) + key_pem(key))
+    assert "not a plain RSA key" in refusal(plain, pki, {"cert": both, "key": None})
+
+
+def test_a_port_in_use_is_refused_even_if_a_proxy_has_it(cipherbed, pki, upstream):
+    with Proxy(cipherbed, pki, upstream.address, "--workers", 2) as proxy:
+        for taken in (upstream.address, proxy.address):
+            assert f"{taken}: Address already in use" in refusal(cipherbed, pki, {"listen": taken})
+
+
+def test_more_connections_than_open_files_are_refused(plain, pki):
+    def limit():
+        resource.setrlimit(resource.RLIMIT_NOFILE, (256, 256))
+
+    changes = {"max-connections": 200, "workers": 1}
+    assert "limit of 256 open files" in refusal(plain, pki, changes, preexec_fn=limit)
+
+
+def test_one_file_with_key_and_chain_as_windows_saves_it(plain, pki, upstream, tmp_path):
+    text = (pki / "leaf.key").read_text() + (pki / "chain.pem").read_text()
+    both = tmp_path / "key, then chain.pem"
+    both.write_text(text, encoding="utf-8-sig", newline="\r\n")
+    with Proxy(plain, pki, upstream.echo().address, "--cert", both) as proxy:
+        assert proxy.echoes()
+
+
+def descriptors(proxy):
+    return len(os.listdir(f"/proc/{proxy.process.pid}/fd"))
+
+
+def test_garbage_costs_one_connection(cipherbed, pki, upstream):
+    generator = random.Random(1)
+    with Proxy(cipherbed, pki, upstream.echo().address, "--verbose") as proxy:
+        bystander = proxy.connect()
+        client = ManualClient(proxy)
+        hello = client.next_flight()
+        client.socket.close()
+        samples = [b"GET / HTTP/1.1\r\n\r\n", hello[:100], hello + bytes(64)]
+        samples += [hello[:length] + generator.randbytes(600) for length in range(0, 60, 5)]
+        for sample in samples:
+            with proxy.dial() as connection:
+                connection.sendall(sample)
+        with bystander:
+            bystander.sendall(b"ping")
+            assert receive(bystander, 4) == b"ping"
+        assert proxy.settled(len(samples) + 2)["handshake_failures"] == len(samples) + 1
+        assert "http request" in proxy.log()
+
+
+def test_a_stalled_handshake_times_out(cipherbed, pki, upstream):
+    with Proxy(cipherbed, pki, upstream.address, "--handshake-timeout", 0.3) as proxy:
+        clients = [ManualClient(proxy) for _ in range(3)]
+        for client, length in zip(clients, (0, 50, None), strict=True):
+            client.socket.sendall(client.next_flight()[:length])
+        assert proxy.settled(3)["timeouts"] == 3
+
+
+def test_a_dead_upstream_costs_one_connection(cipherbed, pki):
+    with socket.socket() as server:
+        server.bind(("127.0.0.1", 0))
+        with Proxy(cipherbed, pki, server.getsockname()[1]) as proxy:
+            with proxy.connect() as client, pytest.raises(ssl.SSLError, match="EOF"):
+                client.recv(1)
+            assert proxy.settled(1)["upstream_failures"] == 1
+            assert "connection refused" in proxy.log()
+            server.listen()
+            with proxy.connect() as client, server.accept()[0] as accepted:
+                accepted.sendall(b"back")
+                assert receive(client, 4) == b"back"
+
+
+def test_an_upstream_that_does_not_answer_times_out(cipherbed, pki):
+    with (
+        socket.create_server(("127.0.0.1", 0), backlog=0) as server,
+        socket.create_connection(server.getsockname()),  # fills the backlog
+        Proxy(cipherbed, pki, server.getsockname()[1], "--connect-timeout", 0.2) as proxy,
+        proxy.connect(),
+    ):
+        assert proxy.settled(1)["upstream_failures"] == 1
+        assert "timed out" in proxy.log()
+
+
+def test_bad_rsa_padding_looks_like_a_wrong_secret(cipherbed, pki, upstream):
+    certificate = x509.load_pem_x509_certificate((pki / "chain.pem").read_bytes())
+    key = certificate.public_key().public_numbers()
+    context = strict_context(pki, "1.2")
+    context.set_ciphers("AES128-SHA")
+    well_padded = b"\0\2" + b"\xff" * 205 + b"\0" + b"\3\3" + b"\7" * 46
+
+    def answer_to(proxy, block):
+        client = ManualClient(proxy, context)
+        with client.socket:
+            client.socket.sendall(client.next_flight())
+            flight = bytearray(client.next_flight())
+            assert flight[5:11] == bytes([16, 0, 1, 2, 1, 0])  # ClientKeyExchange, 256 bytes
+            flight[11:267] = pow(int.from_bytes(block), key.e, key.n).to_bytes(256)
+            client.socket.sendall(flight)
+            return receive(client.socket)
+
+    with Proxy(cipherbed, pki, upstream.address, "--legacy-suite") as proxy:
+        bad_record_mac = bytes([21, 3, 3, 0, 2, 2, 20])
+        assert answer_to(proxy, well_padded) == bad_record_mac
+        for position, value in [(0, 1), (1, 1), (5, 0), (207, 1), (209, 1)]:
+            block = well_padded[:position] + bytes([value]) + well_padded[position + 1 :]
+            assert answer_to(proxy, block) == bad_record_mac

@@ -1,0 +1,1 @@
+"""`make bench-tls`: the proxy beside haproxy, on loopback."""

@@ -1,0 +1,76 @@
+#include "tls/proxy/endpoint.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+struct queued_write {
+    uv_write_t request;
+    char data[];
+};
+
+static uv_stream_t *stream_of(struct endpoint *endpoint) {
+    return (uv_stream_t *)&endpoint->socket;
+}
+
+static void on_written(uv_write_t *request, int status) {
+    struct endpoint *endpoint = (struct endpoint *)request->handle;
+    free(request);
+    endpoint->queued_writes--;
+    if (!endpoint->write_error) {
+        endpoint->write_error = status;
+    }
+    endpoint->on_sent(endpoint);
+}
+
+static int enqueue(struct endpoint *endpoint, const uint8_t *data, size_t len) {
+    struct queued_write *queued = malloc(sizeof *queued + len);
+    if (!queued) {
+        return UV_ENOMEM;
+    }
+    const uv_buf_t buffer = {.base = memcpy(queued->data, data, len), .len = len};
+    const int error = uv_write(&queued->request, stream_of(endpoint), &buffer, 1, on_written);
+    if (error) {
+        free(queued);
+    } else {
+        endpoint->queued_writes++;
+    }
+    return error;
+}
+
+void endpoint_send(struct endpoint *endpoint, const uint8_t *data, size_t len) {
+    if (len == 0 || endpoint->write_error || endpoint->write_ended) {
+        return;
+    }
+    const uv_buf_t buffer = {.base = (char *)data, .len = len};
+    const int result = uv_try_write(stream_of(endpoint), &buffer, 1);
+    const size_t sent = result > 0 ? (size_t)result : 0;
+    if (result < 0 && result != UV_EAGAIN) {
+        endpoint->write_error = result;
+    } else if (sent < len) {
+        endpoint->write_error = enqueue(endpoint, data + sent, len - sent);
+    }
+}
+
+bool endpoint_finish_sending(struct endpoint *endpoint) {
+    const bool ended = endpoint->write_ended || endpoint->write_error;
+    uv_os_fd_t fd;
+    if (ended && !endpoint->queued_writes && !endpoint->shut_down) {
+        endpoint->shut_down = true;
+        /* uv_shutdown would cost a turn of the loop, and rule out a later reset. */
+        if (uv_fileno((uv_handle_t *)&endpoint->socket, &fd) == 0) {
+            (void)shutdown(fd, SHUT_WR);
+        }
+    }
+    return endpoint->shut_down;
+}
+
+void endpoint_set_reading(struct endpoint *endpoint, bool wanted, uv_alloc_cb allocate,
+                          uv_read_cb on_read) {
+    wanted = wanted && !endpoint->read_ended;
+    if (wanted && !endpoint->reading) {
+        (void)uv_read_start(stream_of(endpoint), allocate, on_read);
+    } else if (!wanted && endpoint->reading) {
+        (void)uv_read_stop(stream_of(endpoint));
+    }
+    endpoint->reading = wanted;
+}

@@ -1,0 +1,147 @@
+#include "tls/proxy/offload.h"
+
+#include <openssl/err.h>
+#include <stdlib.h>
+
+#include "harness/util/terminal.h"
+#include "tls/provider/provider.h"
+
+struct traits {
+    bool only_rsa;
+    bool is_device;
+};
+
+static bool refuse(const cb_error *error) {
+    complain("%s%s%s", error->message, *error->fix ? ". Fix: " : "", error->fix);
+    return false;
+}
+
+/* A backend with a queue is a device, unless it has only RSA: then the queue is a scheduler's, and
+ * the work is a core's. */
+static bool examine(const char *spec, struct traits *traits) {
+    cb_backend *backend;
+    cb_error error = {0};
+    if (cb_open(spec, &backend, &error) != CB_OK) {
+        return refuse(&error);
+    }
+    const cb_info *info = cb_backend_info(backend);
+    traits->only_rsa = true;
+    for (uint64_t i = 0; i < info->capability_count; i++) {
+        traits->only_rsa &= info->capabilities[i].algorithm >> 8 == CB_RSA_PRIVATE >> 8;
+    }
+    traits->is_device = info->max_in_flight > 0 && !traits->only_rsa;
+    cb_close(backend);
+    return true;
+}
+
+static const char *sharing_for(const struct settings *settings, struct traits traits) {
+    return settings->sharing ? settings->sharing : traits.is_device ? "node" : "thread";
+}
+
+bool offload_open(struct offload *offload, const struct settings *settings) {
+    cb_provider_settings chosen = {.size = sizeof chosen,
+                                   .backend = settings->backend,
+                                   .rsa_backend = settings->rsa_backend,
+                                   .algorithms = settings->algorithms};
+    struct traits traits = {0};
+    if (chosen.backend && !examine(chosen.backend, &traits)) {
+        return false;
+    }
+    struct traits rsa_traits = traits;
+    if (chosen.rsa_backend && !examine(chosen.rsa_backend, &rsa_traits)) {
+        return false;
+    }
+    if (traits.only_rsa && !chosen.rsa_backend) {
+        chosen.rsa_backend = chosen.backend;
+        chosen.backend = NULL;
+    }
+    chosen.sharing = sharing_for(settings, traits);
+    chosen.rsa_sharing = sharing_for(settings, rsa_traits);
+
+    cb_error error = {"cannot load OpenSSL's default provider", ""};
+    offload->library = OSSL_LIB_CTX_new();
+    if (!offload->library ||
+        !(offload->default_provider = OSSL_PROVIDER_load(offload->library, "default")) ||
+        !EVP_set_default_properties(offload->library, CB_PROVIDER_QUERY) ||
+        !(offload->provider = cb_provider_load(offload->library, &chosen, &error))) {
+        return refuse(&error);
+    }
+    return true;
+}
+
+void offload_close(struct offload *offload) {
+    if (offload->provider) {
+        OSSL_PROVIDER_unload(offload->provider);
+    }
+    if (offload->default_provider) {
+        OSSL_PROVIDER_unload(offload->default_provider);
+    }
+    OSSL_LIB_CTX_free(offload->library);
+}
+
+json_t *offload_counters(void) {
+    char *text = cb_provider_stats();
+    json_t *counters = text ? json_loads(text, 0, NULL) : NULL;
+    free(text);
+    return counters;
+}
+
+static const char *text_of(const json_t *counters, const char *name) {
+    const char *text = json_string_value(json_object_get(counters, name));
+    return text ? text : "unknown";
+}
+
+/* Other workers may be adding to it, but the first has none beside it. */
+static json_int_t batches_so_far(void) {
+    json_t *counters = offload_counters();
+    const json_int_t batches = json_integer_value(json_object_get(counters, "rsa_batches"));
+    json_decref(counters);
+    return batches;
+}
+
+static bool sign_nothing(OSSL_LIB_CTX *library, EVP_PKEY *key) {
+    size_t len = (size_t)EVP_PKEY_get_size(key);
+    uint8_t *signature = xcalloc(len, 1);
+    EVP_MD_CTX *context = EVP_MD_CTX_new();
+    const bool ok = context &&
+                    EVP_DigestSignInit_ex(context, NULL, "SHA256", library, NULL, key, NULL) > 0 &&
+                    EVP_DigestSign(context, signature, &len, (const uint8_t *)"", 0) > 0;
+    EVP_MD_CTX_free(context);
+    free(signature);
+    return ok;
+}
+
+bool offload_prove(const struct offload *offload, const struct credentials *credentials,
+                   const struct settings *settings) {
+    for (size_t i = 0; i < credentials->count; i++) {
+        EVP_PKEY *key = SSL_CTX_get0_privatekey(credentials->contexts[i]);
+        const json_int_t before = batches_so_far();
+        ERR_clear_error();
+        if (!sign_nothing(offload->library, key)) {
+            const char *detail = "";
+            const char *reason = ERR_reason_error_string(ERR_peek_error_data(&detail, NULL));
+            complain("cannot sign with %s: %s", settings->keys.items[i],
+                     *detail || !reason ? detail : reason);
+            return false;
+        }
+        if (batches_so_far() == before) {
+            json_t *counters = offload_counters();
+            complain("%s did not sign with the %d-bit key %s; choose another with --rsa-backend",
+                     text_of(counters, "rsa_backend"), EVP_PKEY_get_bits(key),
+                     settings->keys.items[i]);
+            json_decref(counters);
+            return false;
+        }
+    }
+    return true;
+}
+
+void offload_describe(const struct offload *offload) {
+    json_t *counters = offload_counters();
+    EVP_CIPHER *gcm = EVP_CIPHER_fetch(offload->library, "AES-128-GCM", NULL);
+    const bool is_ours = gcm && EVP_CIPHER_get0_provider(gcm) == offload->provider;
+    complain("RSA runs on %s, and AES-GCM on %s", text_of(counters, "rsa_backend"),
+             is_ours ? text_of(counters, "backend") : "OpenSSL's default provider");
+    EVP_CIPHER_free(gcm);
+    json_decref(counters);
+}

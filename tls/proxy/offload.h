@@ -1,0 +1,29 @@
+/* The proxy's dealings with the cipherbed provider. */
+#ifndef TLS_PROXY_OFFLOAD_H
+#define TLS_PROXY_OFFLOAD_H
+
+#include <jansson.h>
+#include <openssl/provider.h>
+
+#include "tls/proxy/credentials.h"
+
+struct offload {
+    OSSL_LIB_CTX *library; /* prefers the provider, whatever OpenSSL's configuration says */
+    OSSL_PROVIDER *provider, *default_provider;
+};
+
+/* Complains on failure. Close it either way. */
+bool offload_open(struct offload *offload, const struct settings *settings);
+void offload_close(struct offload *offload);
+
+/* Signs with each key on the calling thread's backend, and checks by the provider's counters that
+ * it did the work: OpenSSL passes over a provider in silence. Complains if not. */
+bool offload_prove(const struct offload *offload, const struct credentials *credentials,
+                   const struct settings *settings);
+
+/* Says on standard error which backend does what. */
+void offload_describe(const struct offload *offload);
+
+json_t *offload_counters(void);
+
+#endif

@@ -1,0 +1,33 @@
+/* What the command line asks for. */
+#ifndef TLS_PROXY_SETTINGS_H
+#define TLS_PROXY_SETTINGS_H
+
+#include <netdb.h>
+
+#include "harness/cli/arguments.h"
+
+struct settings {
+    struct addrinfo *listen, *upstream;
+    struct words certificates, keys; /* files, in pairs */
+    const char *backend;             /* NULL leaves the choice to the provider */
+    const char *rsa_backend;         /* NULL for the same */
+    const char *sharing;             /* NULL: by NUMA node for a device, and otherwise none */
+    const char *algorithms;          /* what the provider is to offer */
+    const char *groups;
+    bool legacy_suite, resumption, verbose;
+    uint64_t workers; /* 0: one for each core */
+    uint64_t max_connections;
+    uint64_t handshake_timeout_ms, connect_timeout_ms, idle_timeout_ms, drain_timeout_ms;
+    struct arena arena;
+};
+
+/* Returns true to go on; otherwise help or a complaint has been printed and `*status` is the exit
+ * status. Free the settings either way. */
+bool settings_parse(int argc, char **argv, struct settings *settings, int *status);
+
+/* Raises the limit on open files, and holds `max_connections` to it. Complains on failure. */
+bool settings_fit_file_limit(struct settings *settings);
+
+void settings_free(struct settings *settings);
+
+#endif

@@ -1,0 +1,122 @@
+#include "tls/proxy/worker.h"
+
+#include <openssl/async.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "harness/util/terminal.h"
+#include "tls/proxy/connection.h"
+
+static void on_client(uv_stream_t *listener, int status) {
+    struct worker *worker = listener->data;
+    if (status < 0) {
+        counters_add(&worker->counters, COUNT_REFUSED, 1);
+    } else {
+        connection_accept(worker);
+    }
+}
+
+static void end_if_drained(struct worker *worker) {
+    if (uv_is_closing((uv_handle_t *)&worker->listener) && LIST_EMPTY(&worker->connections)) {
+        uv_stop(&worker->loop);
+    }
+}
+
+void worker_connection_ended(struct worker *worker) {
+    atomic_fetch_sub(&worker->proxy->open_connections, 1);
+    end_if_drained(worker);
+}
+
+static void close_handle(uv_handle_t *handle, void *unused) {
+    (void)unused;
+    if (!uv_is_closing(handle)) {
+        uv_close(handle, NULL);
+    }
+}
+
+static void on_order(uv_async_t *wake) {
+    struct worker *worker = wake->data;
+    close_handle((uv_handle_t *)&worker->listener, NULL);
+    if (worker->order == ORDER_STOP) {
+        connection_cut_off_all(worker);
+    }
+    end_if_drained(worker);
+}
+
+/* Pinning comes first, since the provider picks a shared device by the node that a thread is on. */
+static bool prepare_thread(struct worker *worker) {
+    const struct proxy *proxy = worker->proxy;
+    const int error = topology_pin(worker->core);
+    if (error) {
+        complain("a worker runs unpinned, as core %d refuses it: %s", worker->core.cpu,
+                 strerror(error));
+    }
+    return offload_prove(proxy->offload, proxy->credentials, proxy->settings);
+}
+
+static void run(void *argument) {
+    struct worker *worker = argument;
+    const bool can_serve = worker->can_serve = prepare_thread(worker);
+    uv_sem_post(&worker->started);
+    if (can_serve) {
+        (void)uv_run(&worker->loop, UV_RUN_DEFAULT);
+    }
+    ASYNC_cleanup_thread();
+    worker->has_ended = true;
+    (void)uv_async_send(worker->proxy->worker_ended);
+}
+
+static int prepare_loop(struct worker *worker, int listening_socket) {
+    worker->wake.data = worker->listener.data = worker;
+    int error = batch_init(&worker->batch, &worker->loop);
+    error = error ? error : uv_async_init(&worker->loop, &worker->wake, on_order);
+    error = error ? error : uv_tcp_init(&worker->loop, &worker->listener);
+    error = error ? error : uv_tcp_open(&worker->listener, listening_socket);
+    return error ? error : uv_listen((uv_stream_t *)&worker->listener, SOMAXCONN, on_client);
+}
+
+struct worker *worker_start(struct proxy *proxy, struct core core, int listening_socket) {
+    struct worker *worker = xcalloc(1, sizeof *worker);
+    worker->proxy = proxy;
+    worker->core = core;
+    int error = uv_loop_init(&worker->loop);
+    error = error ? error : uv_sem_init(&worker->started, 0);
+    if (error) {
+        complain("cannot make an event loop: %s", uv_strerror(error));
+        free(worker);
+        return NULL;
+    }
+    error = prepare_loop(worker, listening_socket);
+    error = error ? error : uv_thread_create(&worker->thread, run, worker);
+    if (error) {
+        complain("cannot start a worker: %s", uv_strerror(error));
+    } else {
+        uv_sem_wait(&worker->started);
+        if (worker->can_serve) {
+            return worker;
+        }
+        worker_join(worker);
+    }
+    worker_free(worker);
+    return NULL;
+}
+
+void worker_order(struct worker *worker, enum order order) {
+    worker->order = order;
+    (void)uv_async_send(&worker->wake);
+}
+
+void worker_join(struct worker *worker) {
+    (void)uv_thread_join(&worker->thread);
+}
+
+/* The handles are closed here, by the thread that sends orders, so that none meets a closed one. */
+void worker_free(struct worker *worker) {
+    uv_walk(&worker->loop, close_handle, NULL);
+    (void)uv_run(&worker->loop, UV_RUN_DEFAULT);
+    (void)uv_loop_close(&worker->loop);
+    batch_close(&worker->batch);
+    uv_sem_destroy(&worker->started);
+    free(worker->outbox.data);
+    free(worker);
+}
