@@ -241,7 +241,8 @@ static void try_fork(void) {
     CHECK(waitpid(child, &status, 0) == child && status == 0);
 }
 
-/* Resumes a job only when its descriptor says so. The first `dropped` are freed while paused. */
+/* Resumes a job only when its descriptor says so. `dropped` of them are freed while paused:
+ * half before the batch is submitted, and half after. */
 static void try_batch(int dropped) {
     ASYNC_WAIT_CTX *waits[JOBS];
     ASYNC_JOB *jobs[JOBS] = {0};
@@ -257,9 +258,9 @@ static void try_batch(int dropped) {
     for (int left = JOBS; left > 0;) {
         CHECK(poll(fds, JOBS, 60000) > 0);
         for (int i = 0; i < JOBS; i++) {
-            if (fds[i].revents &&
-                (i < dropped || ASYNC_start_job(&jobs[i], waits[i], &result, sign_once, NULL, 0) ==
-                                    ASYNC_FINISH)) {
+            if (fds[i].revents && (i < dropped / 2 || i >= JOBS - dropped / 2 ||
+                                   ASYNC_start_job(&jobs[i], waits[i], &result, sign_once, NULL,
+                                                   0) == ASYNC_FINISH)) {
                 ASYNC_WAIT_CTX_free(waits[i]);
                 fds[i].fd = -1;
                 left--;
@@ -270,7 +271,8 @@ static void try_batch(int dropped) {
 
 int main(int argc, char **argv) {
     cb_error error;
-    CHECK(argc == 3 && OSSL_PROVIDER_load(NULL, "default"));
+    OSSL_PROVIDER *builtin = OSSL_PROVIDER_load(NULL, "default");
+    CHECK(argc == 3 && builtin);
     OSSL_PROVIDER *provider = cb_provider_load(
         NULL, &(cb_provider_settings){.size = sizeof(cb_provider_settings)}, &error);
     if (!provider) {
@@ -297,6 +299,7 @@ int main(int argc, char **argv) {
     }
     EVP_PKEY_free(key);
     OSSL_PROVIDER_unload(provider);
+    OSSL_PROVIDER_unload(builtin);
     char *stats = cb_provider_stats();
     puts(stats);
     free(stats);

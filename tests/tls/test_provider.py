@@ -9,6 +9,7 @@ from support import tls
 
 # OpenSSL leaks the stack of a job that is never resumed, and what its frames point to.
 LEAKS_EXPECTED = {"ASAN_OPTIONS": "detect_leaks=0"}
+HOLDS_JOBS = "fiat:timeout=20ms"
 
 
 @pytest.fixture
@@ -65,8 +66,15 @@ def test_paused_jobs_form_one_batch(trial, backend):
     assert trial("batch", 1281, rsa_backend=backend)["rsa_batch_sizes"] == {"24": 1}
 
 
-def test_a_job_freed_while_paused_harms_no_other(trial):
-    stats = trial("abandon", env=LEAKS_EXPECTED)
+def test_jobs_sleep_while_a_backend_holds_them(trial):
+    # With one exponent no group can form, so fiat keeps every job until its timeout.
+    stats = trial("batch", rsa_backend=HOLDS_JOBS)
+    assert stats["rsa_sign"] == stats["rsa_backend_counters"]["single_jobs"] == 24
+
+
+@pytest.mark.parametrize("backend", ["ref", HOLDS_JOBS])
+def test_a_job_freed_while_paused_harms_no_other(trial, backend):
+    stats = trial("abandon", env=LEAKS_EXPECTED, rsa_backend=backend)
     assert (stats["rsa_abandoned"], stats["rsa_sign"]) == (4, 20)
 
 

@@ -61,9 +61,10 @@ static bool hash_blocks(struct gcm *gcm, const uint8_t *data, size_t len) {
                            (cb_bytes){gcm->h, BLOCK}, &job)) {
             return false;
         }
-        if (gcm->blocks_until_debt && --gcm->blocks_until_debt == 0) {
+        if (gcm->blocks_until_debt == 1) {
             add_block(gcm->hash, gcm->debt);
         }
+        gcm->blocks_until_debt -= gcm->blocks_until_debt > 0;
     }
     return true;
 }
