@@ -107,7 +107,7 @@ static void try_ciphers(int rounds) {
         CHECK(!memcmp(m.tag, same.tag, 16));
         CHECK(apply(ours, &m, 0, expected, sealed, got) == len && !memcmp(got, data, len));
         m.tag[below(16)] ^= 1;
-        expected[sealed ? sealed - 1 : 0] ^= round % 4 == 2;
+        expected[sealed > 0 ? sealed - 1 : 0] ^= round % 4 == 2;
         CHECK(apply(ours, &m, 0, expected, sealed, got) ==
               apply(theirs, &m, 0, expected, sealed, got));
     }

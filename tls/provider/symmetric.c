@@ -88,7 +88,7 @@ const uint8_t *resolve_overlap(const uint8_t *in, uint8_t *out, size_t len) {
 
 static bool apply_blocks(struct keystream *stream, const struct aes_secret *secret,
                          const uint8_t *in, uint8_t *out, size_t len) {
-    uint8_t next[BLOCK];
+    uint8_t next[BLOCK] = {0};
     cb_job job = {.in = in,
                   .in_len = len,
                   .out = out,
