@@ -15,7 +15,7 @@ from .errors import InputError
 from .studies import formats
 from .studies.catalogue import STUDIES
 from .studies.lab import Lab
-from .studies.model import Experiment, Outcome, Study
+from .studies.model import Experiment, Outcome, Study, is_noisy
 
 DESCRIPTION = """\
 Rerun a paper's experiments on this machine, in at most 5 minutes. Writes DIR/NAME.html, which has
@@ -116,6 +116,7 @@ def main(arguments: Sequence[str]) -> int:
 
     for outcome in outcomes:
         for claim in outcome.findings.claims:
-            print(f"{claim.verdict:<14} {claim.statement}")
+            doubt = " (from a noisy figure)" if is_noisy(claim.value) else ""
+            print(f"{claim.verdict:<14} {claim.statement}{doubt}")
     print(wording.one_line(str(folder / f"{study.name}.html")))
     return int(any(outcome.status == "failed" for outcome in outcomes))

@@ -68,7 +68,7 @@ def modes(lab: Lab) -> Findings:
         Column("paper", "Gain, as stated", [4, 14, 13, 7.5]),
         Column("measured", "Gain", gains := ratios(tables, narrow)),
     ]
-    series = ("tables, paper", "tables", "instructions, paper", "instructions of 2010", "widest")
+    series = ("paper's tables", "our tables", "paper's AES-NI", "AES-NI of 2010", "widest")
 
     def plot(row: int) -> charts.Chart:
         at = {name: column.values[row] for name, column in zip(series, columns, strict=False)}
@@ -133,7 +133,7 @@ def circuit(lab: Lab) -> Findings:
 def sbox_area(lab: Lab) -> Findings:
     facts = lab.backend("rtl").facts
     designs = {
-        "sbox_table": ("Truth table", 2623),
+        "sbox_table": ("Truth table; ours has both directions", 2623),
         "sbox_gf22_4_forward": ("GF((2²)⁴), encryption only", 419),
         "sbox_gf22_4": ("GF((2²)⁴), both directions", None),
         "sbox_tower": ("Tower field, both directions", None),
@@ -147,7 +147,8 @@ def sbox_area(lab: Lab) -> Findings:
     areas, depths = fact("ge"), fact("depth")
     columns = [
         Column("paper", "Gates", [gates for _, gates in designs.values()]),
-        Column("counted", "Gates", fact("gates")),
+        Column("counted", "Two-input gates", fact("gates")),
+        Column("counted", "Multiplexers", fact("multiplexers")),
         Column("counted", "Area, NAND2 equivalents", areas),
         Column("counted", "Depth in gates", depths),
     ]
@@ -175,9 +176,9 @@ def sbox_area(lab: Lab) -> Findings:
             ),
             Claim(
                 "That field saves 84% of a truth table's gates.",
-                "The area that ours saves",
+                "The area that ours saves, both directions against both",
                 None if left is None else 100 * (1 - left),
-                least=75,
+                least=75.6,
                 unit="%",
             ),
         ],
@@ -256,7 +257,9 @@ def rsa(lab: Lab) -> Findings:
 
 def session(lab: Lab) -> Findings:
     lab.backend(BEST)
-    bulk = lab.bench(["table", "ref", BEST], [CBC, GCM, "hmac-sha1"], size=RECORD, seconds=4)
+    bulk = lab.bench(["table", BEST], [CBC, GCM], size=RECORD, seconds=3)
+    hashing = lab.bench(["openssl"], ["hmac-sha1"], size=RECORD, seconds=1)
+    mac = times(hashing.per_byte("openssl", "hmac-sha1"), SESSION_BYTES / 1e6)
     keys = ["rsa-1024-private", "rsa-2048-private"]
     powers = lab.bench(["openssl", BEST], keys, seconds=2)
 
@@ -267,8 +270,8 @@ def session(lab: Lab) -> Findings:
         return times(powers.cycles(spec, op), 1e-6)
 
     stacks = [
-        (power("openssl", keys[0]), whole("table", CBC), whole("ref", "hmac-sha1")),
-        (power(BEST, keys[0]), whole(BEST, CBC), whole(BEST, "hmac-sha1")),
+        (power("openssl", keys[0]), whole("table", CBC), mac),
+        (power(BEST, keys[0]), whole(BEST, CBC), mac),
         (power(BEST, keys[0]), whole(BEST, GCM), 0),
         (power(BEST, keys[1]), whole(BEST, GCM), 0),
     ]
@@ -439,8 +442,8 @@ STUDY = Study(
             "Figure 8",
             "measured",
             "One private operation, plus 140,000 bytes at the cost of 16 KiB records. The first "
-            "row is OpenSSL's RSA, our tables and portable SHA-1; the rest are our x86 code. The "
-            "paper's text gives the parts of its first bar only, and ours omit its other work.",
+            "row has OpenSSL's RSA and our tables, and the rest our x86 code. HMAC is OpenSSL's. "
+            "The paper's text gives the parts of its first bar only. Ours omit its other work.",
             session,
         ),
         Experiment(
@@ -481,7 +484,7 @@ STUDY = Study(
             "--size 4K --batch 1",
         ),
         Exercise(
-            "At what size does Karatsuba's method overtake schoolbook multiplication?",
+            "Karatsuba saves a quarter of the products. Does that pay at any size here?",
             "cipherbed bench --backend aesni:mul=schoolbook,aesni:mul=karatsuba "
             "--op modexp-1024,modexp-2048,modexp-4096 --batch 1",
         ),

@@ -12,7 +12,6 @@ from .model import (
     Study,
     Table,
     Value,
-    abreast,
     curves,
     numbered,
     ratio,
@@ -118,6 +117,8 @@ def improvements(lab: Lab) -> Findings:
         for op in ops
     ]
     first = gains[ops[0]]
+    # Powers of two lie evenly on a logarithmic axis.
+    ticks = {1 << place: name for place, name in enumerate(["none", *switches])}
     return Findings(
         [
             Table("Section 3: each added in turn, in batches of 4", "Method", steps, in_turn),
@@ -125,10 +126,7 @@ def improvements(lab: Lab) -> Findings:
                 "Speed left with one taken away, %", "Without", list(IMPROVEMENTS.values()), left
             ),
         ],
-        [
-            abreast(op, ("batch size", "4"), "gain", dict(zip(steps, values, strict=True)))
-            for op, values in gains.items()
-        ],
+        [curves("Each added in turn", "improvements", "gain over unbatched", ticks, gains)],
         [
             Claim(
                 "At 1024 bits, Fiat's tree alone is slower than not batching.",

@@ -194,7 +194,7 @@ def split(lab: Lab) -> Findings:
                 "Splitting a job lowers the peak throughput.",
                 "Split over whole",
                 ratio(rates[1], rates[0]),
-                most=1,
+                most=0.99,
             ),
         ],
     )
@@ -278,7 +278,7 @@ STUDY = Study(
         Experiment(
             "pipeline",
             "Inside the pipeline",
-            "Section 6",
+            "Beyond the paper",
             "simulated",
             "An SPU issues in order, at most one instruction to each of two pipes: arithmetic to "
             "the even one, and loads and shuffles to the odd. Its multiplier has 16 bits, so the "

@@ -11,7 +11,7 @@ import msgspec
 from markupsafe import Markup
 
 from .. import documents, palette, results, spreadsheet, wording
-from .model import Column, Outcome, Source, Study, Table, Value
+from .model import Column, Outcome, Source, Study, Table, Value, is_noisy, spread
 
 FORMAT = 1
 TEMPLATES = "../studies/templates"  # from the report's own
@@ -33,18 +33,14 @@ class Run:
     outcomes: Sequence[Outcome]
 
 
-def _is_noisy(value: Value) -> bool:
-    return bool(getattr(value, "noisy", False))
-
-
 def _table(table: Table) -> dict[str, object]:
     columns = [
         {
             "source": column.source,
             "title": column.title,
             "values": list(column.values),
-            "spreads": [getattr(value, "spread", None) for value in column.values],
-            "noisy": [_is_noisy(value) for value in column.values],
+            "spreads": [spread(value) for value in column.values],
+            "noisy": [is_noisy(value) for value in column.values],
         }
         for column in table.columns
     ]
@@ -63,7 +59,10 @@ def _experiment(outcome: Outcome) -> dict[str, object]:
         "notes": outcome.notes,
         "commands": outcome.commands,
         "tables": [_table(table) for table in findings.tables],
-        "claims": [{**vars(claim), "verdict": claim.verdict} for claim in findings.claims],
+        "claims": [
+            {**vars(claim), "verdict": claim.verdict, "noisy": is_noisy(claim.value)}
+            for claim in findings.claims
+        ],
         "listings": findings.listings,
     }
 
@@ -93,7 +92,7 @@ def as_csv(run: Run) -> str:
                     if value is None:
                         continue
                     place = (outcome.experiment.name, table.title, label, column.title)
-                    doubt = (getattr(value, "spread", None), "noisy" if _is_noisy(value) else "")
+                    doubt = (spread(value), "noisy" if is_noisy(value) else "")
                     cells = (*place, column.source, float(value), *doubt)
                     writer.writerow(map(spreadsheet._cell, cells))
     return text.getvalue()
@@ -122,7 +121,7 @@ def as_html(run: Run) -> str:
         sources=SOURCES,
         colours=colours,
         spell=_spell,
-        is_noisy=_is_noisy,
+        is_noisy=is_noisy,
         script_data=documents._script_data,
         style=Markup("".join(styles)),
         scripts=[Markup(script) for script in scripts],

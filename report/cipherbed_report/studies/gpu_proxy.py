@@ -7,7 +7,7 @@ from typing import NamedTuple
 from .. import wording
 from . import web
 from .lab import Lab, Missing
-from .model import Claim, Column, Experiment, Findings, Table, curves, numbered
+from .model import Claim, Column, Experiment, Findings, Table, Timed, curves, is_noisy, numbered
 
 SMALL_BYTES = 43
 PERCENTILES = (50, 90, 99)
@@ -109,13 +109,14 @@ def latency(lab: Lab) -> Findings:
         Column("paper", "SSLShader", [3, None, None, 39, None, 64]),
     ]
     best = list(runs)[-1]
+    medians = (waits[best][0], waits[NGINX][0])
     return Findings(
         [Table("Figure 9: response time, ms", "Load", labels, [*theirs, *_columns(waits)])],
         claims=[
             Claim(
                 "Under a light load, the proxy adds only about a millisecond.",
                 f"The median of '{best}' less nginx's, with one client",
-                waits[best][0] - waits[NGINX][0],
+                Timed(medians[0] - medians[1], None, any(map(is_noisy, medians))),
                 most=1.1,
                 unit=" ms",
             )

@@ -15,7 +15,7 @@ Value = float | None
 
 
 class Timed(float):
-    """A figure that remembers how steady its benchmark was. Arithmetic gives a plain float."""
+    """A figure that remembers how steady its benchmark was. `ratio` and `times` pass it on."""
 
     spread: float | None
     noisy: bool
@@ -26,8 +26,18 @@ class Timed(float):
         return self
 
 
+def is_noisy(value: Value) -> bool:
+    return isinstance(value, Timed) and value.noisy
+
+
+def spread(value: Value) -> Value:
+    return value.spread if isinstance(value, Timed) else None
+
+
 def ratio(above: Value, below: Value) -> Value:
-    return None if above is None or not below else above / below
+    if above is None or not below:
+        return None
+    return Timed(above / below, None, True) if is_noisy(above) or is_noisy(below) else above / below
 
 
 def ratios(above: Iterable[Value], below: Iterable[Value]) -> list[Value]:
@@ -104,9 +114,7 @@ def curves(
 ) -> charts.Chart:
     """A chart of the report's kind. Its axes are logarithmic, so zeros are left out."""
     points = [
-        charts.Point(
-            name, x, tick, float(y), getattr(y, "spread", None), getattr(y, "noisy", False)
-        )
+        charts.Point(name, x, tick, float(y), spread(y), is_noisy(y))
         for name, values in series.items()
         for (x, tick), y in zip(ticks.items(), values, strict=True)
         if y

@@ -103,7 +103,7 @@ def path_length(lab: Lab) -> Findings:
         [curves("Path length", "file size", "instructions", _sizes(lab), series)],
         [
             Claim(
-                "SSL makes a transaction's path 10 to 15 times as long, or more.",
+                "SSL makes a transaction's path at least 10 times as long.",
                 "TLS 1.3 over plain HTTP at 36 KB, in user space alone",
                 _growth(series),
                 least=10,
@@ -275,7 +275,7 @@ def scaling(lab: Lab) -> Findings:
 
     def doubled(series: Mapping[str, Sequence[float]], cores_needed: int) -> Value:
         values = series["TLS 1.3, 30 B"]
-        return values[1] / values[0] if web.cores() >= cores_needed else None
+        return ratio(values[1], values[0]) if web.cores() >= cores_needed else None
 
     if web.cores() < 4:
         lab.note("The client competes for the server's cores; a fair doubling needs 4 of them.")
@@ -317,7 +317,7 @@ def resumption(lab: Lab) -> Findings:
             Claim(
                 f"Fewer full handshakes shorten the response time ({name[:7]}).",
                 "A full handshake's response time over a resumed one's",
-                runs[name, False].last_byte_ms() / runs[name, True].last_byte_ms(),
+                ratio(runs[name, False].last_byte_ms(), runs[name, True].last_byte_ms()),
                 least=1.25,
             )
             for name in SECURE

@@ -1,6 +1,7 @@
 """Real HTTP transactions on loopback: nginx and our proxy as servers, and the load on them."""
 
 import os
+import resource
 import socket
 import statistics
 import subprocess
@@ -14,12 +15,14 @@ import msgspec
 
 from .. import harness
 from .lab import Failed, Lab, Missing, last_line
+from .model import Timed
 
 LOOPBACK = "127.0.0.1"
 CBC_SHA = "AES128-SHA"  # the papers' suite: TLS 1.2 with RSA key exchange
 GCM_1_2 = "AES128-GCM-SHA256"
 GCM_1_3 = "TLS_AES_128_GCM_SHA256"
 STARTING_SECONDS = 60
+TOLERATED_SHARE = 0.15  # of the CPU, for other programs
 
 NGINX_CONFIGURATION = """\
 daemon off;
@@ -59,10 +62,14 @@ class Traffic(msgspec.Struct):
     samples: list[Sample]
     cpu_seconds: float = 0
     user_share: float | None = None
+    disturbed: bool = False  # by other programs
+
+    def _wall(self, figure: float) -> float:
+        return Timed(figure, None, self.disturbed)
 
     @property
     def per_second(self) -> float:
-        return len(self.samples) / self.seconds
+        return self._wall(len(self.samples) / self.seconds)
 
     @property
     def per_cpu_second(self) -> float:
@@ -74,11 +81,11 @@ class Traffic(msgspec.Struct):
 
     @property
     def first_byte_ms(self) -> float:
-        return 1e3 * statistics.median(sample.first_byte for sample in self.samples)
+        return self._wall(1e3 * statistics.median(sample.first_byte for sample in self.samples))
 
     def last_byte_ms(self, percentile: int = 50) -> float:
         ordered = sorted(sample.last_byte for sample in self.samples)
-        return 1e3 * ordered[len(ordered) * percentile // 100]
+        return self._wall(1e3 * ordered[len(ordered) * percentile // 100])
 
 
 def _cpu_seconds(pid: int) -> float:
@@ -89,6 +96,13 @@ def _ticks(pid: int) -> tuple[int, int]:
     """In user space and in the kernel."""
     fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
     return int(fields[11]), int(fields[12])
+
+
+def _others_seconds() -> float:
+    """The machine's busy time, less that of our children who have ended."""
+    user, nice, system = map(int, Path("/proc/stat").read_text().split(maxsplit=4)[1:4])
+    ours = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return (user + nice + system) / os.sysconf("SC_CLK_TCK") - ours.ru_utime - ours.ru_stime
 
 
 @dataclass(frozen=True)
@@ -132,7 +146,7 @@ class Server:
         }
         flags = [f"--{name}={value}" for name, value in options.items() if value]
         self._require_life()
-        before = self._usage()
+        before, others = self._usage(), _others_seconds()
         done = self.lab.execute(_client(), *flags, *(["--resume"] if resume else []))
         self._require_life()
         if done.returncode != 0:
@@ -140,6 +154,8 @@ class Server:
         traffic = msgspec.json.decode(done.stdout, type=Traffic)
         cpu, user, kernel = (new - old for new, old in zip(self._usage(), before, strict=True))
         traffic.cpu_seconds = cpu
+        others = _others_seconds() - others - cpu
+        traffic.disturbed = others > TOLERATED_SHARE * cores() * traffic.seconds
         traffic.user_share = user / (user + kernel) if user else None
         if resume and not all(sample.resumed for sample in traffic.samples[clients:]):
             raise Failed(f"{suite}: the server did not resume the session")
@@ -263,4 +279,6 @@ def proxy(lab: Lab, upstream: Server, options: Sequence[str]) -> Iterator[Server
         command = [harness.program(), "proxy", "--listen", f"{LOOPBACK}:{port}", "--workers", "1"]
         command += ["--upstream", f"{LOOPBACK}:{upstream.plain_port}", *options]
         with _running(lab, command, {}, lambda: _accepts(port)) as process:
-            yield Server(lab, upstream.plain_port, port, [process, *upstream.processes])
+            server = Server(lab, upstream.plain_port, port, [process, *upstream.processes])
+            server.load(GCM_1_3, 1, clients=16, count=32)  # every key is set up on its first use
+            yield server
