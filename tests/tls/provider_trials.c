@@ -53,12 +53,14 @@ static int apply(const char *query, struct message *m, int encrypt, const uint8_
     EVP_CIPHER *cipher = EVP_CIPHER_fetch(NULL, m->cipher, query);
     EVP_CIPHER_CTX *state = EVP_CIPHER_CTX_new();
     const int gcm = strstr(m->cipher, "GCM") != NULL, tag_first = below(2);
+    const uint8_t *first_secret = below(2) ? m->secret : data;
     int total = 0, written;
-    CHECK(cipher && EVP_CipherInit_ex2(state, cipher, m->secret, data, encrypt, NULL));
+    CHECK(cipher && EVP_CipherInit_ex2(state, cipher, first_secret, data, encrypt, NULL));
     CHECK(
         EVP_CipherUpdate(state, out, &written, data, below(2) * 21)); /* undone by the next init */
     CHECK(!gcm || EVP_CIPHER_CTX_ctrl(state, EVP_CTRL_AEAD_SET_IVLEN, m->iv_len, NULL) > 0);
-    CHECK(EVP_CipherInit_ex2(state, NULL, NULL, m->iv, encrypt, NULL));
+    const uint8_t *secret = first_secret != m->secret || below(2) ? m->secret : NULL;
+    CHECK(EVP_CipherInit_ex2(state, NULL, secret, m->iv, encrypt, NULL));
     if (gcm && !encrypt && tag_first) {
         CHECK(EVP_CIPHER_CTX_ctrl(state, EVP_CTRL_AEAD_SET_TAG, 16, m->tag) > 0);
     }

@@ -238,7 +238,10 @@ static int begin(struct cipher *self, bool encrypting, cb_bytes key, cb_bytes iv
         self->iv_state = IV_READY;
     }
     if (key.data) {
-        gcm_drop_keys(&self->gcm);
+        /* Callers often give the same key with every IV, and preparing one is dear. */
+        if (CRYPTO_memcmp(secret->bytes, key.data, key.len) != 0) {
+            gcm_drop_keys(&self->gcm);
+        }
         memcpy(secret->bytes, key.data, key.len);
         secret->is_set = true;
         self->iv_state = self->iv_state == IV_IN_USE ? IV_SPENT : self->iv_state;
