@@ -1,18 +1,24 @@
 #!/bin/sh
-# Starts the command after which this file is named, in the Python environment of `make setup`.
+# Starts the command after which this file is named, in the Python environment beside it. A wheel
+# has none there, and its `cipherbed` names the interpreter in CIPHERBED_PYTHON.
 here=$(dirname -- "$(readlink -f -- "$0")")
 command=$(basename -- "$0")
 
-if [ ! -x "$here/venv/bin/python" ]; then
-    echo "cipherbed $command: the Python environment is missing. Fix: run 'make setup'" >&2
-    exit 2
-fi
-
-export CIPHERBED_PROGRAM="$here/../../bin/cipherbed"
-
-# -I keeps the user's directory and PYTHON* variables out of the import path.
-exec "$here/venv/bin/python" -I -X "pycache_prefix=$here/venv/pycache" -c '
+start='
 import runpy, sys
 sys.path.insert(0, sys.argv.pop(1))
 runpy.run_module("cipherbed_report", run_name="__main__")
-' "$here/python" "$command" "$@"
+'
+export CIPHERBED_PROGRAM="$here/../../bin/cipherbed"
+
+if [ -x "$here/venv/bin/python" ]; then
+    # -I keeps the user's directory and PYTHON* variables out of the import path.
+    exec "$here/venv/bin/python" -I -X "pycache_prefix=$here/venv/pycache" -c "$start" \
+        "$here/python" "$command" "$@"
+elif [ -n "${CIPHERBED_PYTHON:-}" ]; then
+    # -P keeps out only the directory, since pip may have installed with --user or --target.
+    exec "$CIPHERBED_PYTHON" -P -c "$start" "$here/python" "$command" "$@"
+fi
+
+echo "cipherbed $command: the Python environment is missing. Fix: run 'make setup'" >&2
+exit 2
