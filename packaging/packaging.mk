@@ -3,7 +3,7 @@
 MYPY_PATHS += packaging/installer packaging/hatch_hooks.py packaging/wheel/start.py
 WHEEL_BUILDER := $(shell grep -o 'hatchling==[0-9.]*' pyproject.toml)
 PIP_TEST += $(WHEEL_BUILDER)
-APT_TEST += groff-base pkgconf
+APT_TEST += groff-base openssl pkgconf
 
 PREFIX ?= /usr/local
 WHEEL_DIR ?= $(BUILD)/dist

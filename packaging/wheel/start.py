@@ -15,7 +15,7 @@ HOME = Path(__file__).resolve().parent
 def become(name: str, arguments: list[str]) -> NoReturn:
     for ignored_by_python in (signal.SIGPIPE, signal.SIGXFSZ):
         signal.signal(ignored_by_python, signal.SIG_DFL)
-    program = HOME / "bin" / name
+    program = str(HOME / "bin" / name)
     os.execve(program, [program, *arguments], {**os.environ, "CIPHERBED_PYTHON": sys.executable})
 
 

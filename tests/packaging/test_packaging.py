@@ -64,6 +64,12 @@ def assert_example_builds(prefix, cwd):
     run(prefix / "bin/cipherbed", "check", "--backend", "./mine.so", "--op", "ghash", cwd=cwd)
 
 
+def assert_provider_loads(prefix):
+    chosen = ["-provider-path", prefix / "lib/ossl-modules", "-provider", "cipherbed"]
+    listed = run("openssl", "list", "-cipher-algorithms", *chosen, cwd="/").stdout
+    assert re.search("AES-128-GCM.*@ cipherbed", listed, re.IGNORECASE)
+
+
 def assert_manual_is_whole(prefix):
     page = run("groff", "-man", "-ww", "-Tascii", "-P-cbou", "man1/cipherbed.1",
                cwd=prefix / "share/man")  # fmt: skip
@@ -111,6 +117,7 @@ def test_an_installation_stands_alone_and_is_removed_whole(tmp_path):
 
     assert_works_like_the_build(prefix / "bin/cipherbed", tmp_path)
     assert_example_builds(prefix, tmp_path)
+    assert_provider_loads(prefix)
     assert_manual_is_whole(prefix)
     assert_completes(prefix)
 
@@ -141,6 +148,7 @@ def test_the_wheel_works_where_pip_puts_it(tmp_path):
 
     assert_works_like_the_build(program, tmp_path)
     assert_example_builds(site / "cipherbed", tmp_path)
+    assert_provider_loads(site / "cipherbed")
     assert (venv / "share/man/man1/cipherbed.1").exists()
     for command in commands():
         run(program, command, "--help", cwd=tmp_path)
