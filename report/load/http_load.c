@@ -65,9 +65,9 @@ static const char *fetch(const struct load *load, int connection, SSL *tls, stru
     }
     long held = 0, body = -1;
     for (;;) {
-        const size_t room = sizeof buffer - 1 - (size_t)held;
-        const long got =
-            tls ? SSL_read(tls, buffer + held, (int)room) : read(connection, buffer + held, room);
+        const long room = (long)sizeof buffer - held;
+        const long got = tls ? SSL_read(tls, buffer + held, (int)room)
+                             : read(connection, buffer + held, (size_t)room);
         if (got <= 0) {
             return body == load->bytes ? NULL : "the response has the wrong length";
         }
@@ -80,8 +80,7 @@ static const char *fetch(const struct load *load, int connection, SSL *tls, stru
             sample->first_byte = sample->last_byte;
         }
         held += got;
-        buffer[held] = '\0';
-        const char *end = strstr(buffer, "\r\n\r\n");
+        const char *end = memmem(buffer, (size_t)held, "\r\n\r\n", 4);
         if (end && strncmp(buffer, "HTTP/1.1 200 ", 13) != 0) {
             return "the status is not 200";
         }

@@ -9,6 +9,7 @@ import pytest
 from cipherbed_report.studies import callgrind
 from cipherbed_report.studies.catalogue import STUDIES
 from cipherbed_report.studies.model import Claim
+from support.library import ROOT
 
 
 def test_it_lists_the_studies(plain):
@@ -37,13 +38,14 @@ def test_bad_usage_is_refused_before_any_work(plain, tmp_path):
 def moved(plain, tmp_path):
     """The command line in another place, with `ref` and `cell` as its only backends."""
     home = tmp_path / "moved"
-    for name in ("bin/cipherbed", "bin/cipherbed-worker", "libexec/cipherbed/study"):
+    copies = ["bin/cipherbed", "bin/cipherbed-worker", "libexec/cipherbed/study"]
+    copies += ["lib/libcipherbed.so.1", "lib/cipherbed/ref.so", "lib/cipherbed/cell.so"]
+    for name in copies:
         (home / name).parent.mkdir(parents=True, exist_ok=True)
         shutil.copy(plain.build / name, home / name)
-    (home / "lib/cipherbed").mkdir(parents=True)
-    links = ["lib/libcipherbed.so.1", "lib/cipherbed/ref.so", "lib/cipherbed/cell.so"]
-    for name in [*links, "libexec/cipherbed/venv", "libexec/cipherbed/python"]:
-        (home / name).symlink_to((plain.build / name).resolve())
+    libexec = home / "libexec/cipherbed"
+    (libexec / "venv").symlink_to((plain.build / "libexec/cipherbed/venv").resolve())
+    shutil.copytree(ROOT / "report/cipherbed_report", libexec / "python/cipherbed_report")
     return type(plain)(home)
 
 

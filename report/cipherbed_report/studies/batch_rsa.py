@@ -225,7 +225,7 @@ STUDY = Study(
             "Our proxy deals k certificates out to its connections and signs any b at once, in "
             "front of nginx, whose time is included. Clients no longer use RSA key exchange, so "
             "this is TLS 1.3 with RSA-2048: X25519, blinding and the check of each signature are "
-            "work that batching cannot share.",
+            "work that batching cannot share. Even unbatched, waiting jobs share vector lanes.",
             handshakes,
         ),
     ],

@@ -58,6 +58,8 @@ class Bench(NamedTuple):
 
 def _bench(lab: Lab) -> Bench:
     device, is_gpu = gpu_proxy.device(lab)
+    doubt = "" if is_gpu else " These are not a GPU's figures."
+    lab.note(f"The device is {lab.backend(device).facts.get('device')}, through {device}.{doubt}")
     batches = [1, 4, 16, 64, 256, 1024, 4096] if is_gpu else [1, 4, 16, 64]
     return Bench(lab.first(), device, is_gpu, lab.pick(batches, [1, 4]))
 
@@ -100,7 +102,7 @@ def rsa(lab: Lab) -> Findings:
                 "At its peak, a GPU does the RSA-1024 work of 22.6 CPU cores.",
                 "A GPU's peak over one core's",
                 on.on_gpu(leads[1024]),
-                least=20,
+                least=20.3,
             ),
             Claim(
                 "For a lone job, a GPU is an order of magnitude slower than a core.",
@@ -123,7 +125,7 @@ def kernels(lab: Lab) -> Findings:
     issued = count("warp_instructions", 1)
     columns = [
         Column("counted", "Warp instructions a job", issued),
-        Column("counted", "Warp instructions until one job is done", _chains(lab, specs, op)),
+        Column("counted", "Warp instructions for a lone job", _lone_job(lab, specs, op)),
         Column("counted", "Lanes in use, %", count("lane_use", 100)),
         Column("counted", "Divergent branches a job", count("divergent_branches", 1)),
         Column("counted", "Bank conflicts a job", count("bank_conflicts", 1)),
@@ -142,7 +144,7 @@ def kernels(lab: Lab) -> Findings:
     )
 
 
-def _chains(lab: Lab, specs: Sequence[str], op: str) -> list[Value]:
+def _lone_job(lab: Lab, specs: Sequence[str], op: str) -> list[Value]:
     rows = lab.bench(specs, [op], [1], keys=1)
     return [rows.counter("warp_instructions", spec, op) for spec in specs]
 
@@ -363,7 +365,7 @@ STUDY = Study(
             "--op rsa-1024-private --batch 1,64",
         ),
         Exercise(
-            "How many jobs does each kernel need to fill a warp? Watch lane_use.",
+            "How many jobs does each kernel need to fill a warp? Watch warp_instructions.",
             "cipherbed bench --backend cuda-sim:rsa=serial,cuda-sim:rsa=spread "
             "--op rsa-512-private --batch 1,4,16",
         ),

@@ -22,11 +22,7 @@ class Runs(NamedTuple):
 def device(lab: Lab) -> tuple[str, bool]:
     """The backend for the best device, and whether that is more than the CPU again."""
     spec = lab.first(["cuda", "opencl"])
-    name = lab.backend(spec).facts.get("device", "")
-    is_gpu = "(a CPU)" not in name
-    doubt = "" if is_gpu else " Its figures say nothing about a GPU's."
-    lab.note(f"The device is {name}, through {spec}.{doubt}")
-    return spec, is_gpu
+    return spec, "(a CPU)" not in lab.backend(spec).facts.get("device", "")
 
 
 def _offloader(lab: Lab) -> str | None:
@@ -143,7 +139,7 @@ def transfers(lab: Lab) -> Findings:
                 "For large files, copying makes the proxy the slower.",
                 "nginx over the proxy, for the largest file",
                 rates[NGINX][-1] / rates[ON_CPU][-1],
-                least=1,
+                least=1.05,
             )
         ],
     )
