@@ -161,17 +161,18 @@ static void invert_pair(fiat_limb *a, fiat_limb *b, const struct fiat_modulus *m
 /* Batched division also pairs the lanes that have the same modulus. */
 static void invert_divisors(struct fiat_forest *forest) {
     const struct fiat_ring *ring = forest->ring;
+    const size_t lanes = ring->used_lanes < FIAT_MAX_LANES ? ring->used_lanes : FIAT_MAX_LANES;
     bool paired[FIAT_MAX_LANES] = {0};
-    for (size_t lane = 0; lane < ring->used_lanes; lane++) {
-        const struct fiat_modulus *m = ring->moduli[lane];
-        size_t partner = lane + 1;
-        while (partner < ring->used_lanes && ring->moduli[partner] != m) {
-            partner++;
-        }
+    for (size_t lane = 0; lane < lanes; lane++) {
         if (paired[lane]) {
             continue;
         }
-        if (partner < ring->used_lanes && forest->improvements.batched_division) {
+        const struct fiat_modulus *m = ring->moduli[lane];
+        size_t partner = lane + 1;
+        while (partner < lanes && ring->moduli[partner] != m) {
+            partner++;
+        }
+        if (partner < lanes && forest->improvements.batched_division) {
             invert_pair(forest->divisors[lane], forest->divisors[partner], m);
             paired[partner] = true;
         } else {

@@ -51,8 +51,10 @@ static void parse_certificates(struct terms *terms, const char *data, size_t len
         }
         must(X509_add_cert(terms->chain, next, X509_ADD_FLAG_UP_REF | X509_ADD_FLAG_NO_SS));
     }
-    if (!terms->ca && (terms->ca = d2i_X509(NULL, &der, (long)len))) {
-        must(X509_add_cert(terms->chain, terms->ca, X509_ADD_FLAG_UP_REF | X509_ADD_FLAG_NO_SS));
+    if (!terms->ca) {
+        terms->ca = d2i_X509(NULL, &der, (long)len);
+        must(!terms->ca ||
+             X509_add_cert(terms->chain, terms->ca, X509_ADD_FLAG_UP_REF | X509_ADD_FLAG_NO_SS));
     }
     BIO_free(pem);
 }
