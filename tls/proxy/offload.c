@@ -60,13 +60,14 @@ bool offload_open(struct offload *offload, const struct settings *settings) {
 
     cb_error error = {"cannot load OpenSSL's default provider", ""};
     offload->library = OSSL_LIB_CTX_new();
-    if (!offload->library ||
-        !(offload->default_provider = OSSL_PROVIDER_load(offload->library, "default")) ||
-        !EVP_set_default_properties(offload->library, CB_PROVIDER_QUERY) ||
-        !(offload->provider = cb_provider_load(offload->library, &chosen, &error))) {
-        return refuse(&error);
+    if (offload->library) {
+        offload->default_provider = OSSL_PROVIDER_load(offload->library, "default");
     }
-    return true;
+    if (offload->default_provider &&
+        EVP_set_default_properties(offload->library, CB_PROVIDER_QUERY)) {
+        offload->provider = cb_provider_load(offload->library, &chosen, &error);
+    }
+    return offload->provider || refuse(&error);
 }
 
 void offload_close(struct offload *offload) {

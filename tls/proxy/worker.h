@@ -13,7 +13,7 @@
 #include "tls/proxy/wire.h"
 
 /* The most that is read at once, and so about the most that waits for a slow reader. */
-#define CHUNK_BYTES ((size_t)128 << 10)
+#define CHUNK_BYTES ((size_t)64 << 10)
 
 enum order { ORDER_SERVE, ORDER_DRAIN, ORDER_STOP };
 

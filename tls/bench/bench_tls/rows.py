@@ -184,19 +184,17 @@ def soak(plan: Plan) -> Row:
     """Growth counts from the end of an extra first round, which fills the allocator's pools."""
     rounds = 10
     count = plan.soak_handshakes // rounds
-    load = f"--clients 64 --connections {count} --seconds 120 --abort-every 10"
-    load += " --upload 1K --download 4K"
+    load = "--clients 64 --seconds 120 --abort-every 10 --upload 1K --download 4K"
     turns: tuple[list[Turn], list[Turn]] = [], []
     with plan.contest() as servers:
         for server in servers:
-            plan.testbed.load(server, load)
+            plan.testbed.load(server, f"{load} --connections {max(count, 4000)}")
         before = [server.memory() for server in servers]
         for _ in range(rounds):
             for server, taken in zip(servers, turns, strict=True):
-                taken.append(plan.testbed.load(server, load))
+                taken.append(plan.testbed.load(server, f"{load} --connections {count}"))
         growth = [server.memory() - start for server, start in zip(servers, before, strict=True)]
         proven_counters(servers[0])
-        closed_in_batch = servers[0].counters()["closed_in_batch"]
     if any(turn.completed + turn.aborted != count for turn in turns[0] + turns[1]):
         raise BenchError("a round ran out of time")
     return Row(
@@ -207,7 +205,6 @@ def soak(plan: Plan) -> Row:
         "none (256 KiB of slack)",
         growth[0] <= SETTLED_BYTES,
         latencies(*turns),
-        [f"{closed_in_batch:,} were reset while paused in a batch"],
     )
 
 

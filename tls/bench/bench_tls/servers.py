@@ -17,7 +17,7 @@ from typing import Any
 START_SECONDS = 60
 MAX_CONNECTIONS = 5200
 
-# One thread, plain TCP relaying, no logs, no sessions, and buffers as large as the proxy's.
+# One thread, plain TCP relaying, no logs, no sessions, and large buffers.
 HAPROXY_CONFIG = """\
 global
     nbthread 1
