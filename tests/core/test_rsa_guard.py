@@ -26,13 +26,13 @@ def test_guards_never_change_a_result(ref, bits, flags):
 
 @pytest.mark.parametrize("flags", ALL_FLAGS)
 def test_blinding_gives_the_backend_a_new_number_every_time(spy, flags):
-    for count in 70, 2:  # enough to outlast one random factor; then the same key made afresh
+    for count in 300, 2:  # enough to outlast one random factor; then the same key made afresh
         assert spy.run(OP, [JOB] * count, flags) == [oracle.expected(OP, JOB)] * count
     seen = set(spy.script.inputs)
     if flags & RSA_NO_BLINDING:
         assert seen == {JOB.data}
     else:
-        assert len(seen - {JOB.data}) == 72
+        assert len(seen - {JOB.data}) == 302
         assert all(int.from_bytes(number) < KEY.n for number in seen)
 
 
