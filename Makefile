@@ -9,6 +9,9 @@ include mk/rules.mk mk/setup.mk mk/lint.mk
 .PHONY: all report test help clean distclean
 RESULTS ?= results/local
 
+# bench counts one core's cycles, so OpenCL on a CPU must not spread over the others.
+report: export POCL_MAX_PTHREAD_COUNT ?= 1
+
 # Set-up changes what can be built, so the build is a second make that looks afresh.
 all: setup ## install what is missing, then build
 	+@$(MAKE) --keep-going compile

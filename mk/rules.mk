@@ -4,6 +4,7 @@
 #   PROGRAMS            NAME gives $(BUILD)/bin/NAME
 #   TEST_PROGRAMS       NAME gives $(BUILD)/tests/NAME
 #   TEST_PLUGINS        NAME gives $(BUILD)/tests/NAME.so
+#   MODULES             NAME is linked by the folder's own rule, and compiled and linted by these
 #   TARGETS             any other file that `make` should build; TEST_TARGETS for `make test`
 #   GENERATED           generated headers, which must exist before anything is compiled
 #
@@ -29,7 +30,7 @@ BUILT_BACKENDS := $(call buildable,$(BACKENDS))
 BUILT_PROGRAMS := $(call buildable,$(PROGRAMS))
 BUILT_TEST_PROGRAMS := $(call buildable,$(TEST_PROGRAMS))
 BUILT_TEST_PLUGINS := $(call buildable,$(TEST_PLUGINS))
-ALL_SOURCES := $(sort $(foreach name,library $(BUILT_BACKENDS) $(BUILT_PROGRAMS) \
+ALL_SOURCES := $(sort $(foreach name,library $(call buildable,$(MODULES)) $(BUILT_BACKENDS) $(BUILT_PROGRAMS) \
     $(BUILT_TEST_PROGRAMS) $(BUILT_TEST_PLUGINS),$($(name)_SOURCES)))
 
 .PHONY: compile backends test-programs FORCE $(BACKENDS:%=backend-%)

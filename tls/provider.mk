@@ -1,6 +1,7 @@
 # The OpenSSL provider.
 
 PROVIDER := $(BUILD)/lib/ossl-modules/cipherbed.so
+MODULES += provider
 provider_SOURCES := $(wildcard tls/provider/*.c)
 provider_LIBS = $(USE_LIBRARY) -lcrypto -ljansson -pthread
 provider_MISSING = $(cipherbed_MISSING)
@@ -13,4 +14,3 @@ TARGETS += $(if $(provider_MISSING),,$(PROVIDER))
 # Never unloaded, since it leaves handlers for fork and exit.
 $(PROVIDER): $(call objects,$(provider_SOURCES)) $(LIBRARY)
 	$(call step,LINK,$@) $(call link,provider) $(SHARED) -Wl,-soname,$(@F),-z,nodelete
--include $(patsubst %.o,%.d,$(call objects,$(provider_SOURCES)))

@@ -8,6 +8,7 @@
 
 typedef struct ipp_instance {
     bool multi_buffer;
+    bool runs_small_moduli;
     char library[96];
     char code_path[8];
     cb_capability capabilities[CAPABILITY_COUNT];
@@ -44,9 +45,19 @@ static IppStatus fill_key(const ipp_instance *self, ipp_key *key, cb_op op,
     return self->multi_buffer && is_rsa(op) ? ipp_prepare_lane(key, op, material) : ippStsNoErr;
 }
 
+/* IPP's multiplication of 4 to 8 words gives wrong products for some operands with long carries. */
+static bool meets_carry_fault(cb_op op) {
+    return is_public_key(op) && CB_OP_ALGORITHM(op) != CB_RSA_PRIVATE && CB_OP_BITS(op) > 192 &&
+           CB_OP_BITS(op) <= 512;
+}
+
 static cb_status prepare_key(void *instance, cb_op op, const cb_key_material *material,
                              void **prepared, cb_error *error) {
     const char *objection = is_public_key(op) ? ipp_objection(op, material) : NULL;
+    if (!objection && meets_carry_fault(op) &&
+        !((const ipp_instance *)instance)->runs_small_moduli) {
+        objection = "IPP gives wrong answers for some inputs with a modulus of 193 to 512 bits";
+    }
     if (objection) {
         return cb_fail(error, CB_UNSUPPORTED, "%s", objection);
     }
@@ -122,6 +133,11 @@ static cb_status open_ipp(const cb_option *options, uint64_t option_count, cb_in
     if (!automatic && strcmp(rsa, "single") != 0) {
         return cb_fail(error, CB_BAD_ARGUMENT, "rsa must be auto or single, not '%s'", rsa);
     }
+    const char *small = cb_option_value(options, option_count, "small-moduli", "decline");
+    if (strcmp(small, "decline") != 0 && strcmp(small, "run") != 0) {
+        return cb_fail(error, CB_BAD_ARGUMENT, "small-moduli must be decline or run, not '%s'",
+                       small);
+    }
     if (!__builtin_cpu_supports("sse4.2")) {
         return cb_unavailable(error, "Intel IPP needs a CPU with SSE4.2", "use a newer CPU");
     }
@@ -130,6 +146,7 @@ static cb_status open_ipp(const cb_option *options, uint64_t option_count, cb_in
         return cb_fail(error, CB_NO_MEMORY, "no memory for the ipp backend");
     }
     self->multi_buffer = automatic && ipp_multi_buffer_applies();
+    self->runs_small_moduli = strcmp(small, "run") == 0;
     list_capabilities(self);
     list_facts(self);
     info->capabilities = self->capabilities;
@@ -141,6 +158,7 @@ static cb_status open_ipp(const cb_option *options, uint64_t option_count, cb_in
 }
 
 static const cb_option_help option_help[] = {
+    {"small-moduli", "decline|run", "the sizes at which IPP has a known fault (default: decline)"},
     {"rsa", "auto|single", "auto runs eight jobs at once on a CPU with IFMA (default: auto)"},
 };
 

@@ -289,3 +289,13 @@ def test_ipp_does_not_use_lanes_that_fail_their_trial(stand_in, rng, monkeypatch
     op = "rsa-1024-private"
     with Backend(stand_in) as backend:
         assert assert_right(backend, op, rsa_jobs(rng, op, 8)) == {"multi_buffer_jobs": 0}
+
+
+def test_ipp_declines_the_sizes_of_its_known_fault_unless_asked(plain):
+    arguments = ("--op", "modexp-512", "--modulus", "ff" * 64, "--exponent", "3")
+    declined = plain("run", "--backend", "ipp", *arguments, input=b"\2")
+    if "unavailable" in declined.stderr:
+        pytest.skip(declined.stderr)
+    assert declined.returncode == 2 and "193 to 512 bits" in declined.stderr
+    done = plain("run", "--backend", "ipp:small-moduli=run", *arguments, input=b"\2")
+    assert done.stdout == (8).to_bytes(64)
