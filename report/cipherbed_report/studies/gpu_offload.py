@@ -365,7 +365,7 @@ STUDY = Study(
             "--op rsa-1024-private --batch 1,64",
         ),
         Exercise(
-            "How many jobs does each kernel need to fill a warp? Watch warp_instructions.",
+            "How many jobs does each kernel need to fill a warp? Watch lane_use.",
             "cipherbed bench --backend cuda-sim:rsa=serial,cuda-sim:rsa=spread "
             "--op rsa-512-private --batch 1,4,16",
         ),
