@@ -135,8 +135,9 @@ def crossovers(run: Run) -> list[Crossover]:
     return [each for each in found if each]
 
 
-def _weight(outcome: Contest) -> tuple[bool, Workload]:
-    return outcome.runner_up is not None, outcome.winner.workload
+def _weight(outcome: Contest) -> tuple[bool, bool, Workload]:
+    load = outcome.winner.workload
+    return outcome.runner_up is not None, not load.exponents, load
 
 
 def rankings(run: Run) -> list[Ranking]:

@@ -70,6 +70,7 @@ class Workload(NamedTuple):
     batch: int
     threads: int
     keys: int
+    exponents: int  # that share each RSA modulus; 0 for ordinary keys
 
 
 class Benchmark(Struct, kw_only=True):
@@ -80,10 +81,12 @@ class Benchmark(Struct, kw_only=True):
     batch: Positive
     threads: Positive
     keys: Count = 0
+    exponents_per_modulus: Count = 0
 
     @property
     def workload(self) -> Workload:
-        return Workload(self.size, self.mix, self.batch, self.threads, self.keys)
+        shape = self.size, self.mix, self.batch, self.threads, self.keys
+        return Workload(*shape, self.exponents_per_modulus)
 
 
 class Measurement(Benchmark, kw_only=True):

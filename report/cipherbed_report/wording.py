@@ -81,6 +81,8 @@ def op_order(op: str) -> tuple[bool, str, str]:
 def message(op: str, load: Workload) -> str:
     if load.mix:
         return f"{load.mix} (mean {size(load.size)})"
+    if load.exponents:
+        return f"{load.exponents} exponents a modulus"
     return "" if is_public_key(op) else size(load.size)
 
 
