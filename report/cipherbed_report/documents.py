@@ -41,9 +41,9 @@ METHOD = {
 }
 
 
-def _render(name: str, finalize: Callable[[object], object], **context: object) -> str:
+def render(name: str, finalize: Callable[[object], object], **context: object) -> str:
     environment = jinja2.Environment(
-        loader=jinja2.FunctionLoader(_asset),
+        loader=jinja2.FunctionLoader(asset),
         autoescape=jinja2.select_autoescape(["html.jinja"]),
         undefined=jinja2.StrictUndefined,
         finalize=finalize,
@@ -58,7 +58,7 @@ def _render(name: str, finalize: Callable[[object], object], **context: object) 
     return environment.get_template(name).render(context)
 
 
-def _asset(name: str) -> str:
+def asset(name: str) -> str:
     return (TEMPLATES / name).read_text(encoding="utf-8")
 
 
@@ -71,20 +71,20 @@ def _markdown_text(value: object) -> str:
 
 
 def markdown(runs: Sequence[Run]) -> str:
-    return _render("report.md.jinja", _markdown_text, runs=runs, conformance=_conformance(runs))
+    return render("report.md.jinja", _markdown_text, runs=runs, conformance=_conformance(runs))
 
 
-def _html_text(value: object) -> object:
+def html_text(value: object) -> object:
     return wording.one_line(value) if type(value) is str else value
 
 
-def _script_data(value: object) -> Markup:
+def script_data(value: object) -> Markup:
     """JSON that cannot end its script element."""
     text = json.dumps(msgspec.to_builtins(value), separators=(",", ":"))
     return Markup(text.replace("<", "\\u003c"))
 
 
-def _script_hash(script: str) -> str:
+def script_hash(script: str) -> str:
     return f"'sha256-{base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()}'"
 
 
@@ -98,13 +98,13 @@ def html(runs: Sequence[Run]) -> str:
     ops = list(dict.fromkeys(row.op for row in rows))
     galleries = [charts.galleries(run) for run in runs]
 
-    scripts = [_asset("page.js")]
+    scripts = [asset("page.js")]
     if any(galleries):
         plotly = resources.files("plotly") / "package_data" / "plotly.min.js"
-        scripts[:0] = [plotly.read_text(encoding="utf-8"), _asset("charts.js")]
-    return _render(
+        scripts[:0] = [plotly.read_text(encoding="utf-8"), asset("charts.js")]
+    return render(
         "report.html.jinja",
-        _html_text,
+        html_text,
         runs=runs,
         conformance=_conformance(runs),
         galleries=galleries,
@@ -112,8 +112,8 @@ def html(runs: Sequence[Run]) -> str:
         active=active,
         backend_ids={name: index for index, name in enumerate(colours)},
         op_ids={name: index for index, name in enumerate(ops)},
-        script_data=_script_data,
-        style=Markup(_asset("page.css")),
+        script_data=script_data,
+        style=Markup(asset("page.css")),
         scripts=[Markup(script) for script in scripts],
-        script_hashes=" ".join(map(_script_hash, scripts)),
+        script_hashes=" ".join(map(script_hash, scripts)),
     )

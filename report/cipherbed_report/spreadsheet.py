@@ -19,7 +19,7 @@ COLUMNS = (
 )  # fmt: skip
 
 
-def _cell(value: object) -> object:
+def cell(value: object) -> object:
     if isinstance(value, float) and value.is_integer() and abs(value) < 2**53:
         return int(value)
     if not isinstance(value, str):
@@ -61,9 +61,9 @@ def render(runs: Sequence[Run]) -> str:
     text = io.StringIO()
     # Quoting all text keeps it whole where a spreadsheet also splits at semicolons.
     writer = csv.writer(text, quoting=csv.QUOTE_NONNUMERIC)
-    writer.writerow(map(_cell, columns))
+    writer.writerow(map(cell, columns))
     for run in runs:
         for record in _records(run):
             record["machine"] = run.label
-            writer.writerow(_cell(record.get(column)) for column in columns)
+            writer.writerow(cell(record.get(column)) for column in columns)
     return text.getvalue()

@@ -94,7 +94,7 @@ def as_csv(run: Run) -> str:
                     place = (outcome.experiment.name, table.title, label, column.title)
                     doubt = (spread(value), "noisy" if is_noisy(value) else "")
                     cells = (*place, column.source, float(value), *doubt)
-                    writer.writerow(map(spreadsheet._cell, cells))
+                    writer.writerow(map(spreadsheet.cell, cells))
     return text.getvalue()
 
 
@@ -111,21 +111,21 @@ def as_html(run: Run) -> str:
     scripts = []
     if colours:
         plotly = resources.files("plotly") / "package_data" / "plotly.min.js"
-        scripts = [plotly.read_text(encoding="utf-8"), documents._asset("charts.js")]
-    styles = (documents._asset(name) for name in ("page.css", f"{TEMPLATES}/study.css"))
-    return documents._render(
+        scripts = [plotly.read_text(encoding="utf-8"), documents.asset("charts.js")]
+    styles = (documents.asset(name) for name in ("page.css", f"{TEMPLATES}/study.css"))
+    return documents.render(
         f"{TEMPLATES}/study.html.jinja",
-        documents._html_text,
+        documents.html_text,
         run=run,
         study=run.study,
         sources=SOURCES,
         colours=colours,
         spell=_spell,
         is_noisy=is_noisy,
-        script_data=documents._script_data,
+        script_data=documents.script_data,
         style=Markup("".join(styles)),
         scripts=[Markup(script) for script in scripts],
-        script_hashes=" ".join(map(documents._script_hash, scripts)) or "'none'",
+        script_hashes=" ".join(map(documents.script_hash, scripts)) or "'none'",
     )
 
 
