@@ -5,6 +5,7 @@ import os
 import platform
 import subprocess
 import sys
+import time
 from collections import Counter
 from pathlib import Path
 
@@ -39,6 +40,15 @@ def test_hellos_that_arrive_together_are_one_batch(cipherbed, pki, upstream, ver
     with Proxy(cipherbed, pki, upstream.echo().address) as proxy:
         assert all(client.echoes() for client in proxy.burst(12, strict_context(pki, version)))
         assert proxy.counters()["provider"]["rsa_batch_sizes"] == {"1": 1, "12": 1}
+
+
+def test_batching_goes_on_after_a_rest_has_freed_the_async_jobs(cipherbed, pki, upstream):
+    with Proxy(cipherbed, pki, upstream.echo().address) as proxy:
+        assert all(client.echoes() for client in proxy.burst(5))
+        proxy.settled(5)
+        time.sleep(1.3)
+        assert all(client.echoes() for client in proxy.burst(5))
+        assert proxy.counters()["provider"]["rsa_batch_sizes"]["5"] == 2
 
 
 def test_a_device_gets_the_crowd_and_the_cpu_the_lone_client(cipherbed, pki, upstream):

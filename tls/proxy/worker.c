@@ -1,11 +1,14 @@
 #include "tls/proxy/worker.h"
 
+#include <malloc.h>
 #include <openssl/async.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "harness/util/terminal.h"
 #include "tls/proxy/connection.h"
+
+#define REST_MS 1000
 
 static void on_client(uv_stream_t *listener, int status) {
     struct worker *worker = listener->data;
@@ -22,7 +25,21 @@ static void end_if_drained(struct worker *worker) {
     }
 }
 
+/* The pool of async jobs and the heap would otherwise stay as large as the largest burst. */
+static void return_memory(uv_timer_t *rest) {
+    const struct worker *worker = rest->data;
+    if (LIST_EMPTY(&worker->connections)) {
+        ASYNC_cleanup_thread();
+#ifdef __GLIBC__
+        (void)malloc_trim(0);
+#endif
+    }
+}
+
 void worker_connection_ended(struct worker *worker) {
+    if (LIST_EMPTY(&worker->connections)) {
+        (void)uv_timer_start(&worker->rest, return_memory, REST_MS, 0);
+    }
     atomic_fetch_sub(&worker->proxy->open_connections, 1);
     end_if_drained(worker);
 }
@@ -67,9 +84,10 @@ static void run(void *argument) {
 }
 
 static int prepare_loop(struct worker *worker, int listening_socket) {
-    worker->wake.data = worker->listener.data = worker;
+    worker->wake.data = worker->rest.data = worker->listener.data = worker;
     int error = batch_init(&worker->batch, &worker->loop);
     error = error ? error : uv_async_init(&worker->loop, &worker->wake, on_order);
+    error = error ? error : uv_timer_init(&worker->loop, &worker->rest);
     error = error ? error : uv_tcp_init(&worker->loop, &worker->listener);
     error = error ? error : uv_tcp_open(&worker->listener, listening_socket);
     return error ? error : uv_listen((uv_stream_t *)&worker->listener, SOMAXCONN, on_client);

@@ -41,6 +41,7 @@ struct worker {
     uv_loop_t loop;
     uv_tcp_t listener;
     uv_async_t wake;
+    uv_timer_t rest; /* runs from the end of the last connection */
     struct batch batch;
     LIST_HEAD(, connection) connections;
     size_t next_certificate;

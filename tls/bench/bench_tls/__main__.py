@@ -4,6 +4,7 @@ The exit status is 0 if every target was met, 1 if one was missed, and 2 if a ro
 """
 
 import argparse
+import signal
 import sys
 import tempfile
 from collections.abc import Sequence
@@ -83,6 +84,7 @@ def measure(plan: Plan, names: Sequence[str]) -> int:
 
 def main() -> int:
     arguments = parse_arguments()
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # stops the servers
     rounds, open_connections, soak = (3, 500, 5000) if arguments.quick else (15, 5000, 100_000)
     with tempfile.TemporaryDirectory(prefix="bench-tls-") as folder:
         testbed = Testbed(arguments.build.resolve(), Path(folder))

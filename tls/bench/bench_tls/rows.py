@@ -2,6 +2,7 @@
 
 import json
 import math
+import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -180,20 +181,26 @@ def open_connections(plan: Plan) -> Row:
     )
 
 
+def memory_at_rest(servers: Sequence[Server]) -> list[int]:
+    """The proxy returns a burst's memory after a second without connections."""
+    time.sleep(2)
+    return [server.memory() for server in servers]
+
+
 def soak(plan: Plan) -> Row:
-    """Growth counts from the end of an extra first round, which fills the allocator's pools."""
+    """Growth counts from the end of an extra first round, which makes the caches."""
     rounds = 10
     count = plan.soak_handshakes // rounds
     load = "--clients 64 --seconds 120 --abort-every 10 --upload 1K --download 4K"
     turns: tuple[list[Turn], list[Turn]] = [], []
     with plan.contest() as servers:
         for server in servers:
-            plan.testbed.load(server, f"{load} --connections {max(count, 4000)}")
-        before = [server.memory() for server in servers]
+            plan.testbed.load(server, f"{load} --connections {count}")
+        before = memory_at_rest(servers)
         for _ in range(rounds):
             for server, taken in zip(servers, turns, strict=True):
                 taken.append(plan.testbed.load(server, f"{load} --connections {count}"))
-        growth = [server.memory() - start for server, start in zip(servers, before, strict=True)]
+        growth = [end - start for end, start in zip(memory_at_rest(servers), before, strict=True)]
         proven_counters(servers[0])
     if any(turn.completed + turn.aborted != count for turn in turns[0] + turns[1]):
         raise BenchError("a round ran out of time")
