@@ -35,7 +35,8 @@ def rng():
 
 def peer(spec):
     try:
-        return Backend(spec)
+        # No operand here is of the rare kind that meets IPP's fault.
+        return Backend(f"{spec}:small-moduli=run" if spec.split(":")[0] == "ipp" else spec)
     except CipherbedError as error:
         if error.status != Status.UNAVAILABLE:
             raise

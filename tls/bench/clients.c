@@ -191,7 +191,7 @@ static void start(struct run *run) {
     must(setsockopt(client->fd, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int)), "setsockopt");
     const struct sockaddr_in address = loopback_address(load->port);
     const int connected = connect(client->fd, (const struct sockaddr *)&address, sizeof address);
-    must(errno == EINPROGRESS ? 0 : connected, "connect");
+    must(connected < 0 && errno == EINPROGRESS ? 0 : connected, "connect");
     struct epoll_event event = {EPOLLIN | EPOLLOUT | EPOLLET, {.ptr = client}};
     must(epoll_ctl(run->events, EPOLL_CTL_ADD, client->fd, &event), "epoll_ctl");
     run->active++;

@@ -4,6 +4,7 @@ import functools
 import tempfile
 from collections import Counter
 from collections.abc import Sequence
+from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -56,11 +57,16 @@ def _options(caches: Caches | None, folder: str) -> list[str]:
     return options
 
 
+def _repeats(transaction: Transaction) -> int:
+    """Once a second nginx formats the time, which adds half again to a plain transaction."""
+    return 2 if transaction.suite else 5
+
+
 @functools.cache
 def count(
     lab: Lab, transactions: Sequence[Transaction], caches: Caches | None = None
 ) -> dict[Transaction, Events]:
-    """Runs each twice and counts the second, so that caches are warm and set-up is over.
+    """Repeats each, and takes the least after the first, when caches are warm and set-up is over.
 
     Callgrind dumps its counts at every accept, so dump N + 1 holds the Nth connection.
     """
@@ -68,10 +74,10 @@ def count(
     with tempfile.TemporaryDirectory(dir=lab.scratch) as folder:
         with web.nginx(lab, under=[valgrind, *_options(caches, Path(folder).name)]) as server:
             for each in transactions:
-                server.load(each.suite, each.size, count=2, resume=each.resume)
+                server.load(each.suite, each.size, count=_repeats(each), resume=each.resume)
             server.load(None, 1, count=1)
         dumps = sorted(Path(folder).glob("dump.*"), key=lambda path: int(path.suffix[1:]))
-        if len(dumps) != 2 * len(transactions) + 1:
+        if len(dumps) != sum(map(_repeats, transactions)) + 1:
             raise Failed(f"Callgrind saw {len(dumps)} of nginx's accepts, and not one a connection")
-        seconds = (read_events(path.read_text(errors="replace")) for path in dumps[2::2])
-        return dict(zip(transactions, seconds, strict=True))
+        counted = (read_events(path.read_text(errors="replace")) for path in dumps[1:])
+        return {each: min(list(islice(counted, _repeats(each)))[1:]) for each in transactions}
