@@ -32,6 +32,7 @@ struct running_contest {
     bool *hung; /* for each worker; it gets no further turn, which might hang as long */
     struct prime_cache primes;
     struct whole_core core;
+    json_t *floor_readings;
     uint64_t start_ns, floors_ns, kept_bytes;
     double share_seconds; /* of one point */
 };
@@ -167,7 +168,7 @@ static bool visit(struct running_contest *run, size_t index, cb_error *error) {
     show_progress(run, point);
     if (!run->plan->emulated &&
         (!run->floors_ns || seconds_since(run->floors_ns) > SECONDS_BETWEEN_FLOORS)) {
-        floors_measure(run->plan->surveyor, run->plan->results);
+        floors_measure(run->plan->surveyor, run->floor_readings, run->plan->results);
         run->floors_ns = now_ns();
     }
     if (!heat->kept) {
@@ -222,6 +223,7 @@ bool contest_run(const struct contest *contest, cb_error *error) {
     struct running_contest run = {.plan = contest,
                                   .heats = xcalloc(contest->point_count, sizeof(struct heat)),
                                   .hung = xcalloc(contest->worker_count, sizeof(bool)),
+                                  .floor_readings = json_object(),
                                   .start_ns = now_ns(),
                                   .share_seconds = contest->seconds / (double)contest->point_count};
     bool going = true;
@@ -241,6 +243,7 @@ bool contest_run(const struct contest *contest, cb_error *error) {
         arena_free(&heat->arena);
     }
     arena_free(&run.primes.arena);
+    json_decref(run.floor_readings);
     free(run.hung);
     free(run.heats);
     return going;

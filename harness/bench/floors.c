@@ -2,6 +2,7 @@
 
 #include <math.h>
 #include <stdio.h>
+#include <stdlib.h>
 
 #include "harness/core/ops.h"
 #include "harness/formats/results.h"
@@ -13,31 +14,47 @@
 #define FMA_STEPS 2 /* for a product: its high half and its low half */
 #define FMA_LIMB_BITS 52
 
-static void keep_least(json_t *entry, const char *name, uint64_t millicycles) {
-    const json_t *known = json_object_get(entry, name);
-    const double cycles = (double)millicycles / 1000;
-    if (cycles > 0 && (!known || cycles < json_number_value(known))) {
-        json_put(entry, name, json_real(cycles));
-    }
+static int compare_numbers(const void *a, const void *b) {
+    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
 }
 
-void floors_measure(struct worker *worker, json_t *results) {
-    struct instruction_costs costs;
-    if (worker_time_instructions(worker, &costs, NULL) != WORKER_OK || costs.count == 0) {
+/* The lower quartile so far: a shared core raises a reading, and a poor calibration lowers one. */
+static void add_reading(json_t *entry, json_t *history, const char *name, uint64_t millicycles) {
+    if (millicycles == 0) {
         return;
     }
-    if (!json_object_get(results, "instructions")) {
-        json_put(results, "instructions", json_object());
+    if (!json_object_get(history, name)) {
+        json_put(history, name, json_array());
     }
-    json_t *instructions = json_object_get(results, "instructions");
-    for (const struct instruction_cost *cost = costs.items; cost < costs.items + costs.count;
-         cost++) {
-        if (!json_object_get(instructions, cost->name)) {
-            json_put(instructions, cost->name, json_object());
-        }
-        keep_least(json_object_get(instructions, cost->name), "cycles_each",
-                   cost->millicycles_each);
-        keep_least(json_object_get(instructions, cost->name), "latency", cost->latency_millicycles);
+    json_t *readings = json_object_get(history, name);
+    json_array_append_new(readings, json_real((double)millicycles / 1000));
+    const size_t count = json_array_size(readings);
+    double *sorted = xcalloc(count, sizeof *sorted);
+    for (size_t i = 0; i < count; i++) {
+        sorted[i] = json_number_value(json_array_get(readings, i));
+    }
+    qsort(sorted, count, sizeof *sorted, compare_numbers);
+    json_put(entry, name, json_real(sorted[count / 4]));
+    free(sorted);
+}
+
+static json_t *member(json_t *object, const char *name) {
+    if (!json_object_get(object, name)) {
+        json_put(object, name, json_object());
+    }
+    return json_object_get(object, name);
+}
+
+void floors_measure(struct worker *worker, json_t *history, json_t *results) {
+    struct instruction_costs costs;
+    if (worker_time_instructions(worker, &costs, NULL) != WORKER_OK) {
+        return;
+    }
+    for (uint64_t i = 0; i < costs.count; i++) {
+        const struct instruction_cost *cost = &costs.items[i];
+        json_t *entry = member(member(results, "instructions"), cost->name);
+        add_reading(entry, member(history, cost->name), "cycles_each", cost->millicycles_each);
+        add_reading(entry, member(history, cost->name), "latency", cost->latency_millicycles);
     }
 }
 
