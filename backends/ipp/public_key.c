@@ -8,7 +8,7 @@ typedef struct number_key {
     IppsRSAPrivateKeyState *private_key; /* one of these two is set */
     IppsRSAPublicKeyState *public_key;
     Ipp8u *scratch;
-    IppsBigNumState *modulus, *exponent, *input, *reduced, *result;
+    IppsBigNumState *modulus, *exponent, *input, *result;
     uint64_t result_bytes;
     bool unequal_primes;
 } number_key;
@@ -107,18 +107,16 @@ const char *ipp_objection(cb_op op, const cb_key_material *material) {
 IppStatus ipp_prepare_public_key(ipp_key *owner, cb_op op, const cb_key_material *material) {
     const uint32_t algorithm = CB_OP_ALGORITHM(op);
     const cb_bytes exponent = exponent_of(op, material);
-    const uint64_t longest_input = algorithm == CB_MODEXP ? CB_MAX_NUMBER_BYTES : material->n.len;
     number_key *key = owner->context = ipp_allocate(owner, sizeof *key);
     if (!key) {
         return ippStsNoMemErr;
     }
     key->modulus = new_number(owner, material->n);
     key->exponent = new_number(owner, exponent);
-    key->input = new_room(owner, longest_input);
-    key->reduced = new_room(owner, material->n.len);
+    key->input = new_room(owner, material->n.len);
     key->result_bytes = material->n.len;
     key->result = new_room(owner, key->result_bytes);
-    if (!key->modulus || !key->exponent || !key->input || !key->reduced || !key->result) {
+    if (!key->modulus || !key->exponent || !key->input || !key->result) {
         return ippStsNoMemErr;
     }
     if (algorithm == CB_RSA_PRIVATE) {
@@ -138,13 +136,10 @@ static IppStatus clear_result(const number_key *key) {
 }
 
 IppStatus ipp_run_public_key(cb_op op, cb_task *task) {
+    (void)op;
     const number_key *key = ((const ipp_key *)task->key)->context;
     IppsBigNumState *base = key->input;
     IPP_TRY(set_number(base, task->in, task->len));
-    if (CB_OP_ALGORITHM(op) == CB_MODEXP) {
-        IPP_TRY(ippsMod_BN(base, key->modulus, key->reduced));
-        base = key->reduced;
-    }
     if (key->unequal_primes) {
         IPP_TRY(clear_result(key));
     }
