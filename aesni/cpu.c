@@ -14,19 +14,28 @@ static struct cpuid_leaf cpuid(unsigned number) {
 }
 
 /* XGETBV faults unless CPUID reports OSXSAVE. */
-static bool system_saves_ymm(void) {
-    const unsigned xmm_and_ymm_state = 0x6;
+static unsigned state_that_system_saves(void) {
     unsigned low = 0;
     unsigned high = 0;
     __asm__ __volatile__("xgetbv" : "=a"(low), "=d"(high) : "c"(0));
-    return (low & xmm_and_ymm_state) == xmm_and_ymm_state;
+    return low;
+}
+
+static bool has_all(unsigned bits, unsigned wanted) {
+    return (bits & wanted) == wanted;
 }
 
 struct x86_features x86_detect(void) {
+    enum { YMM_STATE = 0x06, ZMM_STATE = 0xe6 };
     const struct cpuid_leaf basic = cpuid(1);
     const struct cpuid_leaf extended = cpuid(7);
-    const bool avx = (basic.ecx & bit_AVX) && (basic.ecx & bit_OSXSAVE) && system_saves_ymm();
-    return (struct x86_features){
+    const unsigned saved = basic.ecx & bit_OSXSAVE ? state_that_system_saves() : 0;
+    const bool avx = (basic.ecx & bit_AVX) && has_all(saved, YMM_STATE);
+    const bool avx512 =
+        avx && has_all(saved, ZMM_STATE) &&
+        has_all(extended.ebx, bit_AVX512F | bit_AVX512BW | bit_AVX512DQ | bit_AVX512VL) &&
+        has_all(extended.ecx, bit_AVX512VBMI | bit_AVX512VBMI2);
+    struct x86_features cpu = {
         .aesni = basic.ecx & bit_AES,
         .pclmul = basic.ecx & bit_PCLMUL,
         .ssse3 = basic.ecx & bit_SSSE3,
@@ -39,5 +48,11 @@ struct x86_features x86_detect(void) {
         .sha = extended.ebx & bit_SHA,
         .vaes = avx && (extended.ecx & bit_VAES),
         .vpclmul = avx && (extended.ecx & bit_VPCLMULQDQ),
+        .avx512 = avx512,
+        .ifma = avx512 && (extended.ebx & bit_AVX512IFMA),
     };
+#ifdef VEC_PLAIN /* plain C stands in for these */
+    cpu.vaes = cpu.vpclmul = cpu.avx512 = cpu.ifma = cpu.avx2;
+#endif
+    return cpu;
 }

@@ -4,9 +4,11 @@
 
 #include <stdbool.h>
 
-/* A feature that needs 256-bit registers is set only if the operating system saves them. */
+/* A feature that needs wide registers is set only if the operating system saves them. */
 struct x86_features {
     bool aesni, pclmul, ssse3, sse41, avx, avx2, fma, bmi2, adx, sha, vaes, vpclmul;
+    bool avx512; /* F, BW, DQ, VL, VBMI and VBMI2, as since Ice Lake and Zen 4 */
+    bool ifma;   /* only with avx512 */
 };
 
 /* CPUID is slow, above all in a virtual machine: call this once and keep the answer. */

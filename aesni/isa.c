@@ -7,6 +7,7 @@ static const struct {
     [X86_SSE] = {"sse", &aes_kernels_sse},
     [X86_AVX2] = {"avx2", &aes_kernels_avx2},
     [X86_VAES] = {"vaes", &aes_kernels_vaes},
+    [X86_AVX512] = {"avx512", &aes_kernels_vaes},
 };
 
 const char *x86_tier_name(enum x86_tier tier) {
@@ -26,7 +27,8 @@ const char *x86_tier_lacks(enum x86_tier tier, const struct x86_features *cpu) {
         {"AES-NI", X86_SSE, cpu->aesni},        {"PCLMULQDQ", X86_SSE, cpu->pclmul},
         {"SSSE3", X86_SSE, cpu->ssse3},         {"SSE4.1", X86_SSE, cpu->sse41},
         {"AVX2", X86_AVX2, cpu->avx2},          {"VAES", X86_VAES, cpu->vaes},
-        {"VPCLMULQDQ", X86_VAES, cpu->vpclmul},
+        {"VPCLMULQDQ", X86_VAES, cpu->vpclmul}, {"AVX-512", X86_AVX512, cpu->avx512},
+        {"IFMA", X86_AVX512, cpu->ifma},
     };
     for (size_t i = 0; i < sizeof features / sizeof features[0]; i++) {
         if (tier >= features[i].needed_from && !features[i].present) {
@@ -37,6 +39,9 @@ const char *x86_tier_lacks(enum x86_tier tier, const struct x86_features *cpu) {
 }
 
 struct x86_features x86_tier_limit(enum x86_tier tier, struct x86_features cpu) {
+    if (tier < X86_AVX512) {
+        cpu.avx512 = cpu.ifma = false;
+    }
     if (tier < X86_VAES) {
         cpu.vaes = cpu.vpclmul = false;
     }

@@ -6,7 +6,7 @@
 #include "aesni/aes/aes.h"
 #include "aesni/cpu.h"
 
-enum x86_tier { X86_SSE, X86_AVX2, X86_VAES, X86_TIER_COUNT };
+enum x86_tier { X86_SSE, X86_AVX2, X86_VAES, X86_AVX512, X86_TIER_COUNT };
 
 const char *x86_tier_name(enum x86_tier tier);
 

@@ -3,7 +3,8 @@
 #ifndef AESNI_UNROLL_H
 #define AESNI_UNROLL_H
 
-#ifdef __SANITIZE_ADDRESS__ /* instrumenting every unrolled copy takes minutes */
+/* Instrumenting every unrolled copy takes minutes, and so does unrolling plain C. */
+#if defined(__SANITIZE_ADDRESS__) || defined(VEC_PLAIN)
 #define INLINE static __attribute__((noinline, unused))
 #define UNROLLED
 #else
@@ -16,6 +17,10 @@
 
 /* Has a vector computed by this point. Without it the compiler regroups a chain of XORs, keeps
  * every term alive until the end, and runs out of registers. */
-#define PIN(vector) __asm__ __volatile__("" : "+x"(vector))
+#ifdef VEC_PLAIN
+#define PIN(vector) (void)(vector)
+#else
+#define PIN(vector) __asm__ __volatile__("" : "+v"(vector))
+#endif
 
 #endif

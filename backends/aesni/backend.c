@@ -13,7 +13,8 @@ struct instance {
 };
 
 static const cb_option_help option_help[] = {
-    {"isa", "auto|sse|avx2|vaes", "instruction-set tier (default auto: the highest the CPU has)"},
+    {"isa", "auto|sse|avx2|vaes|avx512",
+     "instruction-set tier (default auto: the highest the CPU has)"},
     {"gcm-reduce", "clmul|shift", "GHASH reduces by multiplying (default) or by shifts and XORs"},
     AESNI_RSA_OPTIONS,
 };

@@ -6,3 +6,8 @@ symmetric-guard-pages_LIBS := $(USE_LIBRARY)
 symmetric-secrets_SOURCES := tests/aesni/symmetric_secrets.c
 symmetric-secrets_LIBS := $(USE_LIBRARY) -ldl
 symmetric-secrets_MISSING := $(if $(call has_header,valgrind/memcheck.h),,Valgrind is not installed)
+
+# The backend with its AVX-512 tier on plain C. Expanded late, since its sources are declared later.
+TEST_PLUGINS += aesni-plain
+aesni-plain_SOURCES = $(call plain,$(aesni_SOURCES))
+aesni-plain_MISSING = $(aesni_MISSING)

@@ -70,7 +70,7 @@ def test_vaes_with_stand_in_instructions(with_stand_ins, reduction, ops):
 
 
 def test_sha_with_stand_in_instructions(with_stand_ins):
-    assert_constant_time(with_stand_ins, SHA_OPS)
+    assert_constant_time(with_stand_ins, SHA_OPS, "isa", "vaes")
 
 
 def test_lookup_tables_are_flagged():

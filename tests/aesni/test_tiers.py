@@ -21,16 +21,20 @@ def test_the_default_is_the_highest_tier_that_the_kernel_reports():
     flags = set(Path("/proc/cpuinfo").read_text().split())
     if not {"aes", "pclmulqdq"} <= flags:
         pytest.skip("this CPU has no AES-NI")
-    best = (
-        "vaes" if {"avx2", "vaes", "vpclmulqdq"} <= flags else "avx2" if "avx2" in flags else "sse"
-    )
+    needs = {
+        "avx512": {"vaes", "vpclmulqdq", "avx512_vbmi2", "avx512ifma"},
+        "vaes": {"avx2", "vaes", "vpclmulqdq"},
+        "avx2": {"avx2"},
+        "sse": set(),
+    }
+    best = next(tier for tier, needed in needs.items() if needed <= flags)
     with Backend("aesni") as automatic, Backend("aesni:isa=sse") as forced:
         assert (automatic.facts["isa"], forced.facts["isa"]) == (best, "sse")
         assert bool(automatic.capability("sha256")) == ("sha_ni" in flags)
 
 
 def test_an_unknown_tier_is_refused_with_the_choices():
-    with pytest.raises(CipherbedError, match=r"auto\|sse\|avx2\|vaes, not 'mmx'") as refusal:
+    with pytest.raises(CipherbedError, match=r"auto\|sse\|avx2\|vaes\|avx512, not 'mmx'") as refusal:
         Backend("aesni:isa=mmx")
     assert refusal.value.status == Status.BAD_ARGUMENT
 
