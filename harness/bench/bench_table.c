@@ -13,8 +13,15 @@ static double number(const json_t *entry, const char *name) {
     return json_number_value(json_object_get(entry, name));
 }
 
+/* Only RSA private figures have a kind. */
+static const char *kind_of(const json_t *entry) {
+    const json_t *guarded = json_object_get(entry, "guarded");
+    return !guarded ? "" : json_is_true(guarded) ? " (guarded)" : " (bare)";
+}
+
 static bool same_point(const json_t *a, const json_t *b) {
     return strcmp(results_text(a, "op"), results_text(b, "op")) == 0 &&
+           strcmp(kind_of(a), kind_of(b)) == 0 &&
            strcmp(results_text(a, "mix"), results_text(b, "mix")) == 0 &&
            number(a, "size") == number(b, "size") && number(a, "batch") == number(b, "batch") &&
            number(a, "threads") == number(b, "threads");
@@ -37,7 +44,7 @@ static void add_figure(struct table *table, enum style style, double value, cons
 }
 
 static void add_point(struct table *table, const json_t *entry) {
-    table_add(table, STYLE_PLAIN, "%s", results_text(entry, "op"));
+    table_add(table, STYLE_PLAIN, "%s%s", results_text(entry, "op"), kind_of(entry));
     if (*results_text(entry, "mix")) {
         table_add(table, STYLE_PLAIN, "%s", results_text(entry, "mix"));
     } else {
@@ -93,13 +100,6 @@ static void add_ranking(struct table *table, json_t **entries, size_t count) {
     }
 }
 
-static void add_counts(struct table *table, json_t *const *entries, size_t count) {
-    for (size_t i = 0; i < count; i++) {
-        add_point(table, entries[i]);
-        add_notes(table, entries[i]);
-    }
-}
-
 static void add_headings(struct table *table, const char *const *rest, size_t count) {
     static const char *const point[] = {"operation", "size", "batch", "threads", "backend"};
     for (size_t i = 0; i < COUNT_OF(point) + count; i++) {
@@ -108,32 +108,39 @@ static void add_headings(struct table *table, const char *const *rest, size_t co
     }
 }
 
-static void print_clock(const json_t *measurements, const char *clock, const char *meaning,
-                        FILE *out) {
+static void add_counts(struct table *table, json_t **entries, size_t count) {
+    table->alignment = "lrrrll";
+    add_headings(table, (const char *const[]){""}, 1);
+    for (size_t i = 0; i < count; i++) {
+        add_point(table, entries[i]);
+        add_notes(table, entries[i]);
+    }
+}
+
+static void add_rankings(struct table *table, json_t **entries, size_t count) {
     static const char *const headings[] = {"cycles/byte", "cycles/op", "ops/s", "spread",
                                            "vs best",     "vs floor",  ""};
+    table->alignment = "lrrrlrrrrrrl";
+    add_headings(table, headings, COUNT_OF(headings));
+    for (size_t first = 0, end = 0; first < count; first = end) {
+        while (end < count && same_point(entries[first], entries[end])) {
+            end++;
+        }
+        add_ranking(table, entries + first, end - first);
+    }
+}
+
+static void print_clock(const json_t *measurements, const char *clock, const char *meaning,
+                        FILE *out) {
     json_t **entries = xcalloc(json_array_size(measurements), sizeof(json_t *));
     size_t count = 0;
     for (size_t i = 0; i < json_array_size(measurements); i++) {
         entries[count] = json_array_get(measurements, i);
         count += strcmp(results_text(entries[count], "clock"), clock) == 0;
     }
-    struct table table = {0};
-    if (count > 0 && strcmp(clock, "counted") == 0) {
-        table.alignment = "lrrrll";
-        add_headings(&table, (const char *const[]){""}, 1);
-        add_counts(&table, entries, count);
-    } else if (count > 0) {
-        table.alignment = "lrrrlrrrrrrl";
-        add_headings(&table, headings, COUNT_OF(headings));
-        for (size_t first = 0, end = 0; first < count; first = end) {
-            while (end < count && same_point(entries[first], entries[end])) {
-                end++;
-            }
-            add_ranking(&table, entries + first, end - first);
-        }
-    }
     if (count > 0) {
+        struct table table = {0};
+        (strcmp(clock, "counted") == 0 ? add_counts : add_rankings)(&table, entries, count);
         print_line(out, "%s: %s", clock, meaning);
         table_print(&table, out);
         (void)fputc('\n', out);

@@ -99,6 +99,8 @@ static void admit(struct running_contest *run, size_t heat) {
         entrant_init(entrant, plan->workers[i], &run->heats[heat].point, plan->results);
         entrant->running &= !(plan->may_skip && (is_made_of_others(entrant->info) ||
                                                  exponents_wanted(entrant->info)));
+        entrant->running &=
+            !plan->both_kinds || entrant->point.guarded == plan->points[heat].guarded;
         if (!entrant->running) {
             continue;
         }
@@ -263,6 +265,16 @@ static bool revisit(struct running_contest *run, cb_error *error) {
     return true;
 }
 
+/* A backend that guards itself gives a guarded figure even at a bare point. Each kind's figures
+ * are recorded together, since neighbours in the file share a ranking. */
+static void finish_kind(const struct running_contest *run, struct heat *heat, bool guarded) {
+    for (size_t i = 0; i < run->plan->worker_count; i++) {
+        if (heat->entrants[i].point.guarded == guarded) {
+            entrant_finish(&heat->entrants[i], &run->core);
+        }
+    }
+}
+
 bool contest_run(const struct contest *contest, cb_error *error) {
     struct running_contest run = {.plan = contest,
                                   .heats = xcalloc(contest->point_count, sizeof(struct heat)),
@@ -280,9 +292,8 @@ bool contest_run(const struct contest *contest, cb_error *error) {
     progress_clear();
 
     for (struct heat *heat = run.heats; heat < run.heats + admitted; heat++) {
-        for (size_t i = 0; i < contest->worker_count; i++) {
-            entrant_finish(&heat->entrants[i], &run.core);
-        }
+        finish_kind(&run, heat, false);
+        finish_kind(&run, heat, true);
         free(heat->entrants);
         arena_free(&heat->arena);
     }

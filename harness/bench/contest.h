@@ -15,6 +15,7 @@ struct contest {
     size_t point_count;
     double seconds;  /* in all, unless the slowest batches need more */
     bool may_skip;   /* leave out a batch that would take far more than its share */
+    bool both_kinds; /* each RSA private point is there twice, bare and guarded */
     bool emulated;   /* the workers' wall time means nothing */
     json_t *results; /* gains "measurements", "unmeasured" and "instructions" */
 };

@@ -1,6 +1,7 @@
 #include "harness/bench/entrant.h"
 
 #include <math.h>
+#include <sys/param.h>
 
 #include "harness/bench/floors.h"
 #include "harness/formats/results.h"
@@ -12,6 +13,8 @@
 #define SLICE_SECONDS 2e-3
 #define MAX_GROWTH 256.0
 #define MAX_SLICE_BATCHES 1e9
+#define USES_OF_A_BLINDING_FACTOR 32
+#define MAX_GUARDED_SLICE_SECONDS 0.1
 
 void entrant_init(struct entrant *entrant, struct worker *worker, const struct bench_point *point,
                   json_t *results) {
@@ -22,6 +25,8 @@ void entrant_init(struct entrant *entrant, struct worker *worker, const struct b
                                 .slice_batches = 1};
     entrant->running = cb_find_capability(entrant->info, point->op) != NULL;
     entrant->point.threads = entrant_is_measured(entrant) ? point->threads : 1;
+    entrant->point.guarded |=
+        CB_OP_ALGORITHM(point->op) == CB_RSA_PRIVATE && guards_itself(entrant->info);
 }
 
 void entrant_renew(struct entrant *entrant) {
@@ -53,10 +58,22 @@ static bool load(struct entrant *entrant, struct bench_request request) {
     struct verdict verdict = {0};
     cb_error error;
     request.threads = entrant->point.threads;
+    if (entrant->point.guarded && !guards_itself(entrant->info)) {
+        request.work.flags = 0;
+    }
     const enum worker_outcome outcome =
         worker_bench_load(entrant->worker, &request, &verdict, &error);
     entrant->loaded = went_well(entrant, outcome, &verdict, &error);
     return entrant->loaded;
+}
+
+/* A key gets a new blinding factor only now and then, which the median of shorter slices would
+ * miss. Where this many batches take too long, that cost is too small to matter. */
+static uint64_t batches_in_period(const struct entrant *entrant) {
+    const struct bench_point *point = &entrant->point;
+    const uint64_t period = howmany(USES_OF_A_BLINDING_FACTOR * point_keys(point), point->batch);
+    const bool fits = (double)period * entrant->batch_seconds <= MAX_GUARDED_SLICE_SECONDS;
+    return point->guarded && fits ? period : 1;
 }
 
 void entrant_take_turn(struct entrant *entrant, const struct bench_request *request,
@@ -84,6 +101,8 @@ void entrant_take_turn(struct entrant *entrant, const struct bench_request *requ
         entrant_withdraw(entrant, true, "its clock is simulated, but it reported no cycles");
     } else if (measured && !entrant->warm) {
         entrant->warm = true; /* the first batch pays for page faults and compilation */
+    } else if (measured && entrant->slice_batches % batches_in_period(entrant)) {
+        entrant->slice_batches = roundup(entrant->slice_batches, batches_in_period(entrant));
     } else if (!measured || seconds >= SLICE_SECONDS / 2) {
         samples_add(&entrant->samples, entrant->info, &slice);
     } else if (batches < MAX_SLICE_BATCHES) {

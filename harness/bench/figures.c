@@ -111,6 +111,9 @@ json_t *describe_point(const char *spec, const struct bench_point *point) {
     if (point->size == SIZE_IMIX && !works_on_numbers(algorithm_of(point->op))) {
         json_put(entry, "mix", json_string("imix"));
     }
+    if (CB_OP_ALGORITHM(point->op) == CB_RSA_PRIVATE) {
+        json_put(entry, "guarded", json_boolean(point->guarded));
+    }
     if (point->exponents_per_modulus) {
         json_put(entry, "exponents_per_modulus",
                  json_integer((json_int_t)point->exponents_per_modulus));

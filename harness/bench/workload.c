@@ -21,6 +21,10 @@ uint64_t exponents_wanted(const cb_info *info) {
     return MIN(wanted, MAX_EXPONENTS_PER_MODULUS);
 }
 
+bool guards_itself(const cb_info *info) {
+    return strncmp(fact_value(info, "rsa"), "evp", 3) == 0;
+}
+
 uint64_t message_length(const struct bench_point *point, uint64_t job) {
     const struct algorithm *algorithm = algorithm_of(point->op);
     if (works_on_numbers(algorithm)) {

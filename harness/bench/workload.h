@@ -13,7 +13,11 @@ struct bench_point {
     uint64_t size; /* as asked for; RSA and modexp ignore it */
     uint64_t batch, keys, threads;
     uint64_t exponents_per_modulus; /* RSA private keys; 0 for ordinary ones */
+    bool guarded;                   /* RSA private, with blinding and a fault check */
 };
+
+/* Whether the backend blinds and checks RSA private jobs by itself, as `openssl:rsa=evp` does. */
+bool guards_itself(const cb_info *info);
 
 /* How many small exponents the backend wants on one modulus, by a fact of that name; or 0. */
 uint64_t exponents_wanted(const cb_info *info);

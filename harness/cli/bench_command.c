@@ -14,7 +14,7 @@
 #define MAX_POINTS 100000
 
 struct bench_options {
-    const char *size, *batch, *keys, *threads, *seconds;
+    const char *size, *batch, *keys, *threads, *seconds, *guarded;
 };
 
 struct counts {
@@ -52,6 +52,10 @@ static bool add_point(struct contest *contest, struct bench_point *points,
         return false;
     }
     points[contest->point_count++] = *point;
+    if (contest->both_kinds && CB_OP_ALGORITHM(point->op) == CB_RSA_PRIVATE) {
+        points[contest->point_count] = *point;
+        points[contest->point_count++].guarded = true;
+    }
     return true;
 }
 
@@ -72,15 +76,19 @@ static bool plan(struct session *session, const struct bench_options *given,
         complain("that is past the limit of %d combinations in one run", MAX_POINTS);
         return false;
     }
+    contest->both_kinds = given->guarded != NULL;
     struct bench_point *points =
-        arena_alloc(arena, session->ops.op_count * sizes.count * shapes, sizeof *points);
+        arena_alloc(arena, session->ops.op_count * (sizes.count + contest->both_kinds) * shapes,
+                    sizeof *points);
     contest->points = points;
     for (const cb_op *op = session->ops.ops; op < session->ops.ops + session->ops.op_count; op++) {
         const size_t size_count = works_on_numbers(algorithm_of(*op)) ? 1 : sizes.count;
         for (size_t i = 0; i < size_count * shapes; i++) {
-            const struct bench_point point = {
-                *op,  sizes.values[i / shapes],          batches.values[i % shapes / threads.count],
-                keys, threads.values[i % threads.count], 0};
+            const struct bench_point point = {.op = *op,
+                                              .size = sizes.values[i / shapes],
+                                              .batch = batches.values[i % shapes / threads.count],
+                                              .keys = keys,
+                                              .threads = threads.values[i % threads.count]};
             if (!add_point(contest, points, &point)) {
                 return false;
             }
@@ -132,7 +140,7 @@ static int compete(struct session *session, struct contest *contest) {
 
 int bench_command(int argc, char **argv) {
     struct session session = {.given.op = DEFAULT_OPS};
-    struct bench_options given = {"64,1500,16K", "1,16", "16", "1", NULL};
+    struct bench_options given = {"64,1500,16K", "1,16", "16", "1", NULL, NULL};
     const struct option options[] = {
         SELECTION_OPTIONS(session),
         {"size", "N,...", "bytes in a message, or imix (default: 64,1500,16K)", &given.size, true},
@@ -141,6 +149,8 @@ int bench_command(int argc, char **argv) {
          false},
         {"threads", "N,...", "threads, each with its own batch (default: 1)", &given.threads, true},
         {"seconds", "S", "time in all (default: about 1 a combination, up to 60)", &given.seconds,
+         false},
+        {"guarded", NULL, "also time RSA private with blinding and the fault check", &given.guarded,
          false},
         JSON_OPTION(session),
         JUNIT_OPTION(session),

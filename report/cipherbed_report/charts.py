@@ -85,9 +85,13 @@ LATENCY = AGAINST_BATCH._replace(
 )
 
 
+def _is_special(load: Workload) -> bool:
+    return bool(load.mix or load.exponents or load.guarded)
+
+
 def _curves(rows: Sequence[Measurement], axes: Axes) -> Iterator[tuple[str, list[Measurement]]]:
     by_held = group(rows, lambda row: axes.held(row.workload)._replace(keys=0))
-    for held in sorted(by_held, key=lambda load: (not (load.mix or load.exponents), load)):
+    for held in sorted(by_held, key=lambda load: (not _is_special(load), load)):
         label, members = axes.label(rows[0].op, held), by_held[held]
         # The number of keys follows the batch size, so it parts curves only where it was varied.
         key_counts = {(row.batch, row.keys) for row in members}

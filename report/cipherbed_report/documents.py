@@ -29,6 +29,8 @@ METHOD = {
     "Figures": "An op is one job. Backends take turns in short slices, and a figure is the median "
     "slice. Key set-up is outside the timed region; the IV, the tag and device transfers are "
     "inside.",
+    "RSA": "A guarded private operation has blinding and a fault check, as a server needs. A bare "
+    "one has neither. The two kinds are never compared.",
     "Spread": "The slices' interquartile range over their median. A figure is noisy above "
     f"{ranking.NOISY_SPREAD:.0%}, or if another hardware thread shared its core throughout. "
     "A lead is within the spread if the two figures meet when each "

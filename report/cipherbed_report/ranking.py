@@ -68,7 +68,7 @@ def contest(rows: Sequence[Measurement]) -> Contest | None:
 
 @dataclass(frozen=True)
 class Answer:
-    """One operation: its heaviest contested workload, and the others."""
+    """One operation or kind of RSA: its heaviest contested workload, and the others."""
 
     op: str
     headline: Contest
@@ -135,7 +135,7 @@ def crossovers(run: Run) -> list[Crossover]:
     cpus = group((row for row in rows if not row.device_ops_per_second), lambda row: row.op)
     sweeps = group(
         (row for row in rows if row.device_ops_per_second),
-        lambda row: (row.backend, row.op, row.mix or row.size, row.threads),
+        lambda row: (row.backend, row.op, row.mix or row.size, row.threads, row.guarded),
     )
     found = (_crossover(sweep, cpus.get(sweep[0].op, [])) for sweep in sweeps.values())
     return [each for each in found if each]
@@ -151,7 +151,8 @@ def rankings(run: Run) -> list[Ranking]:
     found = []
     for clock in TIMED_CLOCKS:
         answers = []
-        for op, rows in group(comparable(run, clock), lambda row: row.op).items():
+        by_op = group(comparable(run, clock), lambda row: (row.op, row.guarded))
+        for (op, _), rows in by_op.items():
             outcomes = map(contest, group(rows, lambda row: row.workload).values())
             contests = sorted(filter(None, outcomes), key=_weight)
             if contests:

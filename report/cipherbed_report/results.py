@@ -71,6 +71,7 @@ class Workload(NamedTuple):
     threads: int
     keys: int
     exponents: int  # that share each RSA modulus; 0 for ordinary keys
+    guarded: bool  # RSA private, with blinding and a fault check
 
 
 class Benchmark(Struct, kw_only=True):
@@ -82,11 +83,12 @@ class Benchmark(Struct, kw_only=True):
     threads: Positive
     keys: Count = 0
     exponents_per_modulus: Count = 0
+    guarded: bool | None = None  # once the file is read, None unless the operation is RSA private
 
     @property
     def workload(self) -> Workload:
         shape = self.size, self.mix, self.batch, self.threads, self.keys
-        return Workload(*shape, self.exponents_per_modulus)
+        return Workload(*shape, self.exponents_per_modulus, bool(self.guarded))
 
 
 class Measurement(Benchmark, kw_only=True):
@@ -139,6 +141,19 @@ class Result(Struct):
     unread: list[Unread] = []
     interrupted: bool = False
     date: str = ""
+
+    def __post_init__(self) -> None:
+        # Where a file does not say, only a backend that guards itself was guarded.
+        own = {each.name for each in self.backends if each.facts.get("rsa", "").startswith("evp")}
+        for row in [*self.measurements, *self.unmeasured]:
+            if not is_rsa_private(row.op):
+                row.guarded = None
+            elif row.guarded is None:
+                row.guarded = row.backend in own
+
+
+def is_rsa_private(op: str) -> bool:
+    return op.startswith("rsa-") and op.endswith("-private")
 
 
 def read(name: str) -> Result:

@@ -15,11 +15,13 @@ COLUMNS = (
     "cycles_per_op", "cycles_per_byte", "ops_per_second", "device_ops_per_second",
     "seconds_per_batch", "frequency_hz", "spread", "slices", "flags",
     "source", "passed", "failed", "skipped", "reason", "floor_cycles_per_op",
-    "exponents_per_modulus", "best_cycles_per_op",
+    "exponents_per_modulus", "best_cycles_per_op", "guarded",
 )  # fmt: skip
 
 
 def cell(value: object) -> object:
+    if isinstance(value, bool):
+        return str(value).lower()
     if isinstance(value, float) and value.is_integer() and abs(value) < 2**53:
         return int(value)
     if not isinstance(value, str):

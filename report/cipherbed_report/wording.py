@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 
-from .results import Measurement, Workload
+from .results import Measurement, Workload, is_rsa_private
 
 ABSENT = "\N{EN DASH}"
 TIMES = "\N{MULTIPLICATION SIGN}"
@@ -92,12 +92,18 @@ def operations(ops: Iterable[str]) -> str:
     )
 
 
+def kind(op: str, load: Workload) -> str:
+    if not is_rsa_private(op):
+        return ""
+    return "guarded" if load.guarded else "bare"
+
+
 def message(op: str, load: Workload) -> str:
     if load.mix:
         return f"{load.mix} (mean {size(load.size)})"
     if load.exponents:
-        return f"{load.exponents} exponents a modulus"
-    return "" if is_public_key(op) else size(load.size)
+        return phrase(kind(op, load), f"{load.exponents} exponents a modulus")
+    return kind(op, load) if is_public_key(op) else size(load.size)
 
 
 def threads(load: Workload) -> str:

@@ -191,3 +191,39 @@ def test_floors_follow_from_the_instructions_that_were_timed(plain):
             (3 + 1) * 32 * max(costs["sha256rnds2"].values()),
         ]
     )
+
+
+RSA_POINT = ("--op", "rsa-512-*", "--batch", "2", *QUICK)
+
+
+def kinds(entries):
+    return [(entry["backend"], entry["op"], entry.get("guarded")) for entry in entries]
+
+
+def test_guarded_points_stand_beside_the_bare_ones(cipherbed):
+    bare = [("ref", "rsa-512-private", False), ("ref", "rsa-512-public", None)]
+    assert sorted(kinds(bench(cipherbed, "ref", *RSA_POINT)["measurements"])) == bare
+    both = kinds(bench(cipherbed, "ref", *RSA_POINT, "--guarded")["measurements"])
+    assert sorted(both) == sorted([*bare, ("ref", "rsa-512-private", True)])
+
+
+def test_only_a_guarded_point_has_the_fault_check(cipherbed):
+    idle = f"{cipherbed.plugin('check-flawed')}:flaw=idle"
+    point = ("--op", "rsa-512-private", *RSA_POINT[2:], "--guarded")
+    bare, guarded = bench(cipherbed, idle, *point, status=1)["unmeasured"]
+    assert not bare["guarded"] and "wrong output" in bare["reason"]
+    assert guarded["guarded"] and "fault check" in guarded["reason"]
+
+
+@pytest.mark.parametrize("option", [(), ("--guarded",)])
+def test_a_backend_that_guards_itself_is_never_ranked_as_bare(plain, option):
+    evp = "openssl:rsa=evp"
+    point = ("--op", "rsa-1024-private", *RSA_POINT[2:], *option)
+    done = plain("bench", "--backend", f"ref,{evp},openssl", *point)
+    rankings = {"(bare)": {}, "(guarded)": {}}
+    for row in map(str.split, done.stdout.splitlines()):
+        if row[:1] == ["rsa-1024-private"]:
+            rankings[row[1]][row[5]] = row[10]
+    assert set(rankings["(bare)"]) == {"ref", "openssl"}
+    assert set(rankings["(guarded)"]) == ({evp, "ref", "openssl"} if option else {evp})
+    assert [next(iter(ranking.values())) for ranking in rankings.values()] == ["1.00x"] * 2

@@ -70,3 +70,13 @@ def test_bad_input(compare, reporter):
         (compare(old, []), "not a result file"),
     ]:
         assert outcome[0] == 2 and cause in outcome[1]
+
+
+def test_bare_rsa_is_never_compared_with_guarded(compare, reporter):
+    def rsa(rate, **members):
+        figure = reporter.figure("a", rate, "rsa-2048-private", 256, **members)
+        return reporter.result(measurements=[figure])
+
+    assert compare(rsa(1000), rsa(1000, guarded=False)) == (0, "1 unchanged")
+    status, line = compare(rsa(1000), rsa(500, guarded=True))
+    assert status == 2 and "no figure or check in common" in line

@@ -259,3 +259,24 @@ def test_s_boxes_are_charted_from_facts(reporter):
     backends = [{"name": "rtl", "available": True, "facts": facts | {"core.depth": "9"}}]
     page = reporter.write("out.html", reporter.result(backends=backends)).read_text()
     assert '"points":[["rtl",25.0,"sbox_a",250.5,null,false]]' in page
+
+
+def test_bare_and_guarded_rsa_are_named_and_ranked_apart(reporter):
+    def rsa(backend, rate, **members):
+        return reporter.figure(backend, rate, "rsa-2048-private", 256, **members)
+
+    # "evp" and "old" are as in a file that has no member `guarded`.
+    figures = [rsa("a", 900, guarded=False), rsa("old", 300), rsa("a", 800, guarded=True)]
+    figures += [rsa("evp", 400), reporter.figure("a", 9, "rsa-2048-public", 256)]
+    backends = [{"name": "evp", "available": True, "facts": {"rsa": "evp: with blinding"}}]
+    result = reporter.result(measurements=figures, backends=backends)
+    answers = read_tables(reporter.write("r.md", result))["Zen", FASTEST]
+    assert [(row["Workload"], row["Lead"]) for row in answers] == [
+        ("bare, batch 16", "3.00\xd7 over old"),
+        ("guarded, batch 16", "2.00\xd7 over evp"),
+        ("batch 16", "the only backend"),
+    ]
+    rows = read_csv(reporter.write("r.csv", result))
+    assert [row["guarded"] for row in rows] == ["false", "false", "true", "true", ""]
+    page = reporter.write("r.html", result).read_text()
+    assert '"label":"guarded"' in page and '"label":"bare"' in page

@@ -183,7 +183,10 @@ class Lab:
             if status != 0 or result is None:
                 raise (Missing if status == 2 else Failed)(complaint)
             self._benchmarks[arguments] = Rows(result.measurements)
-        return self._benchmarks[arguments]
+        rows = self._benchmarks[arguments]
+        if any(row.guarded is False for row in rows.rows):
+            self.note("RSA private operations were timed bare, without blinding or a fault check.")
+        return rows
 
     def core_hertz(self) -> Value:
         rows = self.bench(["ref"], ["sha1"], size=16384, seconds=0.5)
