@@ -76,7 +76,10 @@ static void add_notes(struct table *table, const json_t *entry) {
     const bool fit = strlen(counters) <= MAX_NOTES_IN_ROW;
     notes = arena_printf(&table->arena, "%s%s", notes, fit ? counters : "");
     table_add(table, STYLE_FAINT, "%s", notes + (*notes == ' '));
-    table_add_note(table, fit ? "" : counters + 1);
+    const char *below = results_text(entry, "below_floor");
+    below = *below ? arena_printf(&table->arena, " below the floor: %s.", below) : "";
+    notes = arena_printf(&table->arena, "%s%s", below, fit ? "" : counters);
+    table_add_note(table, notes + (*notes == ' '));
 }
 
 static void add_ranking(struct table *table, json_t **entries, size_t count) {

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 #include "harness/bench/entrant.h"
-#include "harness/bench/floors.h"
+#include "harness/bench/instruction_costs.h"
 #include "harness/core/ops.h"
 #include "harness/util/facts.h"
 #include "harness/util/terminal.h"
@@ -188,7 +188,7 @@ static bool visit(struct running_contest *run, size_t index, cb_error *error) {
     const double floors_apart =
         fmax(MIN_SECONDS_BETWEEN_FLOORS, run->plan->seconds / FLOOR_READINGS);
     if (!run->plan->emulated && (!run->floors_ns || seconds_since(run->floors_ns) > floors_apart)) {
-        floors_measure(run->plan->surveyor, run->floor_readings, run->plan->results);
+        instruction_costs_measure(run->plan->surveyor, run->floor_readings, run->plan->results);
         run->floors_ns = now_ns();
     }
     if (!heat->kept) {

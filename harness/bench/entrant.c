@@ -117,12 +117,12 @@ void entrant_finish(struct entrant *entrant, const struct whole_core *core) {
     if (entrant->running && entrant->samples.count > 0) {
         json_t *entry = describe_measurement(worker_spec(entrant->worker), entrant->info,
                                              &entrant->point, &entrant->samples, core);
-        const double floor = floor_cycles(entrant->results, &entrant->point);
         const bool on_host = entrant_is_measured(entrant) && !drives_device(entrant->info) &&
                              !json_object_get(entry, "device_ops_per_second");
         const bool shares_work = exponents_wanted(entrant->info) > 1; /* the floor is for one job */
-        if (on_host && !shares_work && floor > 0) {
-            json_put(entry, "floor_cycles_per_op", json_real(floor));
+        if (on_host && !shares_work) {
+            const json_t *instructions = json_object_get(entrant->results, "instructions");
+            floor_describe(entry, floor_of(instructions, &entrant->point));
         }
         results_add(entrant->results, "measurements", entry);
     }

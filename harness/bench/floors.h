@@ -4,13 +4,17 @@
 
 #include <jansson.h>
 
-#include "harness/bench/workload.h"
+#include "harness/bench/point.h"
 
-/* Times the instructions on the worker's machine once more, and updates the result file's
- * `instructions`. `history` is an object, empty at first, that keeps the readings. */
-void floors_measure(struct worker *worker, json_t *history, json_t *results);
+struct floor {
+    double cycles;       /* for one op; 0 if the CPU lacks the instructions */
+    const char *assumes; /* what a figure below it shows to be untrue */
+};
 
-/* For one op of the point; 0 if the CPU lacks the instructions. */
-double floor_cycles(const json_t *results, const struct bench_point *point);
+/* From the result file's `instructions`. */
+struct floor floor_of(const json_t *instructions, const struct bench_point *point);
+
+/* Gives a measurement its floor and, if it lies below that, the reason. */
+void floor_describe(json_t *measurement, struct floor floor);
 
 #endif

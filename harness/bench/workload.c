@@ -14,8 +14,6 @@
 /* A batch repeats its jobs after about this many, so that the oracle's work stays small. */
 #define DISTINCT_JOBS 16
 
-static const uint64_t imix[] = {64, 576, 64, 64, 576, 64, 1500, 64, 576, 64, 576, 64};
-
 uint64_t exponents_wanted(const cb_info *info) {
     const uint64_t wanted = strtoull(fact_value(info, "exponents_per_modulus"), NULL, 10);
     return MIN(wanted, MAX_EXPONENTS_PER_MODULUS);
@@ -25,34 +23,12 @@ bool guards_itself(const cb_info *info) {
     return strncmp(fact_value(info, "rsa"), "evp", 3) == 0;
 }
 
-uint64_t message_length(const struct bench_point *point, uint64_t job) {
-    const struct algorithm *algorithm = algorithm_of(point->op);
-    if (works_on_numbers(algorithm)) {
-        return op_key_bytes(point->op);
-    }
-    const uint64_t len = point->size == SIZE_IMIX ? imix[job % COUNT_OF(imix)] : point->size;
-    return algorithm->whole_blocks ? (len + BLOCK_BYTES - 1) / BLOCK_BYTES * BLOCK_BYTES : len;
-}
-
-uint64_t point_bytes(const struct bench_point *point) {
-    const uint64_t period = COUNT_OF(imix);
-    uint64_t bytes = 0;
-    for (uint64_t i = 0; i < period; i++) {
-        bytes += message_length(point, i) * ((point->batch + period - 1 - i) / period);
-    }
-    return bytes;
-}
-
-uint64_t point_keys(const struct bench_point *point) {
-    return algorithm_of(point->op)->key == KEY_NONE ? 0 : MIN(point->keys, point->batch);
-}
-
 /* Whole rounds of the keys and of the mix of lengths. */
 static uint64_t distinct_jobs(const struct bench_point *point) {
     const uint64_t keys = point_keys(point) ? point_keys(point) : 1;
     const bool mixed = message_length(point, 0) != message_length(point, 1);
     uint64_t count = keys;
-    while (count < DISTINCT_JOBS || (mixed && count % COUNT_OF(imix))) {
+    while (count < DISTINCT_JOBS || (mixed && count % IMIX_PERIOD)) {
         count += keys;
     }
     return MIN(count, point->batch);

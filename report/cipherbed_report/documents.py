@@ -36,7 +36,8 @@ METHOD = {
     "A lead is within the spread if the two figures meet when each "
     "is widened by half its spread to either side.",
     "Floor": "The cycles that an operation's essential instructions alone would take on this CPU, "
-    "as timed in the same run, on registers of up to 256 bits. Per byte, except for RSA.",
+    "as timed in the same run, on its widest registers. Per byte, except for RSA. The table of "
+    "all figures says why any lies below it.",
     "Rankings": "Only figures of one machine, build, clock and workload are compared. An "
     "operation's headline is its largest size and batch with at least two backends. A backend "
     "that was wrong, crashed or hung on an operation is neither ranked nor charted for it.",

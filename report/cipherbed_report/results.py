@@ -107,12 +107,15 @@ class Measurement(Benchmark, kw_only=True):
     seconds_per_batch: Figure = None
     device_ops_per_second: Figure = None
     floor_cycles_per_op: Figure = None
+    below_floor: str = ""  # why, if it is
 
     def __post_init__(self) -> None:
         if self.clock == "counted":  # The speed of an emulator is never a result.
             self.cycles_per_op = self.cycles_per_byte = self.ops_per_second = None
             self.seconds_per_batch = self.device_ops_per_second = None
             self.spread = self.frequency_hz = self.best_cycles_per_op = None
+        if (self.above_floor or 1) < 1 and not self.below_floor:
+            self.below_floor = "this file's floors assume registers of up to 256 bits"
 
     @property
     def above_floor(self) -> float | None:

@@ -15,7 +15,7 @@ COLUMNS = (
     "cycles_per_op", "cycles_per_byte", "ops_per_second", "device_ops_per_second",
     "seconds_per_batch", "frequency_hz", "spread", "slices", "flags",
     "source", "passed", "failed", "skipped", "reason", "floor_cycles_per_op",
-    "exponents_per_modulus", "best_cycles_per_op", "guarded",
+    "exponents_per_modulus", "best_cycles_per_op", "guarded", "below_floor",
 )  # fmt: skip
 
 

@@ -77,6 +77,7 @@ def _figures(run: Run, row: Measurement) -> Row:
         wording.scaled(row.frequency_hz, "Hz"),
         wording.percent(row.spread),
         ", ".join(flags(run, row)),
+        row.below_floor,
         ", ".join(f"{name} {wording.counter(value)}" for name, value in row.counters.items()),
     ]
     return Row(row.backend, [row.op], cells)
@@ -92,6 +93,7 @@ def figures(run: Run) -> dict[Clock, Table]:
         **dict.fromkeys(numbers, "number"),
         "Spread": "number",
         "Flags": "flags",
+        "Why below the floor": "prose muted",
         "Counters": "prose muted",
     }
     ordered = [

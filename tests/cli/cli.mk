@@ -5,3 +5,7 @@ actor_LIBS := $(USE_LIBRARY) -pthread
 TEST_PROGRAMS += whole-core
 whole-core_SOURCES := tests/cli/whole_core.c harness/bench/whole_core.c
 whole-core_LIBS := -lm
+
+TEST_PROGRAMS += floors
+floors_SOURCES := tests/cli/floors.c harness/bench/floors.c harness/bench/point.c harness/core/ops.c
+floors_LIBS := $(USE_LIBRARY) -ljansson -lm

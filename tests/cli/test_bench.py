@@ -175,24 +175,6 @@ def test_bad_input(cipherbed, arguments, cause):
     assert cause in cipherbed.refusal("bench", *arguments)
 
 
-def test_floors_follow_from_the_instructions_that_were_timed(plain):
-    ops = "aes-256-ctr,aes-128-cbc-enc,hmac-sha256"
-    results = bench(plain, "ref", "--op", ops, "--size", "160", "--batch", "1", *QUICK)
-    costs = results.get("instructions", {})
-    if not {"aesenc xmm", "sha256rnds2"} <= set(costs):
-        pytest.skip("needs AES-NI and SHA-NI")
-    wide = costs.get("aesenc ymm", {"cycles_each": 99})["cycles_each"] / 2
-    assert [entry["floor_cycles_per_op"] for entry in results["measurements"]] == pytest.approx(
-        [
-            10 * 14 * min(wide, costs["aesenc xmm"]["cycles_each"]),
-            10
-            * 10
-            * max(costs["aesenc xmm"]["latency"], min(wide, costs["aesenc xmm"]["cycles_each"])),
-            (3 + 1) * 32 * max(costs["sha256rnds2"].values()),
-        ]
-    )
-
-
 RSA_POINT = ("--op", "rsa-512-*", "--batch", "2", *QUICK)
 
 

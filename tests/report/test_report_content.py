@@ -280,3 +280,16 @@ def test_bare_and_guarded_rsa_are_named_and_ranked_apart(reporter):
     assert [row["guarded"] for row in rows] == ["false", "false", "true", "true", ""]
     page = reporter.write("r.html", result).read_text()
     assert '"label":"guarded"' in page and '"label":"bare"' in page
+
+
+def test_a_figure_below_its_floor_says_why(reporter):
+    figures = [
+        reporter.figure("said", 3e6, floor_cycles_per_op=2000, below_floor="shared rounds"),
+        reporter.figure("old", 2e6, floor_cycles_per_op=2000),
+        reporter.figure("above", 1e6, floor_cycles_per_op=2000),
+    ]
+    result = reporter.result(measurements=figures)
+    rows = read_tables(reporter.write("r.md", result))["Zen", "All figures (measured)"]
+    said, old, above = reasons = [row["Why below the floor"] for row in rows]
+    assert said == "shared rounds" and "256 bits" in old and not above
+    assert [row["below_floor"] for row in read_csv(reporter.write("r.csv", result))] == reasons
