@@ -49,6 +49,11 @@ static int answer_file(struct session *session, const char *path, const char *ou
     size_t len;
     char *request = file_can_write(output, &error) ? vector_file_text(path, &len, &error) : NULL;
     int status = EXIT_ALL_WELL;
+    session->tables = stderr;
+    file_uses_add(&session->files, (struct file_use){.path = path});
+    file_uses_add(&session->files,
+                  (struct file_use){FILE_WRITTEN, output,
+                                    strcmp(output, "-") ? "--output" : "standard output", request});
     if (!request || !vector_text_read(&(struct vector_source){path, path, false},
                                       memcpy(xcalloc(len + 1, 1), request, len), len,
                                       session->ops.ops, session->ops.op_count, &set, &error)) {

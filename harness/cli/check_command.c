@@ -135,6 +135,12 @@ static void report(struct checking *checking) {
 static void check_all(struct checking *checking, const struct words *paths) {
     struct session *session = checking->session;
     find_sources(checking, paths);
+    for (size_t i = 0; i < checking->sources.count; i++) {
+        const struct vector_source *source = &checking->sources.items[i];
+        file_uses_add(&session->files,
+                      (struct file_use){.role = source->may_be_prose ? FILE_FOUND : FILE_READ,
+                                        .path = source->path});
+    }
     vector_sources_drop_second_halves(&checking->sources);
     const size_t files = checking->sources.count;
     checking->sets = arena_alloc(&session->arena, files, sizeof *checking->sets);

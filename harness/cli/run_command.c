@@ -134,6 +134,8 @@ static bool prepare(struct run *run) {
         complain("--json cannot be standard output, which carries the result");
         return false;
     }
+    file_uses_add(&session->files, (struct file_use){.path = run->given.key_file});
+    file_uses_add(&session->files, (struct file_use){.path = "-"});
     const cb_op op = session->ops.ops[0];
     cb_op_name(op, run->op_name);
     run->algorithm = algorithm_of(op);

@@ -3,6 +3,7 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "harness/formats/junit.h"
 #include "harness/formats/results.h"
@@ -29,7 +30,11 @@ void session_survive_interrupt(void) {
 }
 
 void session_note(struct session *session, int status) {
-    session->status = status > session->status ? status : session->status;
+    static const int gravity[] = {[EXIT_ALL_WELL] = 0,
+                                  [EXIT_INCOMPLETE] = 1,
+                                  [EXIT_BACKEND_FAILED] = 2,
+                                  [EXIT_BAD_INPUT] = 3};
+    session->status = gravity[status] > gravity[session->status] ? status : session->status;
 }
 
 /* For after a complaint. */
@@ -126,10 +131,33 @@ static bool is_repeat(const struct words *specs, size_t index) {
     return false;
 }
 
+static bool spares_files(struct session *session, const struct words *specs) {
+    struct file_uses *files = &session->files;
+    const char *json = session->given.json, *junit = session->given.junit;
+    file_uses_add(files, (struct file_use){FILE_WRITTEN, json, "--json", NULL});
+    file_uses_add(files, (struct file_use){FILE_WRITTEN, junit, "--junit", NULL});
+    if (session->tables == stdout) {
+        file_uses_add(files, (struct file_use){FILE_WRITTEN, "-", "standard output", NULL});
+    }
+    for (size_t i = 0; i < session->via.command.count; i++) {
+        const char *word = session->via.command.items[i];
+        if (access(word, F_OK) == 0) {
+            file_uses_add(files, (struct file_use){.path = word});
+        }
+    }
+    for (size_t i = 0; i < specs->count; i++) {
+        if (!is_repeat(specs, i)) {
+            file_uses_add_backend(files, &session->arena, specs->items[i]);
+        }
+    }
+    return file_uses_are_safe(files);
+}
+
 bool session_open(struct session *session) {
     struct words specs = {0};
-    if (session->given.backend &&
-        !split_list(&session->arena, "backend", session->given.backend, &specs)) {
+    if ((session->given.backend &&
+         !split_list(&session->arena, "backend", session->given.backend, &specs)) ||
+        !spares_files(session, &specs)) {
         return refuse(session);
     }
     cb_error error;
@@ -175,6 +203,7 @@ int session_close(struct session *session, int status) {
     }
     worker_free(session->surveyor);
     json_decref(session->results);
+    free(session->files.items);
     arena_free(&session->arena);
     if (interrupting_signal) {
         complain("interrupted; the results are of what ran until then");

@@ -5,6 +5,7 @@
 
 #include <jansson.h>
 
+#include "harness/cli/file_uses.h"
 #include "harness/cli/op_filter.h"
 #include "harness/cli/via.h"
 #include "harness/util/terminal.h"
@@ -18,6 +19,7 @@ struct session {
     } given;
     bool lists_unavailable; /* set by a command that shows a named backend's reason itself */
     bool never_times_out;   /* unless --timeout is given */
+    struct file_uses files; /* the command adds its own inputs and outputs before session_open */
 
     struct op_filter ops;
     struct via via;
@@ -53,15 +55,16 @@ struct session {
 /* Reads `given` and tests that the outputs can be written; starts nothing. */
 bool session_prepare(struct session *session);
 
-/* Opens the named backends, or all that are available. One that crashes here is reported and left
- * out. Like session_prepare, it has complained and set `status` if it returns false. */
+/* Tests that the outputs would destroy nothing. Then opens the named backends, or all that are
+ * available. One that crashes here is reported and left out. Like session_prepare, it has
+ * complained and set `status` if it returns false. */
 bool session_open(struct session *session);
 
 /* From now on Ctrl-C or SIGTERM only stops the workers: see workers_interrupted. session_close
  * writes the results so far, and then ends the program by that signal. */
 void session_survive_interrupt(void);
 
-/* Keeps the worse of `status` and the session's. */
+/* Keeps the worse of `status` and the session's. Any failure is worse than being incomplete. */
 void session_note(struct session *session, int status);
 
 /* Writes the result files, if the session was opened, and frees everything. Returns the worse of

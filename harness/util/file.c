@@ -146,6 +146,21 @@ bool file_write(const char *path, const void *data, size_t len, cb_error *error)
     return write_or_try(path, data ? data : "", len, error);
 }
 
+bool file_write_new(const char *path, const void *data, size_t len, cb_error *error) {
+    struct stat status;
+    if (lstat(path, &status) != 0) {
+        return file_write(path, data, len, error);
+    }
+    size_t old_len = 0;
+    char *old = file_read(path, len, &old_len, error);
+    const bool same = old && old_len == len && memcmp(old, data, len) == 0;
+    if (!same) {
+        cb_fail(error, CB_BAD_ARGUMENT, "cannot write %s: another file has that name", path);
+    }
+    free(old);
+    return same;
+}
+
 char *installed_path(const char *relative) {
     char *program = realpath("/proc/self/exe", NULL);
     char *path = xprintf("%s/%s", program ? dirname(dirname(program)) : ".", relative);

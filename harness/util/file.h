@@ -18,6 +18,9 @@ bool file_can_write(const char *path, cb_error *error);
 /* Writes beside `path` and renames, so that the old contents survive any failure. */
 bool file_write(const char *path, const void *data, size_t len, cb_error *error);
 
+/* Like file_write, but never replaces a file. One that already holds the data counts as written. */
+bool file_write_new(const char *path, const void *data, size_t len, cb_error *error);
+
 /* A path under the folder that holds this program's bin/, to be freed. */
 char *installed_path(const char *relative);
 

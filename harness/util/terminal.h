@@ -7,7 +7,12 @@
 
 #include "harness/util/memory.h"
 
-enum exit_status { EXIT_ALL_WELL = 0, EXIT_BACKEND_FAILED = 1, EXIT_BAD_INPUT = 2 };
+enum exit_status {
+    EXIT_ALL_WELL = 0,
+    EXIT_BACKEND_FAILED = 1,
+    EXIT_BAD_INPUT = 2,
+    EXIT_INCOMPLETE = 3
+};
 
 /* One line: "cipherbed: ...". Returns EXIT_BAD_INPUT, the usual next step. */
 __attribute__((format(printf, 1, 2))) int complain(const char *format, ...);

@@ -1,0 +1,185 @@
+#include "harness/cli/file_uses.h"
+
+#include <fcntl.h>
+#include <jansson.h>
+#include <libgen.h>
+#include <limits.h>
+#include <regex.h>
+#include <stdint.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "harness/util/terminal.h"
+
+#define HEAD_BYTES ((size_t)64 << 10) /* of a file, to tell its kind */
+#define MAX_LINKS 40
+
+void file_uses_add(struct file_uses *uses, struct file_use use) {
+    if (use.path) {
+        uses->items = grow(uses->items, uses->count, sizeof use);
+        uses->items[uses->count++] = use;
+    }
+}
+
+static bool matches(const char *text, const char *pattern) {
+    regex_t compiled;
+    if (regcomp(&compiled, pattern, REG_EXTENDED | REG_ICASE | REG_NOSUB) != 0) {
+        exit(complain("out of memory"));
+    }
+    const bool found = regexec(&compiled, text, 0, NULL, 0) == 0;
+    regfree(&compiled);
+    return found;
+}
+
+/* A backend does not say which of its options name outputs, and may write one as it opens. */
+void file_uses_add_backend(struct file_uses *uses, struct arena *arena, const char *spec) {
+    const bool simulates = matches(spec, "(^|[/=])(rtl|cell)(\\.so)?[:+]");
+    for (char *rest = arena_copy(arena, spec, strlen(spec)); rest;) {
+        char *part = strsep(&rest, matches(spec, "^hybrid:") ? ":+" : ":");
+        char *value = strrchr(part, '=');
+        const bool written = simulates && matches(part, "^(trace|profile|pipeline)=.");
+        value = written ? strchr(part, '=') : value;
+        const char *path = value ? value + 1 : part;
+        if (written || (access(path, F_OK) == 0 && (value || matches(path, "/|\\.so$")))) {
+            file_uses_add(uses,
+                          (struct file_use){written ? FILE_WRITTEN : FILE_READ,
+                                            strcmp(path, "-") ? path : "./-", "--backend", NULL});
+        }
+    }
+}
+
+/* The same text for every path to one file, even one that does not exist yet. NULL for a device or
+ * a pipe, which writing does not replace. */
+static const char *identity(struct arena *arena, const struct file_use *use) {
+    struct stat status;
+    const int stream = use->role == FILE_WRITTEN ? STDOUT_FILENO : STDIN_FILENO;
+    const char *path = use->path, *name = "";
+    if (strcmp(path, "-") == 0 ? fstat(stream, &status) : stat(path, &status)) {
+        char target[PATH_MAX];
+        for (int links = 0; links < MAX_LINKS; links++) {
+            const int len = (int)readlink(path, target, sizeof target);
+            if (len <= 0) {
+                break;
+            }
+            const char *folder = *target == '/' ? "" : dirname(arena_printf(arena, "%s", path));
+            path = arena_printf(arena, "%s/%.*s", folder, len, target);
+        }
+        name = basename(arena_printf(arena, "%s", path));
+        if (stat(dirname(arena_printf(arena, "%s", path)), &status) != 0) {
+            return NULL;
+        }
+    } else if (!S_ISREG(status.st_mode)) {
+        return NULL;
+    }
+    return arena_printf(arena, "%ju %ju %s", (uintmax_t)status.st_dev, (uintmax_t)status.st_ino,
+                        name);
+}
+
+/* The start of an ordinary file, with `*len` 0 for anything else. */
+static char *read_head(struct arena *arena, const char *path, size_t *len) {
+    struct stat status;
+    char *head = arena_alloc(arena, HEAD_BYTES + 1, 1);
+    const bool ordinary = strcmp(path, "-") != 0 && !stat(path, &status) && S_ISREG(status.st_mode);
+    const int fd = ordinary ? open(path, O_RDONLY | O_CLOEXEC) : -1;
+    const ssize_t got = fd < 0 ? 0 : read(fd, head, HEAD_BYTES);
+    *len = got > 0 ? (size_t)got : 0;
+    if (fd >= 0) {
+        close(fd);
+    }
+    return head;
+}
+
+static bool is_result(const char *head) {
+    return matches(head, "^[[:space:]]*(\\{[[:space:]]*\"format\"|<\\?xml)");
+}
+
+/* Our CAVP response is its request with lines added. Our ACVP response has no field of a prompt. */
+static bool is_earlier_response(const struct file_use *output, const char *head, size_t len) {
+    size_t lines = 0, shared = 0;
+    const char *request = output->request;
+    if (matches(head, "\"tgId\"")) {
+        return !matches(head, "\"(testType|key|msg|message)\"") &&
+               !matches(output->path, "expected[^/]*$");
+    }
+    for (const char *line = head; *line && *request; line += *line == '\n', lines++) {
+        const size_t width = strcspn(line, "\n");
+        if (strcspn(request, "\n") == width && memcmp(request, line, width) == 0) {
+            request += width + (request[width] == '\n');
+            shared++;
+        }
+        line += width;
+    }
+    return !*request || (len == HEAD_BYTES && shared > lines / 2);
+}
+
+/* What the output would replace, if that must be kept. */
+static const char *precious_kind(const struct file_use *output, const char *head, size_t len) {
+    static const struct {
+        const char *kind, *name, *content;
+    } kinds[] = {
+        {"a key file", "\\.(key|pem|der|p12|pfx|jwk)$",
+         "-----BEGIN |ssh-rsa |\"kty\"|^[[:space:]]*(0x)?[[:xdigit:]][[:xdigit:][:space:]:]{15,}$"},
+        {"a vector or key file", "\\.(vec|rsp|req|fax)$",
+         "\"testGroups\"|# *Modulus:|(^|[\r\n])[[:blank:]]*(\\[Op *=|"
+         "[[:alpha:]]+[[:blank:]]*[=:][[:space:]]*(0x)?([[:xdigit:]]:?){16})"},
+    };
+    if (len == 0 || is_result(head) ||
+        (output->request && is_earlier_response(output, head, len))) {
+        return NULL;
+    }
+    for (size_t i = 0; i < COUNT_OF(kinds); i++) {
+        if (matches(output->path, kinds[i].name) || matches(head, kinds[i].content)) {
+            return kinds[i].kind;
+        }
+    }
+    /* Every output is text. What is not may be a raw key, DER, UTF-16 or a plug-in. */
+    json_t *utf8 = json_stringn(head, len);
+    const bool is_text = strlen(head) == len && !matches(head, "[\1-\10\16-\32]") && utf8;
+    json_decref(utf8);
+    return is_text ? NULL : "a file that is not text, and may be a key";
+}
+
+static const char *name_of(const struct file_use *use) {
+    return strcmp(use->path, "-") != 0 ? use->path
+           : use->role == FILE_WRITTEN ? "standard output"
+                                       : "standard input";
+}
+
+static bool is_safe(const struct file_uses *uses, const struct file_use *output,
+                    struct arena *arena) {
+    size_t len;
+    const char *own = identity(arena, output), *head = read_head(arena, output->path, &len);
+    for (const struct file_use *other = uses->items; own && other < uses->items + uses->count;
+         other++) {
+        const char *its = other == output ? NULL : identity(arena, other);
+        if (!its || strcmp(own, its) != 0 ||
+            (other->role == FILE_FOUND && (len == 0 || is_result(head)))) {
+            continue;
+        }
+        if (other->role == FILE_WRITTEN) {
+            complain("%s and %s both name %s", output->option, other->option, name_of(output));
+        } else {
+            complain("%s would overwrite %s, which this command reads", output->option,
+                     name_of(other));
+        }
+        return false;
+    }
+    const char *kind = precious_kind(output, head, len);
+    if (kind) {
+        complain("%s would overwrite %s, %s; name another file, or remove that one first",
+                 output->option, output->path, kind);
+    }
+    return !kind;
+}
+
+bool file_uses_are_safe(const struct file_uses *uses) {
+    bool safe = true;
+    for (size_t i = 0; safe && i < uses->count; i++) {
+        struct arena arena = {0};
+        safe = uses->items[i].role != FILE_WRITTEN || is_safe(uses, &uses->items[i], &arena);
+        arena_free(&arena);
+    }
+    return safe;
+}

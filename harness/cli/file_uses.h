@@ -1,0 +1,37 @@
+/* The files that a command reads and writes, so that no output destroys anything. */
+#ifndef HARNESS_CLI_FILE_USES_H
+#define HARNESS_CLI_FILE_USES_H
+
+#include <stdbool.h>
+
+#include "harness/util/memory.h"
+
+enum file_role {
+    FILE_READ,
+    FILE_FOUND, /* read because a folder holds it, which an earlier result file may */
+    FILE_WRITTEN
+};
+
+struct file_use {
+    enum file_role role;
+    const char *path;    /* "-" is standard input or output; NULL is no file */
+    const char *option;  /* that names an output, for complaints */
+    const char *request; /* the text that an output responds to, or NULL */
+};
+
+/* A zeroed list is empty. The strings must outlive it. */
+struct file_uses {
+    struct file_use *items;
+    size_t count;
+};
+
+void file_uses_add(struct file_uses *uses, struct file_use use);
+
+/* Adds the plug-in and the options' values of a backend, as in "./mine.so:key=value". */
+void file_uses_add_backend(struct file_uses *uses, struct arena *arena, const char *spec);
+
+/* Complains and fails if an output is also an input or another output, by any path or link, or
+ * would replace a vector file, a key or a file that is not text. */
+bool file_uses_are_safe(const struct file_uses *uses);
+
+#endif
