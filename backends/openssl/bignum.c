@@ -1,9 +1,8 @@
-/* Bare RSA and modexp on BIGNUMs: the exponentiations of OpenSSL's own RSA, without the blinding
- * and the fault check that it puts around them. */
-#include "adapter.h"
+#include "bignum.h"
 
-#include <openssl/bn.h>
 #include <stdlib.h>
+
+#define SECRET 0x04 /* OpenSSL's BN_FLG_CONSTTIME */
 
 typedef struct power {
     BIGNUM *modulus, *exponent;
@@ -14,101 +13,146 @@ typedef struct power {
 typedef struct bignum_key {
     BN_CTX *pool; /* owns every BIGNUM here, and wipes them when freed */
     power whole;  /* modulo n */
+    power twin;   /* modexp: the same with another base and result, as a pair may share a key */
     power p, q;
     BIGNUM *qinv; /* in Montgomery form */
 } bignum_key;
 
-static BIGNUM *new_number(BN_CTX *pool, cb_bytes bytes) {
-    BIGNUM *number = BN_CTX_get(pool);
-    return number ? BN_bin2bn(bytes.data, (int)bytes.len, number) : NULL;
+static BIGNUM *new_number(const bignum_calls *bn, BN_CTX *pool, cb_bytes bytes) {
+    BIGNUM *number = bn->BN_CTX_get(pool);
+    return number ? bn->BN_bin2bn(bytes.data, (int)bytes.len, number) : NULL;
 }
 
-static bool set_power(BN_CTX *pool, power *to, cb_bytes modulus, cb_bytes exponent, int flags) {
-    to->modulus = new_number(pool, modulus);
-    to->exponent = new_number(pool, exponent);
-    to->base = BN_CTX_get(pool);
-    to->result = BN_CTX_get(pool);
-    if (!to->modulus || !to->exponent || !to->base || !to->result) {
+static bool add_operands(const bignum_calls *bn, BN_CTX *pool, power *to) {
+    to->base = bn->BN_CTX_get(pool);
+    to->result = bn->BN_CTX_get(pool);
+    return to->base && to->result;
+}
+
+static bool set_power(const bignum_calls *bn, BN_CTX *pool, power *to, cb_bytes modulus,
+                      cb_bytes exponent, int flags) {
+    to->modulus = new_number(bn, pool, modulus);
+    to->exponent = new_number(bn, pool, exponent);
+    if (!to->modulus || !to->exponent || !add_operands(bn, pool, to)) {
         return false;
     }
-    if (!BN_is_odd(to->modulus)) {
+    if (modulus.data[modulus.len - 1] % 2 == 0) {
         return true;
     }
-    BN_set_flags(to->modulus, flags);
-    BN_set_flags(to->exponent, flags);
-    to->montgomery = BN_MONT_CTX_new();
-    return to->montgomery && BN_MONT_CTX_set(to->montgomery, to->modulus, pool);
+    if (bn->BN_set_flags) {
+        bn->BN_set_flags(to->modulus, flags);
+        bn->BN_set_flags(to->exponent, flags);
+    }
+    to->montgomery = bn->BN_MONT_CTX_new();
+    return to->montgomery && bn->BN_MONT_CTX_set(to->montgomery, to->modulus, pool);
 }
 
-static bool set_primes(bignum_key *key, const cb_key_material *material) {
-    key->qinv = new_number(key->pool, material->qinv);
-    return key->qinv &&
-           set_power(key->pool, &key->p, material->p, material->dp, BN_FLG_CONSTTIME) &&
-           set_power(key->pool, &key->q, material->q, material->dq, BN_FLG_CONSTTIME) &&
-           BN_to_montgomery(key->qinv, key->qinv, key->p.montgomery, key->pool);
+static bool set_primes(const bignum_calls *bn, bignum_key *key, const cb_key_material *material) {
+    key->qinv = new_number(bn, key->pool, material->qinv);
+    return key->qinv && set_power(bn, key->pool, &key->p, material->p, material->dp, SECRET) &&
+           set_power(bn, key->pool, &key->q, material->q, material->dq, SECRET) &&
+           bn->BN_to_montgomery(key->qinv, key->qinv, key->p.montgomery, key->pool);
 }
 
-static cb_status prepare(OSSL_LIB_CTX *library, cb_op op, const cb_key_material *material,
-                         void **prepared, cb_error *error) {
-    bignum_key *key = *prepared = calloc(1, sizeof *key);
+bool bignum_prepare(const bignum_calls *bn, cb_op op, const cb_key_material *material,
+                    void **prepared) {
+    BN_CTX *pool = bn->BN_CTX_new();
+    bignum_key *key = *prepared = pool ? calloc(1, sizeof *key) : NULL;
     if (!key) {
-        return cb_fail(error, CB_NO_MEMORY, "no memory for an OpenSSL key");
+        bn->BN_CTX_free(pool);
+        return false;
     }
-    key->pool = BN_CTX_new_ex(library);
-    if (!key->pool) {
-        return CB_DEVICE_ERROR;
-    }
-    BN_CTX_start(key->pool);
+    key->pool = pool;
+    bn->BN_CTX_start(pool);
     const uint32_t algorithm = CB_OP_ALGORITHM(op);
     const cb_bytes exponent = algorithm == CB_MODEXP ? material->d : material->e;
-    const bool set = set_power(key->pool, &key->whole, material->n, exponent, 0) &&
-                     (algorithm != CB_RSA_PRIVATE || set_primes(key, material));
-    return set ? CB_OK : CB_DEVICE_ERROR;
+    if (!set_power(bn, pool, &key->whole, material->n, exponent, 0)) {
+        return false;
+    }
+    key->twin = key->whole;
+    return algorithm == CB_RSA_PRIVATE ? set_primes(bn, key, material)
+                                       : add_operands(bn, pool, &key->twin);
 }
 
-static void release(void *prepared) {
+void bignum_release(const bignum_calls *bn, void *prepared) {
     bignum_key *key = prepared;
-    BN_MONT_CTX_free(key->whole.montgomery);
-    BN_MONT_CTX_free(key->p.montgomery);
-    BN_MONT_CTX_free(key->q.montgomery);
-    BN_CTX_end(key->pool);
-    BN_CTX_free(key->pool);
+    bn->BN_MONT_CTX_free(key->whole.montgomery);
+    bn->BN_MONT_CTX_free(key->p.montgomery);
+    bn->BN_MONT_CTX_free(key->q.montgomery);
+    bn->BN_CTX_end(key->pool);
+    bn->BN_CTX_free(key->pool);
     free(key);
 }
 
-/* The paired call runs both halves at once on a CPU with AVX-512 IFMA. Then Garner's formula. */
-static bool raise_by_crt(const bignum_key *key) {
+/* On a CPU with AVX-512 IFMA the library runs the two at once, if their size suits it. */
+static bool raise_pair(const bignum_calls *bn, const power *a, const power *b, BN_CTX *pool) {
+    return bn->BN_mod_exp_mont_consttime_x2(a->result, a->base, a->exponent, a->modulus,
+                                            a->montgomery, b->result, b->base, b->exponent,
+                                            b->modulus, b->montgomery, pool);
+}
+
+/* The two halves, and then Garner's formula. */
+static bool raise_by_crt(const bignum_calls *bn, const bignum_key *key) {
     const power *p = &key->p;
     const power *q = &key->q;
     BIGNUM *result = key->whole.result;
-    return BN_nnmod(p->base, key->whole.base, p->modulus, key->pool) &&
-           BN_nnmod(q->base, key->whole.base, q->modulus, key->pool) &&
-           BN_mod_exp_mont_consttime_x2(p->result, p->base, p->exponent, p->modulus, p->montgomery,
-                                        q->result, q->base, q->exponent, q->modulus, q->montgomery,
-                                        key->pool) &&
-           BN_mod_sub(p->base, p->result, q->result, p->modulus, key->pool) &&
-           BN_mod_mul_montgomery(p->result, p->base, key->qinv, p->montgomery, key->pool) &&
-           BN_mul(result, p->result, q->modulus, key->pool) && BN_add(result, result, q->result);
+    return bn->BN_nnmod(p->base, key->whole.base, p->modulus, key->pool) &&
+           bn->BN_nnmod(q->base, key->whole.base, q->modulus, key->pool) &&
+           raise_pair(bn, p, q, key->pool) &&
+           bn->BN_mod_sub(p->base, p->result, q->result, p->modulus, key->pool) &&
+           bn->BN_mod_mul_montgomery(p->result, p->base, key->qinv, p->montgomery, key->pool) &&
+           bn->BN_mul(result, p->result, q->modulus, key->pool) &&
+           bn->BN_add(result, result, q->result);
 }
 
-static bool raise_base(const bignum_key *key, uint32_t algorithm) {
+static bool raise_base(const bignum_calls *bn, const bignum_key *key, uint32_t algorithm) {
     const power *n = &key->whole;
     if (algorithm == CB_RSA_PRIVATE) {
-        return raise_by_crt(key);
+        return raise_by_crt(bn, key);
     }
     if (!n->montgomery) {
-        return BN_mod_exp(n->result, n->base, n->exponent, n->modulus, key->pool);
+        return bn->BN_mod_exp(n->result, n->base, n->exponent, n->modulus, key->pool);
     }
-    return (algorithm == CB_MODEXP ? BN_mod_exp_mont_consttime : BN_mod_exp_mont)(
+    return (algorithm == CB_MODEXP ? bn->BN_mod_exp_mont_consttime : bn->BN_mod_exp_mont)(
         n->result, n->base, n->exponent, n->modulus, key->pool, n->montgomery);
 }
 
-static bool run(cb_op op, cb_task *task) {
-    const bignum_key *key = task->key;
-    const int out_len = (int)(CB_OP_BITS(op) + 7) / 8;
-    return BN_bin2bn(task->in, (int)task->len, key->whole.base) &&
-           raise_base(key, CB_OP_ALGORITHM(op)) &&
-           BN_bn2binpad(key->whole.result, task->out, out_len) == out_len;
+static bool read_base(const bignum_calls *bn, const power *to, const cb_task *task) {
+    return bn->BN_bin2bn(task->in, (int)task->len, to->base);
 }
 
-const openssl_driver openssl_bignum = {prepare, release, run};
+static bool write_result(const bignum_calls *bn, const power *from, const cb_task *task) {
+    return bn->BN_bn2binpad(from->result, task->out, (int)task->len) == (int)task->len;
+}
+
+static bool run_alone(const bignum_calls *bn, uint32_t algorithm, const cb_task *task) {
+    const bignum_key *key = task->key;
+    return read_base(bn, &key->whole, task) && raise_base(bn, key, algorithm) &&
+           write_result(bn, &key->whole, task);
+}
+
+static bool run_pair(const bignum_calls *bn, const cb_task *first, const cb_task *second) {
+    const bignum_key *a = first->key;
+    const bignum_key *b = second->key;
+    return read_base(bn, &a->whole, first) && read_base(bn, &b->twin, second) &&
+           raise_pair(bn, &a->whole, &b->twin, a->pool) && write_result(bn, &a->whole, first) &&
+           write_result(bn, &b->twin, second);
+}
+
+bool bignum_run(const bignum_calls *bn, const cb_work *work) {
+    const uint32_t algorithm = CB_OP_ALGORITHM(work->op);
+    const cb_task *unpaired = NULL;
+    bool succeeded = true;
+    for (const cb_task *task = work->tasks; succeeded && task < work->tasks + work->count; task++) {
+        const bignum_key *key = task->key;
+        if (algorithm != CB_MODEXP || !key->whole.montgomery) {
+            succeeded = run_alone(bn, algorithm, task);
+        } else if (unpaired) {
+            succeeded = run_pair(bn, unpaired, task);
+            unpaired = NULL;
+        } else {
+            unpaired = task;
+        }
+    }
+    return succeeded && (!unpaired || run_alone(bn, algorithm, unpaired));
+}

@@ -2,14 +2,13 @@
 #include "adapter.h"
 
 #include <openssl/core_names.h>
-#include <openssl/param_build.h>
-#include <openssl/rsa.h>
 
 #define PUBLIC_FIELDS 2
 #define PRIVATE_FIELDS 8
 
 /* Secure numbers make parameters that OSSL_PARAM_free wipes. */
-static OSSL_PARAM *key_parameters(const cb_key_material *material, int field_count) {
+static OSSL_PARAM *key_parameters(const libcrypto *lib, const cb_key_material *material,
+                                  int field_count) {
     const struct {
         const char *name;
         cb_bytes value;
@@ -24,36 +23,37 @@ static OSSL_PARAM *key_parameters(const cb_key_material *material, int field_cou
         {OSSL_PKEY_PARAM_RSA_COEFFICIENT1, material->qinv},
     };
     BIGNUM *numbers[PRIVATE_FIELDS] = {0};
-    OSSL_PARAM_BLD *builder = OSSL_PARAM_BLD_new();
+    OSSL_PARAM_BLD *builder = lib->OSSL_PARAM_BLD_new();
     bool built = builder != NULL;
     for (int i = 0; built && i < field_count; i++) {
-        numbers[i] = BN_secure_new();
+        numbers[i] = lib->BN_secure_new();
         built = numbers[i] &&
-                BN_bin2bn(fields[i].value.data, (int)fields[i].value.len, numbers[i]) &&
-                OSSL_PARAM_BLD_push_BN(builder, fields[i].name, numbers[i]);
+                lib->bn.BN_bin2bn(fields[i].value.data, (int)fields[i].value.len, numbers[i]) &&
+                lib->OSSL_PARAM_BLD_push_BN(builder, fields[i].name, numbers[i]);
     }
-    OSSL_PARAM *parameters = built ? OSSL_PARAM_BLD_to_param(builder) : NULL;
+    OSSL_PARAM *parameters = built ? lib->OSSL_PARAM_BLD_to_param(builder) : NULL;
     for (int i = 0; i < field_count; i++) {
-        BN_clear_free(numbers[i]);
+        lib->BN_clear_free(numbers[i]);
     }
-    OSSL_PARAM_BLD_free(builder);
+    lib->OSSL_PARAM_BLD_free(builder);
     return parameters;
 }
 
-static EVP_PKEY_CTX *new_context(OSSL_LIB_CTX *library, const cb_key_material *material,
+static EVP_PKEY_CTX *new_context(const libcrypto *lib, const cb_key_material *material,
                                  bool is_private) {
-    OSSL_PARAM *parameters = key_parameters(material, is_private ? PRIVATE_FIELDS : PUBLIC_FIELDS);
-    EVP_PKEY_CTX *importer = EVP_PKEY_CTX_new_from_name(library, "RSA", NULL);
+    OSSL_PARAM *parameters =
+        key_parameters(lib, material, is_private ? PRIVATE_FIELDS : PUBLIC_FIELDS);
+    EVP_PKEY_CTX *importer = lib->EVP_PKEY_CTX_new_from_name(lib->context, "RSA", NULL);
     EVP_PKEY *key = NULL;
     EVP_PKEY_CTX *context = NULL;
-    if (parameters && importer && EVP_PKEY_fromdata_init(importer) > 0 &&
-        EVP_PKEY_fromdata(importer, &key, is_private ? EVP_PKEY_KEYPAIR : EVP_PKEY_PUBLIC_KEY,
-                          parameters) > 0) {
-        context = EVP_PKEY_CTX_new_from_pkey(library, key, NULL);
+    if (parameters && importer && lib->EVP_PKEY_fromdata_init(importer) > 0 &&
+        lib->EVP_PKEY_fromdata(importer, &key, is_private ? EVP_PKEY_KEYPAIR : EVP_PKEY_PUBLIC_KEY,
+                               parameters) > 0) {
+        context = lib->EVP_PKEY_CTX_new_from_pkey(lib->context, key, NULL);
     }
-    EVP_PKEY_free(key);
-    EVP_PKEY_CTX_free(importer);
-    OSSL_PARAM_free(parameters);
+    lib->EVP_PKEY_free(key);
+    lib->EVP_PKEY_CTX_free(importer);
+    lib->OSSL_PARAM_free(parameters);
     return context;
 }
 
@@ -64,26 +64,27 @@ static bool takes_public_exponent(uint32_t bits, cb_bytes n, cb_bytes e) {
     return e.len < n.len || (e.len == n.len && memcmp(e.data, n.data, n.len) < 0);
 }
 
-static cb_status prepare(OSSL_LIB_CTX *library, cb_op op, const cb_key_material *material,
+static cb_status prepare(const libcrypto *lib, cb_op op, const cb_key_material *material,
                          void **prepared, cb_error *error) {
     const bool is_private = CB_OP_ALGORITHM(op) == CB_RSA_PRIVATE;
     if (!is_private && !takes_public_exponent(CB_OP_BITS(op), material->n, material->e)) {
         return cb_fail(error, CB_UNSUPPORTED, "OpenSSL's EVP refuses so large a public exponent");
     }
-    EVP_PKEY_CTX *context = *prepared = new_context(library, material, is_private);
-    const bool ready = context &&
-                       (is_private ? EVP_PKEY_decrypt_init : EVP_PKEY_encrypt_init)(context) > 0 &&
-                       EVP_PKEY_CTX_set_rsa_padding(context, RSA_NO_PADDING) > 0;
+    EVP_PKEY_CTX *context = *prepared = new_context(lib, material, is_private);
+    const bool ready =
+        context &&
+        (is_private ? lib->EVP_PKEY_decrypt_init : lib->EVP_PKEY_encrypt_init)(context) > 0 &&
+        lib->EVP_PKEY_CTX_set_rsa_padding(context, RSA_NO_PADDING) > 0;
     return ready ? CB_OK : CB_DEVICE_ERROR;
 }
 
-static void release(void *key) {
-    EVP_PKEY_CTX_free(key); /* wipes */
+static void release(const libcrypto *lib, void *key) {
+    lib->EVP_PKEY_CTX_free(key); /* wipes */
 }
 
-static bool run(cb_op op, cb_task *task) {
+static bool run(const libcrypto *lib, cb_op op, cb_task *task) {
     size_t written = task->len;
-    return (CB_OP_ALGORITHM(op) == CB_RSA_PRIVATE ? EVP_PKEY_decrypt : EVP_PKEY_encrypt)(
+    return (CB_OP_ALGORITHM(op) == CB_RSA_PRIVATE ? lib->EVP_PKEY_decrypt : lib->EVP_PKEY_encrypt)(
                task->key, task->out, &written, task->in, task->len) > 0 &&
            written == task->len;
 }

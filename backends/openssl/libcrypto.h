@@ -1,0 +1,53 @@
+/* One libcrypto, loaded at run time. Every call goes through this table, so instances with
+ * different versions can share a process with each other and with the program's own OpenSSL. */
+#ifndef BACKENDS_OPENSSL_LIBCRYPTO_H
+#define BACKENDS_OPENSSL_LIBCRYPTO_H
+
+#include <openssl/err.h>
+#include <openssl/evp.h>
+#include <openssl/param_build.h>
+#include <openssl/provider.h>
+#include <openssl/rsa.h>
+
+#include "bignum.h"
+
+/* These have the same signatures in OpenSSL 3 and 4. */
+// clang-format off
+#define LIBCRYPTO_CALLS(X)                                                                         \
+    X(OpenSSL_version) X(OpenSSL_version_num) X(OPENSSL_info) X(OPENSSL_init_crypto)               \
+    X(OSSL_LIB_CTX_new) X(OSSL_LIB_CTX_free) X(OSSL_PROVIDER_load) X(OSSL_PROVIDER_unload)         \
+    X(ERR_peek_last_error) X(ERR_reason_error_string) X(ERR_clear_error)                           \
+    X(ERR_set_mark) X(ERR_pop_to_mark)                                                             \
+    X(EVP_MD_fetch) X(EVP_MD_free) X(EVP_MD_CTX_new) X(EVP_MD_CTX_free)                            \
+    X(EVP_DigestInit_ex2) X(EVP_DigestUpdate) X(EVP_DigestFinal_ex)                                \
+    X(EVP_CIPHER_fetch) X(EVP_CIPHER_free) X(EVP_CIPHER_CTX_new) X(EVP_CIPHER_CTX_free)            \
+    X(EVP_CIPHER_CTX_ctrl) X(EVP_CIPHER_CTX_get_params) X(EVP_CIPHER_CTX_set_params)               \
+    X(EVP_CipherInit_ex2) X(EVP_CipherUpdate) X(EVP_EncryptFinal_ex) X(EVP_DecryptFinal_ex)        \
+    X(EVP_MAC_fetch) X(EVP_MAC_free) X(EVP_MAC_CTX_new) X(EVP_MAC_CTX_free)                        \
+    X(EVP_MAC_init) X(EVP_MAC_update) X(EVP_MAC_final)                                             \
+    X(BN_secure_new) X(BN_clear_free) X(OSSL_PARAM_free) X(OSSL_PARAM_BLD_new)                     \
+    X(OSSL_PARAM_BLD_push_BN) X(OSSL_PARAM_BLD_to_param) X(OSSL_PARAM_BLD_free)                    \
+    X(EVP_PKEY_CTX_new_from_name) X(EVP_PKEY_CTX_new_from_pkey) X(EVP_PKEY_CTX_free)               \
+    X(EVP_PKEY_fromdata_init) X(EVP_PKEY_fromdata) X(EVP_PKEY_free)                                \
+    X(EVP_PKEY_CTX_set_rsa_padding) X(EVP_PKEY_encrypt_init) X(EVP_PKEY_encrypt)                   \
+    X(EVP_PKEY_decrypt_init) X(EVP_PKEY_decrypt)
+// clang-format on
+
+typedef struct libcrypto {
+#define DECLARE(name) __typeof__(name) *(name);
+    LIBCRYPTO_CALLS(DECLARE)
+#undef DECLARE
+    bignum_calls bn;
+    OSSL_LIB_CTX *context; /* the instance's own, with only the default provider */
+    OSSL_PROVIDER *provider;
+} libcrypto;
+
+/* `path` is the library or its folder. NULL means the first in LD_LIBRARY_PATH, or else the
+ * system's. `lib` arrives zeroed, and must be closed even after a failure. */
+cb_status libcrypto_open(libcrypto *lib, const char *path, cb_error *error);
+void libcrypto_close(libcrypto *lib);
+
+/* CB_DEVICE_ERROR, with the reason from the library's error queue. */
+cb_status libcrypto_failure(const libcrypto *lib, cb_error *error);
+
+#endif
