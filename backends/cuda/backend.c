@@ -25,6 +25,10 @@ static cb_status cuda_open(const cb_option *options, uint64_t count, cb_info *in
     gpu_error cause;
     gpu_status opened = cuda_load_driver(&driver, &cause);
     if (opened == GPU_OK) {
+        status = gpu_claim_driver(error);
+        if (status != CB_OK) {
+            return status;
+        }
         opened =
             cuda_open_device(&driver, (int)ordinal, settings.streams, cuda_cubins, &device, &cause);
     }

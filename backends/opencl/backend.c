@@ -12,7 +12,7 @@ static const cb_option_help help[] = {
 static cb_status opencl_open(const cb_option *options, uint64_t count, cb_info *info,
                              void **instance, cb_error *error) {
     gpu_settings settings;
-    const cb_status status = gpu_read_settings(options, count, &settings, error);
+    cb_status status = gpu_read_settings(options, count, &settings, error);
     if (status != CB_OK) {
         return status;
     }
@@ -23,6 +23,10 @@ static cb_status opencl_open(const cb_option *options, uint64_t count, cb_info *
             return cb_fail(error, CB_BAD_ARGUMENT, "layout must be cpu or gpu, not '%s'", wanted);
         }
         layout = strcmp(wanted, "cpu") == 0 ? OPENCL_AS_CPU : OPENCL_AS_GPU;
+    }
+    status = gpu_claim_driver(error);
+    if (status != CB_OK) {
+        return status;
     }
     gpu_device *device;
     gpu_error cause;

@@ -6,6 +6,23 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+/* A forked child shares the draft's descriptor and copies its buffer, so it writes nothing. */
+static ssize_t write_draft(void *waveform_file, const char *bytes, size_t len) {
+    const waveform *file = waveform_file;
+    for (size_t done = 0; done < len && file->process == getpid();) {
+        const ssize_t written = write(file->descriptor, bytes + done, len - done);
+        if (written < 0) {
+            return (ssize_t)done;
+        }
+        done += (size_t)written;
+    }
+    return (ssize_t)len;
+}
+
+static int close_draft(void *waveform_file) {
+    return close(((const waveform *)waveform_file)->descriptor);
+}
+
 cb_status waveform_open(waveform *file, const char *path, cb_error *error) {
     struct stat existing;
     const bool exists = stat(path, &existing) == 0;
@@ -18,14 +35,16 @@ cb_status waveform_open(waveform *file, const char *path, cb_error *error) {
         return cb_fail(error, CB_NO_MEMORY, "no memory for the trace's name");
     }
     /* Only its owner may read it, which suits a file that shows keys. */
-    const int descriptor = mkostemp(file->draft, O_CLOEXEC);
-    if (descriptor < 0) {
+    file->descriptor = mkostemp(file->draft, O_CLOEXEC);
+    if (file->descriptor < 0) {
         return cb_fail(error, CB_BAD_ARGUMENT, "cannot write the trace %s: %s", path,
                        strerror(errno));
     }
-    file->stream = fdopen(descriptor, "w");
+    file->process = getpid();
+    file->stream =
+        fopencookie(file, "w", (cookie_io_functions_t){.write = write_draft, .close = close_draft});
     if (!file->stream) {
-        (void)close(descriptor);
+        (void)close(file->descriptor);
         (void)unlink(file->draft);
         return cb_fail(error, CB_NO_MEMORY, "no memory for the trace");
     }
@@ -41,7 +60,9 @@ cb_status waveform_check(const waveform *file, cb_error *error) {
 }
 
 void waveform_close(waveform *file, bool keep) {
-    if (file->stream) {
+    if (file->stream && file->process != getpid()) {
+        (void)fclose(file->stream);
+    } else if (file->stream) {
         const bool whole = !ferror(file->stream);
         if (fclose(file->stream) != 0 || !whole || !keep || rename(file->draft, file->path) != 0) {
             (void)unlink(file->draft);

@@ -5,13 +5,16 @@
 
 #include <cipherbed/backend.h>
 #include <stdbool.h>
+#include <sys/types.h>
 
 typedef struct waveform {
     FILE *stream;
     char *path, *draft;
+    int descriptor;
+    pid_t process; /* the file is this one's, and a forked child leaves it alone */
 } waveform;
 
-/* Whatever the outcome, the waveform must be closed. */
+/* Whatever the outcome, the waveform must be closed, and must not move until then. */
 cb_status waveform_open(waveform *file, const char *path, cb_error *error);
 
 /* Fails if anything so far could not be written. */

@@ -2,7 +2,9 @@
 
 #include <ctype.h>
 #include <inttypes.h>
+#include <stdatomic.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "gpu/host/arithmetic.h"
 #include "gpu/kernels/sha.h"
@@ -58,6 +60,30 @@ cb_status gpu_read_settings(const cb_option *options, uint64_t count, gpu_settin
     return status != CB_OK ? status
                            : gpu_number_option(options, count, "memory", LEAST_MEMORY, MOST_MEMORY,
                                                &settings->memory, error);
+}
+
+/* ---- Forks ----------------------------------------------------------------------------------- */
+
+/* The process that started this plug-in's driver. The driver's threads stay there, so a call from
+ * a forked child would wait for them for ever. It remains 0 for the simulator, which has none. */
+static _Atomic pid_t driver_process;
+
+static bool driver_is_inherited(void) {
+    return driver_process && driver_process != getpid();
+}
+
+static cb_status refuse_inherited(cb_status status, cb_error *error) {
+    cb_unavailable(error, "the GPU driver does not work in a process forked from one that used it",
+                   "fork first and open the backend afterwards, or use threads");
+    return status;
+}
+
+cb_status gpu_claim_driver(cb_error *error) {
+    if (driver_is_inherited()) {
+        return refuse_inherited(CB_UNAVAILABLE, error);
+    }
+    driver_process = getpid();
+    return CB_OK;
 }
 
 /* ---- Opening --------------------------------------------------------------------------------- */
@@ -116,8 +142,10 @@ cb_status gpu_backend_open(gpu_device *device, const gpu_settings *settings, cb_
 
 void gpu_backend_close(void *instance) {
     queue *line = &((gpu_backend *)instance)->line;
-    queue_erase(line);
-    line->device->calls->close(line->device);
+    if (!driver_is_inherited()) { /* else the device and its buffers are still the parent's */
+        queue_erase(line);
+        line->device->calls->close(line->device);
+    }
     free(instance);
 }
 
@@ -163,7 +191,7 @@ cb_status gpu_backend_prepare_key(void *instance, cb_op op, const cb_key_materia
 
 void gpu_backend_free_key(void *instance, cb_op op, void *key) {
     (void)op;
-    if (((gpu_key *)key)->seen_in_pass) {
+    if (((gpu_key *)key)->seen_in_pass && !driver_is_inherited()) {
         queue_erase(&((gpu_backend *)instance)->line);
     }
     gpu_key_free(key);
@@ -172,9 +200,17 @@ void gpu_backend_free_key(void *instance, cb_op op, void *key) {
 /* ---- Batches --------------------------------------------------------------------------------- */
 
 cb_status gpu_backend_submit(void *instance, cb_work *work, cb_error *error) {
+    if (driver_is_inherited()) {
+        return refuse_inherited(CB_DEVICE_ERROR, error);
+    }
     return queue_submit(&((gpu_backend *)instance)->line, work, error);
 }
 
 cb_status gpu_backend_poll(void *instance, cb_work *work, int wait, cb_error *error) {
-    return queue_poll(&((gpu_backend *)instance)->line, work, wait, error);
+    queue *line = &((gpu_backend *)instance)->line;
+    if (driver_is_inherited()) {
+        queue_forget(line, work);
+        return refuse_inherited(CB_DEVICE_ERROR, error);
+    }
+    return queue_poll(line, work, wait, error);
 }

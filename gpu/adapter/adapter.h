@@ -36,6 +36,10 @@ cb_status gpu_number_option(const cb_option *options, uint64_t count, const char
 cb_status gpu_read_settings(const cb_option *options, uint64_t count, gpu_settings *settings,
                             cb_error *error);
 
+/* Comes before the first call to a real driver. From then on, a forked child can only free its keys
+ * and close its instances: opening and batches fail at once. */
+cb_status gpu_claim_driver(cb_error *error);
+
 /* The backend owns the device from here on, also if this fails. */
 cb_status gpu_backend_open(gpu_device *device, const gpu_settings *settings, cb_info *info,
                            void **instance, cb_error *error);

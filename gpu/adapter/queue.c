@@ -290,20 +290,24 @@ static uint64_t busy_ns(flight *batch) {
     return total;
 }
 
-static cb_status retire(queue *line, flight *batch, cb_error *error) {
-    flight **link = &line->flights;
+void queue_forget(queue *line, cb_work *work) {
+    flight *batch = work->ticket, **link = &line->flights;
     while (*link != batch) {
         link = &(*link)->next;
     }
     *link = batch->next;
+    free(batch->intervals);
+    free(batch);
+}
+
+static cb_status retire(queue *line, flight *batch, cb_error *error) {
     if (batch->work->report && !line->collect_counters) {
         batch->work->report->device_ns = busy_ns(batch);
     }
     const cb_status status = batch->status == GPU_OK
                                  ? cb_fail(error, CB_OK, "%s", batch->error.message)
                                  : status_for_abi(batch->status, &batch->error, error);
-    free(batch->intervals);
-    free(batch);
+    queue_forget(line, batch->work);
     return status;
 }
 

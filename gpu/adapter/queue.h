@@ -34,6 +34,9 @@ typedef struct queue {
 cb_status queue_submit(queue *line, cb_work *work, cb_error *error);
 cb_status queue_poll(queue *line, cb_work *work, bool wait, cb_error *error);
 
+/* Frees a submitted batch without asking the device. If it was unfinished, the queue is spoilt. */
+void queue_forget(queue *line, cb_work *work);
+
 /* Erases every stream's buffers, where copies of keys lie: now if it is idle, else when it is. */
 void queue_erase(queue *line);
 

@@ -12,6 +12,7 @@
  * A backend does its own work: what it cannot do is CB_UNSUPPORTED. It keeps its state in its
  * instance, because several may be open at once on different threads. It leaves the floating-point
  * environment and signal handlers as it found them, and never exits or writes to standard output.
+ * In a forked child it works or fails at once, and it leaves the parent's device and files alone.
  */
 #ifndef CIPHERBED_BACKEND_H
 #define CIPHERBED_BACKEND_H

@@ -13,6 +13,9 @@
  * Threads. An open backend, with its keys and batches, is used by one thread at a time. Open one
  * for each thread; they share nothing. Functions that take no backend or key are always safe.
  *
+ * Forks. In a child, an inherited backend either works or fails its batches at once, and its keys
+ * may be freed and it may be closed. A GPU cannot be opened there if the parent had opened one.
+ *
  * Memory. The caller owns every buffer. No pointer to one outlives a call, but for cb_submit's.
  */
 #ifndef CIPHERBED_CIPHERBED_H
