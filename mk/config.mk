@@ -10,6 +10,7 @@
 BUILD ?= build
 DEPS ?= build/deps
 VENV := $(DEPS)/venv
+UNPACKED := $(DEPS)/unpacked
 GEN := $(BUILD)/gen
 CIPHERBED := $(BUILD)/bin/cipherbed
 PYTHON ?= python3
@@ -42,6 +43,9 @@ has_command = $(shell command -v $(1) >/dev/null 2>&1 && echo yes)
 
 objects = $(patsubst %,$(BUILD)/obj/%.o,$(1))
 quote = '$(subst ','\'',$(1))'
+
+# In front of a command, lets it find the programs that set-up unpacked.
+WITH_UNPACKED := PATH="$$PATH":$(call quote,$(abspath $(UNPACKED))/bin)
 
 # `$(call step,CC,$@) command` announces a recipe in one line; V=1 shows the command instead.
 step = $(if $(V),,@printf '  %-6s %s\n' $(1) $(2) && )mkdir -p $(@D) &&

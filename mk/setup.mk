@@ -4,9 +4,11 @@
 #   to build       APT_BUILD       PIP_BUILD
 #   to test        APT_TEST        PIP_TEST
 #   to lint        APT_LINT        PIP_LINT
+#
+# A package that would bring a service is never installed. tools/setup lists those that it unpacks.
 
 APT_BUILD += python3 python3-venv
-SETUP := NO_APT=$(NO_APT) NO_PIP=$(NO_PIP) PYTHON=$(PYTHON) tools/setup
+SETUP := NO_APT=$(NO_APT) NO_PIP=$(NO_PIP) PYTHON=$(PYTHON) UNPACKED=$(UNPACKED) tools/setup
 
 .PHONY: setup setup-test setup-lint
 # What fails to install costs a user only the parts that need it; in CI it is an error.

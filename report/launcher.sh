@@ -12,6 +12,8 @@ runpy.run_module("cipherbed_report", run_name="__main__")
 export CIPHERBED_PROGRAM="$here/../../bin/cipherbed"
 
 if [ -x "$here/venv/bin/python" ]; then
+    # In a checkout, set-up unpacks the servers that the machine lacks beside the environment.
+    [ ! -d "$here/venv/../unpacked/bin" ] || PATH=$PATH:$(readlink -f -- "$here/venv/../unpacked/bin")
     # -I keeps the user's directory and PYTHON* variables out of the import path.
     exec "$here/venv/bin/python" -I -X "pycache_prefix=$here/venv/pycache" -c "$start" \
         "$here/python" "$command" "$@"

@@ -62,13 +62,14 @@ $(RTL_RUNTIME): $(VERILATOR)
 
 # ---- Synthesis ----
 
-YOSYS := $(if $(call has_command,$(PYTHON)),$(shell command -v yosys))
+YOSYS := $(if $(call has_command,$(PYTHON)),$(firstword $(shell command -v yosys) \
+    $(wildcard $(UNPACKED)/bin/yosys)))
 RTL_DESIGNS := core sbox_table sbox_gf22_4 sbox_gf22_4_forward sbox_tower
 RTL_FIGURES := $(if $(YOSYS),$(RTL_DESIGNS:%=$(RTL_OUT)/%.figures))
 
 # If another version of Yosys fails, a user loses only the figures.
-synthesise = $(call step,YOSYS,$(basename $(@F))) $(PYTHON) rtl/synthesise.py $(1) \
-    $(filter %.sv,$^) >$@ || [ -z "$(CI)" ]
+synthesise = $(call step,YOSYS,$(basename $(@F))) $(WITH_UNPACKED) \
+    $(PYTHON) rtl/synthesise.py $(1) $(filter %.sv,$^) >$@ || [ -z "$(CI)" ]
 $(RTL_OUT)/core.figures: $(RTL_SOURCES) rtl/synthesise.py $(YOSYS)
 	$(call synthesise,--as-written aes_core)
 $(RTL_OUT)/sbox_%.figures: $(RTL_SBOX_SOURCES) rtl/synthesise.py $(YOSYS)

@@ -3,6 +3,7 @@
 import json
 import os
 import subprocess
+import sys
 from pathlib import Path
 
 import hypothesis
@@ -14,6 +15,9 @@ from support.library import BUILD, ROOT
 hypothesis.configuration.set_hypothesis_home_dir(BUILD / "cache/hypothesis")
 hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 hypothesis.settings.load_profile("seeded")
+
+# Set-up unpacks the servers that the machine lacks beside the Python environment.
+os.environ["PATH"] += f":{Path(sys.prefix).parent / 'unpacked/bin'}"
 
 SCHEMA = json.loads((ROOT / "docs/result.schema.json").read_text())
 

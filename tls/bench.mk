@@ -12,4 +12,4 @@ tls-load_MISSING := $(if $(call has_header,openssl/decoder.h),,OpenSSL 3 is not 
 bench-tls: all ## measure the TLS proxy beside haproxy (BENCH_ARGS='--quick handshakes')
 	@$(SETUP) apt haproxy openssl
 	+@$(MAKE) $(BUILD)/tests/tls-load
-	@PYTHONPATH=tls/bench $(PYTHON) -m bench_tls --build $(BUILD) $(BENCH_ARGS)
+	@$(WITH_UNPACKED) PYTHONPATH=tls/bench $(PYTHON) -m bench_tls --build $(BUILD) $(BENCH_ARGS)

@@ -4,7 +4,8 @@
 APT_TEST += binutils-source bison flex zlib1g-dev xz-utils
 
 SPU_BINUTILS := $(DEPS)/spu-binutils/bin
-BINUTILS_ARCHIVE := $(lastword $(wildcard /usr/src/binutils/binutils-*.tar.xz))
+BINUTILS_ARCHIVE := $(lastword $(wildcard \
+    $(addsuffix usr/src/binutils/binutils-*.tar.xz,/ $(UNPACKED)/binutils-source/)))
 TEST_TARGETS += $(if $(BINUTILS_ARCHIVE),$(SPU_BINUTILS)/spu-elf-as)
 
 # Unoptimised, which halves the build. The empty environment keeps our flags out of theirs.
