@@ -36,7 +36,7 @@ struct running_contest {
     const struct contest *plan;
     struct heat *heats;
     bool *hung; /* for each worker; it gets no further turn, which might hang as long */
-    struct prime_cache primes;
+    struct workload_source source;
     struct whole_core core;
     json_t *floor_readings;
     uint64_t start_ns, floors_ns, renewed_ns, kept_bytes;
@@ -132,7 +132,7 @@ static bool needs_this_process(const struct running_contest *run, const struct e
 static bool wants_turn(const struct running_contest *run, const struct heat *heat, size_t worker,
                        double seconds_left) {
     const struct entrant *entrant = &heat->entrants[worker];
-    if (!entrant->running || run->hung[worker]) {
+    if (!entrant->running || run->hung[worker] || workers_interrupted()) {
         return false;
     }
     return entrant_is_measured(entrant)
@@ -192,9 +192,8 @@ static bool visit(struct running_contest *run, size_t index, cb_error *error) {
         run->floors_ns = now_ns();
     }
     if (!heat->kept) {
-        if (!workload_build(point, run->plan->oracle, &run->primes, &heat->arena, &heat->request,
-                            error)) {
-            return false;
+        if (!workload_build(point, &run->source, &heat->arena, &heat->request, error)) {
+            return workers_interrupted();
         }
         const uint64_t bytes = point_bytes(point) / point->batch * heat->request.work.job_count;
         heat->kept = run->kept_bytes + bytes <= MAX_KEPT_WORKLOAD_BYTES;
@@ -203,7 +202,7 @@ static bool visit(struct running_contest *run, size_t index, cb_error *error) {
     const uint64_t start = now_ns();
     for (struct entrant *next = next_in_turn(run, heat, visit_seconds(run)); next;
          next = next_in_turn(run, heat, visit_seconds(run) - seconds_since(start))) {
-        entrant_take_turn(next, &heat->request, &run->core);
+        entrant_take_turn(next, &heat->request, &run->source, &run->core);
         run->hung[next - heat->entrants] |= next->hung;
         show_progress(run, point);
     }
@@ -222,7 +221,7 @@ static void renew_workers(struct running_contest *run) {
     const struct contest *plan = run->plan;
     const double age = seconds_since(run->renewed_ns ? run->renewed_ns : run->start_ns);
     if (age < fmax(MIN_PROCESS_SECONDS, plan->seconds / PROCESSES_PER_RUN) ||
-        age < MIN_LIFE_OVER_START * run->renewal_seconds) {
+        age < MIN_LIFE_OVER_START * run->renewal_seconds || workers_interrupted()) {
         return;
     }
     const uint64_t start = now_ns();
@@ -275,31 +274,36 @@ static void finish_kind(const struct running_contest *run, struct heat *heat, bo
     }
 }
 
-bool contest_run(const struct contest *contest, cb_error *error) {
+enum contest_outcome contest_run(const struct contest *contest, cb_error *error) {
     struct running_contest run = {.plan = contest,
                                   .heats = xcalloc(contest->point_count, sizeof(struct heat)),
                                   .hung = xcalloc(contest->worker_count, sizeof(bool)),
+                                  .source.oracle = contest->oracle,
                                   .floor_readings = json_object(),
                                   .start_ns = now_ns(),
                                   .share_seconds = contest->seconds / (double)contest->point_count};
     bool going = true;
     size_t admitted = 0;
-    for (; going && admitted < contest->point_count; admitted++) {
+    for (; going && !workers_interrupted() && admitted < contest->point_count; admitted++) {
         admit(&run, admitted);
         going = visit(&run, admitted, error);
     }
-    going = going && revisit(&run, error);
+    going = going && (workers_interrupted() || revisit(&run, error));
     progress_clear();
 
+    bool lacked = false;
     for (struct heat *heat = run.heats; heat < run.heats + admitted; heat++) {
+        for (size_t i = 0; i < contest->worker_count; i++) {
+            lacked |= heat->entrants[i].lacked_resources;
+        }
         finish_kind(&run, heat, false);
         finish_kind(&run, heat, true);
         free(heat->entrants);
         arena_free(&heat->arena);
     }
-    arena_free(&run.primes.arena);
+    arena_free(&run.source.primes.arena);
     json_decref(run.floor_readings);
     free(run.hung);
     free(run.heats);
-    return going;
+    return !going ? CONTEST_ORACLE_FAILED : lacked ? CONTEST_LACKED_RESOURCES : CONTEST_OVER;
 }

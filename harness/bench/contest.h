@@ -20,7 +20,13 @@ struct contest {
     json_t *results; /* gains "measurements", "unmeasured" and "instructions" */
 };
 
-/* Fails only if the oracle does. */
-bool contest_run(const struct contest *contest, cb_error *error);
+enum contest_outcome {
+    CONTEST_OVER,
+    CONTEST_LACKED_RESOURCES, /* at some point, which is listed under "unmeasured" */
+    CONTEST_ORACLE_FAILED
+};
+
+/* Once the workers are interrupted, it records the figures so far and returns. */
+enum contest_outcome contest_run(const struct contest *contest, cb_error *error);
 
 #endif

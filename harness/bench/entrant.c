@@ -4,6 +4,7 @@
 #include <sys/param.h>
 
 #include "harness/bench/floors.h"
+#include "harness/core/ops.h"
 #include "harness/formats/results.h"
 #include "harness/util/facts.h"
 #include "harness/util/time.h"
@@ -13,6 +14,7 @@
 #define SLICE_SECONDS 2e-3
 #define MAX_GROWTH 256.0
 #define MAX_SLICE_BATCHES 1e9
+#define PART_BYTES 256
 #define USES_OF_A_BLINDING_FACTOR 32
 #define MAX_GUARDED_SLICE_SECONDS 0.1
 
@@ -42,29 +44,87 @@ void entrant_withdraw(struct entrant *entrant, bool failed, const char *reason) 
     entrant->running = false;
 }
 
-/* Withdraws the entrant unless the request went well. */
-static bool went_well(struct entrant *entrant, enum worker_outcome outcome,
-                      const struct verdict *verdict, const cb_error *error) {
-    if (outcome != WORKER_OK) {
-        entrant->hung = outcome == WORKER_HUNG;
-        entrant_withdraw(entrant, true, error->message);
-    } else if (verdict->status != CB_OK || verdict->wrong) {
-        entrant_withdraw(entrant, verdict->status != CB_UNSUPPORTED, verdict->message);
-    }
-    return entrant->running;
-}
-
-static bool load(struct entrant *entrant, struct bench_request request) {
-    struct verdict verdict = {0};
-    cb_error error;
+/* Loads the request unless the worker holds it, and then runs a slice. */
+static enum worker_outcome run_slice(struct entrant *entrant, struct bench_request request,
+                                     uint64_t batches, struct slice *slice, cb_error *error) {
     request.threads = entrant->point.threads;
     if (entrant->point.guarded && !guards_itself(entrant->info)) {
         request.work.flags = 0;
     }
-    const enum worker_outcome outcome =
-        worker_bench_load(entrant->worker, &request, &verdict, &error);
-    entrant->loaded = went_well(entrant, outcome, &verdict, &error);
-    return entrant->loaded;
+    enum worker_outcome outcome = WORKER_OK;
+    if (!entrant->loaded) {
+        outcome = worker_bench_load(entrant->worker, &request, &slice->verdict, error);
+    }
+    if (outcome == WORKER_OK && slice->verdict.status == CB_OK) {
+        const uint64_t start = now_ns();
+        outcome = worker_bench_slice(entrant->worker, batches, slice, error);
+        entrant->spent_seconds += seconds_since(start);
+    }
+    entrant->loaded = outcome == WORKER_OK;
+    return outcome;
+}
+
+/* A long message is of several parts, so that a trial can be of less than one job. */
+static uint64_t parts_in_a_job(const struct bench_point *point) {
+    const bool is_whole = works_on_numbers(algorithm_of(point->op)) || point->size == SIZE_IMIX;
+    return is_whole ? 1 : howmany(point->size, PART_BYTES);
+}
+
+struct trials {
+    struct entrant *entrant;
+    struct workload_source *source;
+};
+
+static bool try_smaller_point(struct worker *worker, uint64_t parts, void *context) {
+    const struct trials *trials = context;
+    struct bench_point point = trials->entrant->point;
+    const uint64_t jobs = parts / parts_in_a_job(&point);
+    point.batch = MAX(jobs, 1);
+    point.size = jobs ? point.size : parts * PART_BYTES;
+    struct arena arena = {0};
+    struct bench_request request;
+    struct slice slice = {0};
+    const bool answered = workload_build(&point, trials->source, &arena, &request, NULL) &&
+                          run_slice(trials->entrant, request, 1, &slice, NULL) == WORKER_OK;
+    trials->entrant->loaded = false;
+    arena_free(&arena);
+    (void)worker;
+    return answered;
+}
+
+/* Withdraws the entrant unless the slice went well. */
+static bool take_slice(struct entrant *entrant, const struct bench_request *request,
+                       struct workload_source *source, struct slice *slice) {
+    cb_error error;
+    worker_allow(entrant->worker, entrant->allowed_seconds);
+    enum worker_outcome outcome =
+        run_slice(entrant, *request, entrant->slice_batches, slice, &error);
+    if (outcome == WORKER_HUNG) {
+        const uint64_t parts = entrant->point.batch * parts_in_a_job(&entrant->point);
+        entrant->allowed_seconds = worker_time_needed(entrant->worker, parts, try_smaller_point,
+                                                      &(struct trials){entrant, source});
+        if (entrant->allowed_seconds > 0) {
+            worker_allow(entrant->worker, entrant->allowed_seconds);
+            outcome = run_slice(entrant, *request, entrant->slice_batches, slice, &error);
+        }
+    }
+    worker_allow(entrant->worker, 0);
+
+    const struct verdict *verdict = &slice->verdict;
+    if (outcome != WORKER_OK && workers_interrupted()) {
+        return false; /* its earlier slices stand */
+    }
+    if (outcome != WORKER_OK) {
+        entrant->hung = outcome == WORKER_HUNG;
+        entrant_withdraw(entrant, true, error.message);
+    } else if (verdict->status != CB_OK || verdict->wrong) {
+        /* Each further thread opens the backend again, which may find it unavailable. */
+        entrant->lacked_resources =
+            verdict->status == CB_NO_MEMORY || verdict->status == CB_UNAVAILABLE;
+        entrant_withdraw(entrant, verdict->status != CB_UNSUPPORTED && !entrant->lacked_resources,
+                         verdict->message);
+    }
+    return entrant->running;
 }
 
 /* A key gets a new blinding factor only now and then, which the median of shorter slices would
@@ -77,17 +137,9 @@ static uint64_t batches_in_period(const struct entrant *entrant) {
 }
 
 void entrant_take_turn(struct entrant *entrant, const struct bench_request *request,
-                       struct whole_core *core) {
-    if (!entrant->loaded && !load(entrant, *request)) {
-        return;
-    }
+                       struct workload_source *source, struct whole_core *core) {
     struct slice slice = {0};
-    cb_error error;
-    const uint64_t start = now_ns();
-    const enum worker_outcome outcome =
-        worker_bench_slice(entrant->worker, entrant->slice_batches, &slice, &error);
-    entrant->spent_seconds += seconds_since(start);
-    if (!went_well(entrant, outcome, &slice.verdict, &error)) {
+    if (!take_slice(entrant, request, source, &slice)) {
         return;
     }
     const double seconds = (double)slice.wall_ns * 1e-9;

@@ -12,10 +12,12 @@ struct entrant {
 
     bool running; /* it has the operation, and has not been withdrawn */
     bool hung;
-    bool loaded; /* the worker holds this point's batch */
+    bool lacked_resources; /* the machine's fault, and not the backend's */
+    bool loaded;           /* the worker holds this point's batch */
     bool warm;
     uint64_t slice_batches;
     double batch_seconds, spent_seconds; /* of wall time, whatever its clock */
+    double allowed_seconds;              /* for a request, if it needs more than the time-out */
     struct samples samples;
 };
 
@@ -34,7 +36,7 @@ void entrant_withdraw(struct entrant *entrant, bool failed, const char *reason);
 
 /* Runs one slice, which becomes a sample unless it only served to find the slice's length. */
 void entrant_take_turn(struct entrant *entrant, const struct bench_request *request,
-                       struct whole_core *core);
+                       struct workload_source *source, struct whole_core *core);
 
 /* Records its figure, if it has one, and frees it. */
 void entrant_finish(struct entrant *entrant, const struct whole_core *core);

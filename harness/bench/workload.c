@@ -130,15 +130,14 @@ static struct job_result *make_authentic(struct worker *oracle, struct bench_req
     return opened;
 }
 
-bool workload_build(const struct bench_point *point, struct worker *oracle,
-                    struct prime_cache *primes, struct arena *arena, struct bench_request *request,
-                    cb_error *error) {
+bool workload_build(const struct bench_point *point, struct workload_source *source,
+                    struct arena *arena, struct bench_request *request, cb_error *error) {
     struct prng prng = {point->op};
     const uint64_t key_count = point_keys(point), job_count = distinct_jobs(point);
     cb_key_material *keys = arena_alloc(arena, key_count, sizeof *keys);
     struct job_request *jobs = arena_alloc(arena, job_count, sizeof *jobs);
     for (uint64_t i = 0; i < key_count; i++) {
-        keys[i] = make_key(point, i, primes, arena, &prng);
+        keys[i] = make_key(point, i, &source->primes, arena, &prng);
     }
     for (uint64_t i = 0; i < job_count; i++) {
         jobs[i] = make_job(point, i, arena, &prng);
@@ -151,7 +150,7 @@ bool workload_build(const struct bench_point *point, struct worker *oracle,
     };
     request->expected.job_count = job_count;
     request->expected.jobs = CB_OP_ALGORITHM(point->op) == CB_AES_GCM_DEC
-                                 ? make_authentic(oracle, request, jobs, arena, error)
-                                 : consult(oracle, &request->work, arena, error);
+                                 ? make_authentic(source->oracle, request, jobs, arena, error)
+                                 : consult(source->oracle, &request->work, arena, error);
     return request->expected.jobs != NULL;
 }

@@ -12,9 +12,14 @@ bool guards_itself(const cb_info *info);
 /* How many small exponents the backend wants on one modulus, by a fact of that name; or 0. */
 uint64_t exponents_wanted(const cb_info *info);
 
+/* The primes are zeroed at first, and their arena is to be freed. */
+struct workload_source {
+    struct worker *oracle;
+    struct prime_cache primes;
+};
+
 /* The request lives in `arena`. Fails only if the oracle does. */
-bool workload_build(const struct bench_point *point, struct worker *oracle,
-                    struct prime_cache *primes, struct arena *arena, struct bench_request *request,
-                    cb_error *error);
+bool workload_build(const struct bench_point *point, struct workload_source *source,
+                    struct arena *arena, struct bench_request *request, cb_error *error);
 
 #endif

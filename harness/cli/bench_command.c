@@ -107,7 +107,7 @@ static int conclude(const json_t *results) {
             return EXIT_BACKEND_FAILED;
         }
     }
-    if (json_array_size(json_object_get(results, "measurements")) > 0) {
+    if (json_array_size(json_object_get(results, "measurements")) > 0 || workers_interrupted()) {
         return EXIT_ALL_WELL;
     }
     return complain("nothing was measured%s",
@@ -118,7 +118,8 @@ static int compete(struct session *session, struct contest *contest) {
     /* The oracle runs here, wherever the backends do. */
     struct via here;
     via_parse(&session->arena, NULL, NULL, &here);
-    const struct launch launch = {.argv = (char *const *)here.command.items};
+    const struct launch launch = {.argv = (char *const *)here.command.items,
+                                  .stops_on_trouble = session->launch.stops_on_trouble};
     contest->oracle = worker_new(&launch, ORACLE_NAME);
     contest->surveyor = session->surveyor;
     contest->workers = session->workers;
@@ -128,10 +129,14 @@ static int compete(struct session *session, struct contest *contest) {
     contest->results = session->results;
 
     cb_error error;
-    const bool finished = contest_run(contest, &error);
+    session_survive_interrupt();
+    const enum contest_outcome outcome = contest_run(contest, &error);
     worker_free(contest->oracle);
     print_measurements(session->results, session->tables);
-    if (!finished) {
+    if (outcome == CONTEST_LACKED_RESOURCES) {
+        return complain("some figures are missing for want of memory or another resource");
+    }
+    if (outcome == CONTEST_ORACLE_FAILED) {
         complain("the oracle, %s, failed: %s", ORACLE_NAME, error.message);
         return EXIT_BACKEND_FAILED;
     }

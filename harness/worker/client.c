@@ -2,19 +2,25 @@
 
 #include <cipherbed/backend.h>
 #include <stdlib.h>
+#include <sys/param.h>
 
 #include "harness/util/time.h"
 #include "harness/worker/frame.h"
 #include "harness/worker/process.h"
 
 #define GRACE_SECONDS 5.0
+#define TRIAL_GROWTH 16
+#define TIME_MARGIN 4.0 /* over what a trial leads us to expect */
+
+static cb_error trouble;
 
 struct worker {
     const struct launch *launch;
     char *spec;
     struct process process;
-    double hurried_seconds;
-    bool is_open; /* in the running process */
+    double hurried_seconds, allowed_seconds;
+    bool is_open;  /* in the running process */
+    bool answered; /* the running process has; until then, no backend has run in it */
 
     /* Each answer points into the wire beside it. */
     struct wire survey_wire, info_wire, reply;
@@ -50,12 +56,30 @@ void worker_hurry(struct worker *worker, double seconds) {
     worker->hurried_seconds = seconds;
 }
 
+void worker_allow(struct worker *worker, double seconds) {
+    worker->allowed_seconds = seconds;
+}
+
 void workers_interrupt(void) {
     frame_interrupted = 1;
 }
 
 bool workers_interrupted(void) {
     return frame_interrupted;
+}
+
+const char *workers_trouble(void) {
+    return *trouble.message ? trouble.message : NULL;
+}
+
+static enum worker_outcome own_trouble(const struct worker *worker, const cb_error *why,
+                                       cb_error *error) {
+    if (worker->launch->stops_on_trouble && !frame_interrupted) {
+        trouble = *why;
+        workers_interrupt();
+    }
+    cb_fail(error, CB_DEVICE_ERROR, "%s", why->message);
+    return WORKER_CRASHED;
 }
 
 const char *worker_spec(const struct worker *worker) {
@@ -68,6 +92,9 @@ const cb_info *worker_info(const struct worker *worker) {
 
 static double timeout_seconds(const struct worker *worker) {
     const double usual = worker->launch->timeout_seconds, hurried = worker->hurried_seconds;
+    if (usual > 0 && worker->allowed_seconds > usual) {
+        return worker->allowed_seconds;
+    }
     return worker->is_open && hurried > 0 && hurried < usual ? hurried : usual;
 }
 
@@ -97,24 +124,34 @@ static enum worker_outcome abandon(struct worker *worker, enum frame_outcome why
 static enum worker_outcome exchange(struct worker *worker, enum message_type type,
                                     struct wire *request, cb_error *error) {
     struct process *process = &worker->process;
-    if (process->pid == 0 && !process_start(process, worker->launch->argv, error)) {
+    cb_error why = {0};
+    worker->answered &= process->pid != 0;
+    if (process->pid == 0 && !process_start(process, worker->launch->argv, &why)) {
         wire_free(request);
-        return WORKER_CRASHED;
+        return own_trouble(worker, &why, error);
     }
     enum frame_outcome outcome = frame_send(process->input, type, request, deadline(worker));
     wire_free(request);
     uint32_t reply_type = MESSAGE_STILL_WORKING;
     while (outcome == FRAME_OK && reply_type == MESSAGE_STILL_WORKING) {
         outcome = frame_receive(process->output, &reply_type, &worker->reply, deadline(worker));
+        worker->answered |= outcome == FRAME_OK;
     }
-    if (outcome == FRAME_OK && reply_type == MESSAGE_LAST_WORDS && worker->reply.len > 0) {
+    const bool ending = reply_type == MESSAGE_LAST_WORDS || reply_type == MESSAGE_OWN_TROUBLE;
+    if (outcome == FRAME_OK && ending && worker->reply.len > 0) {
         const size_t len = worker->reply.len;
-        cb_fail(error, CB_DEVICE_ERROR, "%.*s", len < 500 ? (int)len : 500, worker->reply.data);
+        cb_fail(&why, CB_DEVICE_ERROR, "%.*s", len < 500 ? (int)len : 500, worker->reply.data);
         worker_rest(worker);
-        return WORKER_CRASHED;
+        cb_fail(error, CB_DEVICE_ERROR, "%s", why.message);
+        return reply_type == MESSAGE_OWN_TROUBLE ? own_trouble(worker, &why, error)
+                                                 : WORKER_CRASHED;
     }
     if (outcome == FRAME_OK && reply_type != type) {
         outcome = FRAME_GARBAGE;
+    }
+    if (outcome != FRAME_OK && !worker->answered) {
+        abandon(worker, outcome, &why);
+        return own_trouble(worker, &why, error);
     }
     return outcome == FRAME_OK ? WORKER_OK : abandon(worker, outcome, error);
 }
@@ -183,8 +220,34 @@ static enum worker_outcome ask_backend(struct worker *worker, enum message_type 
     return exchange(worker, type, request, error);
 }
 
-enum worker_outcome worker_run(struct worker *worker, const struct run_request *request,
-                               const struct run_result **result, cb_error *error) {
+/* From outside, a long call and an endless loop look alike, so only smaller requests can tell.
+ * They grow, so that a backend that always hangs costs just one more time-out. */
+double worker_time_needed(struct worker *worker, uint64_t parts, worker_trial *trial,
+                          void *context) {
+    const double before = worker->allowed_seconds, waited = timeout_seconds(worker);
+    uint64_t divisor = 1;
+    while (divisor < parts) {
+        divisor *= TRIAL_GROWTH;
+    }
+    double needed = 0;
+    for (uint64_t count = 1; divisor > 1; divisor /= TRIAL_GROWTH) {
+        cb_status status;
+        worker_allow(worker, needed);
+        const bool open = !frame_interrupted && worker_open(worker, &status, NULL) == WORKER_OK;
+        const uint64_t start = now_ns(), next = parts / (divisor / TRIAL_GROWTH);
+        if (!open || !trial(worker, count, context)) {
+            needed = 0;
+            break;
+        }
+        needed = TIME_MARGIN * seconds_since(start) * (double)next / (double)count;
+        count = next;
+    }
+    worker_allow(worker, before);
+    return needed > waited ? needed : 0;
+}
+
+static enum worker_outcome run_once(struct worker *worker, const struct run_request *request,
+                                    const struct run_result **result, cb_error *error) {
     struct wire wire = {0};
     wire_run_request(&wire, (struct run_request *)request);
     const enum worker_outcome outcome = ask_backend(worker, MESSAGE_RUN, &wire, error);
@@ -195,6 +258,30 @@ enum worker_outcome worker_run(struct worker *worker, const struct run_request *
     worker->reply.malformed |= worker->result.job_count != request->job_count;
     *result = &worker->result;
     return check_reply(worker, error);
+}
+
+static bool try_first_jobs(struct worker *worker, uint64_t count, void *whole) {
+    struct run_request first = *(const struct run_request *)whole;
+    const struct run_result *result;
+    first.job_count = count;
+    first.key_count = 0;
+    for (const struct job_request *job = first.jobs; job < first.jobs + count; job++) {
+        first.key_count = job->key == NO_KEY ? first.key_count : MAX(first.key_count, job->key + 1);
+    }
+    return run_once(worker, &first, &result, NULL) == WORKER_OK;
+}
+
+enum worker_outcome worker_run(struct worker *worker, const struct run_request *request,
+                               const struct run_result **result, cb_error *error) {
+    enum worker_outcome outcome = run_once(worker, request, result, error);
+    if (outcome == WORKER_HUNG && worker->hurried_seconds == 0) {
+        const double needed =
+            worker_time_needed(worker, request->job_count, try_first_jobs, (void *)request);
+        worker_allow(worker, needed);
+        outcome = needed > 0 ? run_once(worker, request, result, error) : outcome;
+        worker_allow(worker, 0);
+    }
+    return outcome;
 }
 
 enum worker_outcome worker_bench_load(struct worker *worker, const struct bench_request *request,

@@ -12,6 +12,7 @@
 struct launch {
     char *const *argv;      /* any --via words, then the worker's path; ends with NULL */
     double timeout_seconds; /* one that takes longer over a request has hung; 0: no limit */
+    bool stops_on_trouble;  /* see workers_trouble */
 };
 
 /* On failure the process is gone, `error` says how it ended, and the next request starts another.
@@ -30,9 +31,25 @@ void worker_rest(struct worker *worker);
 /* Shortens the time-out for this worker's jobs, though not for opening; 0 restores it. */
 void worker_hurry(struct worker *worker, double seconds);
 
+/* Tries `count` of the equal parts of a request, and says whether the worker answered. */
+typedef bool worker_trial(struct worker *worker, uint64_t count, void *context);
+
+/* After a request of this many parts has hung. Tries ever more of them, and returns the seconds to
+ * allow for all if that shows the request to be merely long. Otherwise it did hang, and this is 0.
+ */
+double worker_time_needed(struct worker *worker, uint64_t parts, worker_trial *trial,
+                          void *context);
+
+/* Lengthens the time-out to this, if it is shorter; 0 restores it. */
+void worker_allow(struct worker *worker, double seconds);
+
 /* For a signal handler: every request from now on fails rather than waits. */
 void workers_interrupt(void);
 bool workers_interrupted(void);
+
+/* NULL, or why a worker failed through no fault of its backend: for want of descriptors, memory or
+ * processes, say. The workers have then been interrupted. Only with `stops_on_trouble`. */
+const char *workers_trouble(void);
 
 /* The spec as the user typed it. */
 const char *worker_spec(const struct worker *worker);

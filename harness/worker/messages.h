@@ -17,6 +17,7 @@
 enum message_type {
     MESSAGE_STILL_WORKING = 0x100, /* a notice: the time-out starts again */
     MESSAGE_LAST_WORDS = 0x101,    /* a notice: as bare text, why the worker is about to end */
+    MESSAGE_OWN_TROUBLE = 0x102,   /* the same, where the backend is not to blame */
 
     MESSAGE_SURVEY = 1,      /* nothing -> survey */
     MESSAGE_OPEN = 2,        /* the spec -> open_result */

@@ -84,9 +84,11 @@ static void actor_close(void *instance) {
 static void act(struct actor *actor, cb_work *work) {
     if (plays(actor, "sleeper")) {
         usleep((useconds_t)(1000 * work->count));
+    } else if (plays(actor, "slow-reader")) {
+        usleep((useconds_t)(10 * work->tasks[0].len));
     } else if (plays(actor, "crasher")) {
         (void)raise(SIGKILL);
-    } else if (plays(actor, "hanger")) {
+    } else if (plays(actor, "hanger") || (plays(actor, "chokes") && work->count > 16)) {
         (void)fprintf(stderr, "hanging as %d\n", (int)getpid());
         sleep(600);
     } else if (plays(actor, "rude")) {

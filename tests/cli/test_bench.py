@@ -1,7 +1,11 @@
 """What `bench` may and may not call a figure. No test here depends on how fast anything is."""
 
+import json
 import os
 import re
+import resource
+import signal
+import subprocess
 import xml.etree.ElementTree as ET
 
 import pytest
@@ -84,6 +88,57 @@ def test_a_hang_is_waited_for_once(cipherbed, actor):
     first, second = results["unmeasured"]
     assert first["failed"] and "no answer in 2 s" in first["reason"]
     assert "earlier" in second["reason"]
+
+
+@pytest.mark.parametrize(
+    ("role", "size", "batch"), [("sleeper", 64, 1100), ("slow-reader", 110_000, 1)]
+)
+def test_a_batch_that_outlasts_the_time_out_is_no_hang(plain, role, size, batch):
+    point = ("--op", "sha256", "--size", size, "--batch", batch, "--timeout", "1", *QUICK)
+    [entry] = bench(plain, f"{plain.plugin('actor')}:role={role}", *point)["measurements"]
+    assert entry["seconds_per_batch"] > 1
+
+
+def test_a_hang_in_large_batches_alone_is_still_caught(plain):
+    point = ("--op", "sha256", "--size", "64", "--batch", "64", "--timeout", "1", *QUICK)
+    [gap] = bench(plain, f"{plain.plugin('actor')}:role=chokes", *point, status=1)["unmeasured"]
+    assert gap["failed"] and "hung" in gap["reason"]
+
+
+@pytest.mark.parametrize(
+    ("number", "send"), [(signal.SIGINT, os.killpg), (signal.SIGTERM, os.kill)]
+)
+def test_an_interrupted_run_keeps_its_figures(cipherbed, actor, tmp_path, number, send):
+    """The second point stays unfinished until the signal comes."""
+    point = ("--op", "sha256", "--size", "64", "--batch", "1,64,2", *QUICK)
+    files = ("--json", tmp_path / "r.json", "--junit", tmp_path / "r.xml")
+    with subprocess.Popen(
+        [cipherbed.program, "bench", "--backend", actor("chokes"), *point, *files],
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        text=True,
+        start_new_session=True,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    ) as process:
+        next(line for line in process.stderr if "hanging" in line)
+        send(process.pid, number)
+        table, said = process.communicate(timeout=60)
+    assert process.returncode == -number and "interrupted" in said and "sha256" in table
+    results = json.loads((tmp_path / "r.json").read_text())
+    assert results["interrupted"] and "unmeasured" not in results
+    assert [entry["batch"] for entry in results["measurements"]] == [1]
+    assert ET.parse(tmp_path / "r.xml").find("testsuite").get("tests") == "1"
+
+
+def test_a_batch_too_large_for_memory_is_not_the_backends_fault(plain):
+    def limit():
+        resource.setrlimit(resource.RLIMIT_AS, (1 << 30, 1 << 30))
+
+    point = ("--op", "sha256", "--size", "64K", "--batch", "32768,1", *QUICK)
+    results = plain.results("bench", "--backend", "ref", *point, status=2, preexec_fn=limit)
+    [gap] = results["unmeasured"]
+    assert not gap["failed"] and "memory" in gap["reason"]
+    assert [entry["batch"] for entry in results["measurements"]] == [1]
 
 
 def test_time_asleep_counts(cipherbed, actor):

@@ -64,8 +64,8 @@ static void on_fault(int signal_number, siginfo_t *info, void *context) {
 static struct plot map_plot(size_t size) {
     uint8_t *all = mmap(NULL, size + 2 * page, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (all == MAP_FAILED || mprotect(all + page, size, PROT_READ | PROT_WRITE) != 0) {
-        notice_send(MESSAGE_LAST_WORDS, "the worker ran out of memory");
-        exit(2);
+        notice_send(MESSAGE_OWN_TROUBLE, "the worker ran out of memory");
+        _exit(2);
     }
     if (size > page) { /* faulting in a vast message can take longer than hashing it */
         (void)madvise(all + page, size, MADV_HUGEPAGE);

@@ -1,9 +1,11 @@
 /* cipherbed-worker: holds one backend, and answers requests on standard input and output. */
+#include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 #include "harness/worker/frame.h"
@@ -34,12 +36,25 @@ static bool claim_standard_streams(void) {
     return requests >= 0 && replies >= 0 && freopen("/dev/null", "r", stdin) && chatter_catch();
 }
 
+/* The allocators exit with status 2, and leave errno as it was. */
+static void tell_of_no_memory(int status, void *unused) {
+    (void)unused;
+    if (status == 2 && errno == ENOMEM) {
+        notice_send(MESSAGE_OWN_TROUBLE, "the worker ran out of memory");
+    }
+}
+
 int main(int argc, char **argv) {
-    if (argc > 1 || isatty(STDIN_FILENO) || !claim_standard_streams()) {
+    if (argc > 1 || isatty(STDIN_FILENO)) {
         (void)fprintf(stderr, "%s is started by cipherbed; see `cipherbed --help`\n", argv[0]);
         return 2;
     }
+    if (!claim_standard_streams()) {
+        perror("cipherbed-worker: cannot start");
+        return 2;
+    }
     notice_direct_to(replies);
+    (void)on_exit(tell_of_no_memory, NULL);
     pthread_t watcher;
     if (pthread_create(&watcher, NULL, exit_with_client, NULL) == 0) {
         pthread_detach(watcher);

@@ -7,6 +7,7 @@
 #include "harness/worker/server/fence.h"
 #include "harness/worker/server/instructions.h"
 #include "harness/worker/server/monte_carlo.h"
+#include "harness/worker/server/notice.h"
 #include "harness/worker/server/run.h"
 #include "harness/worker/server/survey.h"
 
@@ -24,6 +25,7 @@ static bool serve_open(struct server *server, struct wire *request, struct wire 
         return false;
     }
     server->spec = xstrdup(spec);
+    notice_send(MESSAGE_STILL_WORKING, ""); /* a crash from here on is the backend's */
     cb_error error = {0};
     const cb_status status = cb_open(spec, &server->backend, &error);
     struct open_result result = {.verdict = {status, false, error.message, error.fix}};
