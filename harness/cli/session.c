@@ -97,6 +97,9 @@ static bool open_backend(struct session *session, const char *spec) {
         return true;
     }
     worker_free(worker);
+    if (workers_trouble()) {
+        return refuse(session); /* session_close says why */
+    }
     results_add_unavailable(session->results, spec, &error);
 
     if (outcome != WORKER_OK) {
@@ -168,6 +171,7 @@ bool session_open(struct session *session) {
         return refuse(session);
     }
     worker_rest(session->surveyor);
+    session->launch.stops_on_trouble = true;
     if (!session->given.backend) {
         specs = (struct words){session->survey->backends, session->survey->backend_count};
     }
@@ -187,7 +191,10 @@ bool session_open(struct session *session) {
 int session_close(struct session *session, int status) {
     session_note(session, status);
     cb_error error;
-    if (session->results && interrupting_signal) {
+    if (workers_trouble()) {
+        session_note(session, complain("cannot go on: %s", workers_trouble()));
+    }
+    if (session->results && workers_interrupted()) {
         json_put(session->results, "interrupted", json_true());
     }
     if (session->results && session->given.json &&

@@ -132,6 +132,7 @@ static enum worker_outcome exchange(struct worker *worker, enum message_type typ
     }
     enum frame_outcome outcome = frame_send(process->input, type, request, deadline(worker));
     wire_free(request);
+    outcome = outcome == FRAME_CLOSED ? FRAME_OK : outcome; /* it may have said why it ended */
     uint32_t reply_type = MESSAGE_STILL_WORKING;
     while (outcome == FRAME_OK && reply_type == MESSAGE_STILL_WORKING) {
         outcome = frame_receive(process->output, &reply_type, &worker->reply, deadline(worker));

@@ -85,7 +85,7 @@ static void act(struct actor *actor, cb_work *work) {
     if (plays(actor, "sleeper")) {
         usleep((useconds_t)(1000 * work->count));
     } else if (plays(actor, "slow-reader")) {
-        usleep((useconds_t)(10 * work->tasks[0].len));
+        usleep((useconds_t)(10 * work->tasks[0].len * work->count));
     } else if (plays(actor, "crasher")) {
         (void)raise(SIGKILL);
     } else if (plays(actor, "hanger") || (plays(actor, "chokes") && work->count > 16)) {

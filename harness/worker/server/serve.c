@@ -1,6 +1,9 @@
 #include "harness/worker/server/serve.h"
 
+#include <cipherbed/backend.h>
+#include <errno.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "harness/worker/server/bench.h"
 #include "harness/worker/server/chatter.h"
@@ -18,6 +21,19 @@ static bool serve_survey(struct wire *request, struct wire *reply) {
     return wire_finished(request);
 }
 
+/* Or a backend that could not be loaded would seem to be unavailable. */
+static void end_if_short_of_descriptors(void) {
+    int ends[2];
+    if (pipe(ends) != 0) {
+        cb_error error;
+        cb_fail(&error, CB_UNAVAILABLE, "the worker cannot open a file: %s", strerror(errno));
+        notice_send(MESSAGE_OWN_TROUBLE, error.message);
+        _exit(2);
+    }
+    close(ends[0]);
+    close(ends[1]);
+}
+
 static bool serve_open(struct server *server, struct wire *request, struct wire *reply) {
     const char *spec;
     wire_text(request, &spec);
@@ -28,6 +44,9 @@ static bool serve_open(struct server *server, struct wire *request, struct wire 
     notice_send(MESSAGE_STILL_WORKING, ""); /* a crash from here on is the backend's */
     cb_error error = {0};
     const cb_status status = cb_open(spec, &server->backend, &error);
+    if (status != CB_OK) {
+        end_if_short_of_descriptors();
+    }
     struct open_result result = {.verdict = {status, false, error.message, error.fix}};
     if (status == CB_OK) {
         result.info = *cb_backend_info(server->backend);
