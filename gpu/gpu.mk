@@ -55,9 +55,10 @@ $(KERNEL_BUILD)/compiler: FORCE
 $(KERNEL_BUILD)/architectures: FORCE
 	@$(call write_if_changed,$(CUDA_ARCHS))
 
-# Only device code is compiled, so the version of the host's compiler does not matter.
+# The host's compiler only preprocesses, and none of its headers is read, so neither its version nor
+# the C library's matters. nvcc always includes cuda_runtime.h; defining its guard empties it.
 $(KERNEL_PTX): $(KERNEL_SOURCES) $(KERNEL_BUILD)/compiler
-	$(call step,NVCC,$@) $(NVCC) --allow-unsupported-compiler -arch=compute_75 -ptx \
+	$(call step,NVCC,$@) $(NVCC) -D__CUDA_RUNTIME_H__ -Xcompiler -nostdinc -arch=compute_75 -ptx \
 	    $(if $(filter 1,$(WERROR)),-Werror all-warnings) gpu/kernels/kernels.cu -o $@
 
 # The log tells each kernel's registers, stack and spills.

@@ -1,4 +1,6 @@
 /* Every kernel, as one CUDA module. */
+#include "cuda_builtins.h"
+
 #include "gf128.h"
 #include "layout.h"
 #include "sha.h"
