@@ -11,7 +11,7 @@ enum { MAX_SPEC_BYTES = 256 };
 struct instance {
     struct emulator *emulator;
     cb_capability *capabilities;
-    cb_fact facts[2];
+    cb_fact facts[3];
     struct job_request jobs[MAX_PART_JOBS];
     cb_task *tasks[MAX_PART_JOBS];
     cb_key_material keys[MAX_PART_JOBS];
@@ -68,11 +68,12 @@ static cb_status describe(struct instance *ppu, cb_info *info, cb_error *error) 
     }
     ppu->facts[0] = (cb_fact){"emulator", EMULATOR " -cpu " EMULATED_CPU};
     ppu->facts[1] = (cb_fact){"backend", inner->name};
+    ppu->facts[2] = (cb_fact){"instructions", "not counted: that needs QEMU 7 or 8 with plug-ins"};
     info->clock = CB_CLOCK_COUNTED;
     info->capabilities = ppu->capabilities;
     info->capability_count = inner->capability_count;
     info->facts = ppu->facts;
-    info->fact_count = CB_COUNT(ppu->facts);
+    info->fact_count = CB_COUNT(ppu->facts) - emulator_counts(ppu->emulator);
     return CB_OK;
 }
 
@@ -208,7 +209,9 @@ static cb_status run_part(struct instance *ppu, cb_work *work, uint64_t *next, c
     for (uint64_t i = 0; i < request.job_count; i++) {
         take_result(ppu->tasks[i], &result->jobs[i], error);
     }
-    cb_report_add(work->report, "instructions", totals.instructions, 0);
+    if (emulator_counts(ppu->emulator)) {
+        cb_report_add(work->report, "instructions", totals.instructions, 0);
+    }
     if (totals.spu_cycles) {
         cb_report_add(work->report, "spu_cycles", totals.spu_cycles, 0);
     }

@@ -3,10 +3,13 @@
 #include <cipherbed/backend.h>
 #include <dlfcn.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <limits.h>
 #include <signal.h>
+#include <spawn.h>
 #include <stdlib.h>
 #include <sys/mman.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 /* The client exits if memory runs out. It needs no more than this for a request and its reply. */
@@ -19,6 +22,8 @@ struct emulator {
     char *argv[MAX_ARGUMENTS];
     struct launch launch;
     struct worker *worker;
+    pid_t process; /* the only one that may talk to the worker */
+    bool counts;
     int totals_file;
     struct totals *totals;
 };
@@ -91,37 +96,51 @@ static void write_plugin_option(struct emulator *emulator) {
                    "/ppu/counter.so,totals=/proc/%d/fd/%d", getpid(), emulator->totals_file);
 }
 
+/* QEMU may be built without plug-ins, and from version 9 it refuses ours. It loads them before it
+ * looks at the program, so an empty file will do for a trial. */
+static bool loads_plugin(struct emulator *emulator) {
+    char *const argv[] = {EMULATOR,         "-cpu",      EMULATED_CPU, "-plugin",
+                          emulator->plugin, "/dev/null", NULL};
+    posix_spawn_file_actions_t silence;
+    posix_spawn_file_actions_init(&silence);
+    posix_spawn_file_actions_addopen(&silence, STDOUT_FILENO, "/dev/null", O_WRONLY, 0);
+    posix_spawn_file_actions_adddup2(&silence, STDOUT_FILENO, STDERR_FILENO);
+    pid_t qemu;
+    if (posix_spawnp(&qemu, EMULATOR, &silence, NULL, argv, environ) == 0) {
+        while (waitpid(qemu, NULL, 0) < 0 && errno == EINTR) {
+        }
+    }
+    posix_spawn_file_actions_destroy(&silence);
+    return emulator->totals->plugin_loaded;
+}
+
 static void write_command(struct emulator *emulator) {
     (void)snprintf(emulator->root, sizeof emulator->root, "%s/ppu/root", library_folder);
     (void)snprintf(emulator->program, sizeof emulator->program,
                    "%s/ppu/programs/bin/cipherbed-worker", library_folder);
-    write_plugin_option(emulator);
     /* -U hides the variables that would lead the PPU's programs to the host's libraries. */
-    char *const argv[MAX_ARGUMENTS] = {EMULATOR,
-                                       "-cpu",
-                                       EMULATED_CPU,
-                                       "-L",
-                                       emulator->root,
-                                       "-plugin",
-                                       emulator->plugin,
-                                       "-U",
-                                       "CIPHERBED_BACKEND_PATH,LD_LIBRARY_PATH,LD_PRELOAD",
-                                       emulator->program};
-    memcpy(emulator->argv, argv, sizeof argv);
+    char *const common[] = {EMULATOR,
+                            "-cpu",
+                            EMULATED_CPU,
+                            "-L",
+                            emulator->root,
+                            "-U",
+                            "CIPHERBED_BACKEND_PATH,LD_LIBRARY_PATH,LD_PRELOAD"};
+    char **next = mempcpy(emulator->argv, common, sizeof common);
+    if (emulator->counts) {
+        *next++ = "-plugin";
+        *next++ = emulator->plugin;
+    }
+    *next = emulator->program;
     emulator->launch.argv = emulator->argv;
 }
 
 /* The client knows only that it could not start QEMU, or how QEMU ended. */
-static cb_status explain_failed_start(const struct emulator *emulator, cb_error *error) {
-    const bool loaded = emulator->totals->plugin_loaded;
-    if (!loaded && !strstr(error->message, "cannot start " EMULATOR)) {
-        cb_fail(error, CB_UNAVAILABLE,
-                EMULATOR " did not load the plug-in that counts instructions, which needs "
-                         "version 1 of the plug-in interface; QEMU 9 dropped that version");
-    }
+static cb_status explain_failed_start(cb_error *error) {
     (void)snprintf(error->fix, sizeof error->fix, "%s",
-                   loaded ? "install libc6-dev-ppc64-cross, then run make"
-                          : "install qemu-user, version 7 or 8 and built with plug-ins");
+                   strstr(error->message, "cannot start " EMULATOR)
+                       ? "install qemu-user"
+                       : "install libc6-dev-ppc64-cross, then run make");
     return CB_UNAVAILABLE;
 }
 
@@ -130,9 +149,12 @@ cb_status emulator_open(const char *spec, struct emulator **opened, cb_error *er
     if (!emulator) {
         return cb_fail(error, CB_NO_MEMORY, "out of memory");
     }
+    emulator->process = getpid();
     if (!share_totals(emulator)) {
         return cb_fail(error, CB_UNAVAILABLE, "cannot share memory with QEMU: %s", strerror(errno));
     }
+    write_plugin_option(emulator);
+    emulator->counts = loads_plugin(emulator);
     write_command(emulator);
     if (access(emulator->program, R_OK) != 0) {
         return cb_unavailable(error, "the worker for the PPU was not built", "run make");
@@ -142,7 +164,7 @@ cb_status emulator_open(const char *spec, struct emulator **opened, cb_error *er
     const struct signal_guard guard = hold_sigpipe();
     const enum worker_outcome outcome = worker_open(emulator->worker, &status, error);
     release_sigpipe(&guard);
-    return outcome == WORKER_OK ? status : explain_failed_start(emulator, error);
+    return outcome == WORKER_OK ? status : explain_failed_start(error);
 }
 
 void emulator_close(struct emulator *emulator) {
@@ -163,8 +185,16 @@ const cb_info *emulator_info(const struct emulator *emulator) {
     return worker_info(emulator->worker);
 }
 
+bool emulator_counts(const struct emulator *emulator) {
+    return emulator->counts;
+}
+
 cb_status emulator_run(struct emulator *emulator, const struct run_request *request, uint64_t bytes,
                        const struct run_result **result, struct totals *totals, cb_error *error) {
+    if (emulator->process != getpid()) { /* the two would get each other's answers */
+        return cb_fail(error, CB_DEVICE_ERROR,
+                       "ppu was opened before this process was forked; open it again here");
+    }
     if (!has_memory_for(bytes)) {
         return cb_fail(error, CB_NO_MEMORY, "out of memory");
     }

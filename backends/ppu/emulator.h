@@ -1,4 +1,4 @@
-/* A worker for the PPU, running under QEMU with the instruction counter. */
+/* A worker for the PPU, running under QEMU with the instruction counter if QEMU loads it. */
 #ifndef BACKENDS_PPU_EMULATOR_H
 #define BACKENDS_PPU_EMULATOR_H
 
@@ -16,6 +16,9 @@ cb_status emulator_open(const char *spec, struct emulator **opened, cb_error *er
 void emulator_close(struct emulator *emulator);
 
 const cb_info *emulator_info(const struct emulator *emulator);
+
+/* If it does not, the totals stay zero. */
+bool emulator_counts(const struct emulator *emulator);
 
 /* `bytes` is the size of the request's data. The result lives until the next request. */
 cb_status emulator_run(struct emulator *emulator, const struct run_request *request, uint64_t bytes,

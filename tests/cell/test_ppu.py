@@ -1,5 +1,6 @@
 """The ppu backend: big-endian code under QEMU, and what its instruction count covers."""
 
+import hashlib
 import os
 import random
 import shutil
@@ -30,8 +31,14 @@ def ppu():
         yield backend
 
 
+def skip_without_counts(facts):
+    if "instructions" in facts:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(facts["instructions"])
+
+
 def counters(backend, op, jobs):
     """Of the second of two runs, because the library allocates in the first."""
+    skip_without_counts(backend.facts)
     with backend.batch(op, jobs) as batch:
         assert batch.run() == batch.run() == Status.OK
         return batch.counters
@@ -97,7 +104,8 @@ def test_key_set_up_is_not_counted(ppu):
     assert instructions(ppu, "hmac-sha1", [short]) == instructions(ppu, "hmac-sha1", [long])
 
 
-def test_bench_gives_a_count_and_no_time(cipherbed):
+def test_bench_gives_a_count_and_no_time(cipherbed, ppu):
+    skip_without_counts(ppu.facts)
     arguments = "bench --backend ppu --op sha1 --size 64 --batch 2 --seconds 0.1"
     [figure] = cipherbed.results(*arguments.split())["measurements"]
     assert (figure["clock"], figure["cycles_per_op"], figure["ops_per_second"]) == (
@@ -126,20 +134,29 @@ def test_without_qemu_it_is_unavailable_with_the_fix(cipherbed, tmp_path):
     assert "cannot start qemu-ppc64" in done.stderr and "install qemu-user" in done.stderr
 
 
-@pytest.mark.parametrize(
-    ("script", "reason", "fix"),
-    [
-        ("exit 1", "did not load the plug-in", "version 7 or 8"),
-        ('exec "$QEMU" "$@" </dev/null', "the worker exited", "run make"),
-    ],
-    ids=["it refuses the plug-in", "it takes the plug-in and then the worker ends"],
-)
-def test_a_qemu_that_fails_is_given_the_right_reason(cipherbed, tmp_path, script, reason, fix):
-    (qemu := tmp_path / "qemu-ppc64").write_text(f"#!/bin/sh\n{script}\n")
+def with_qemu(folder, script):
+    """An environment in which the script stands in front of the real QEMU."""
+    (qemu := folder / "qemu-ppc64").write_text(f"#!/bin/sh\n{script}\n")
     qemu.chmod(0o755)
-    env = {"PATH": str(tmp_path), "QEMU": shutil.which("qemu-ppc64")}
+    return {"PATH": str(folder), "QEMU": shutil.which("qemu-ppc64")}
+
+
+def test_a_worker_that_ends_is_given_the_right_reason(cipherbed, tmp_path):
+    env = with_qemu(tmp_path, 'exec "$QEMU" "$@" </dev/null')
     done = cipherbed("run", "--backend", "ppu", "--op", "sha1", env=env)
-    assert done.returncode == 2 and reason in done.stderr and fix in done.stderr, done.stderr
+    assert done.returncode == 2 and "the worker exited" in done.stderr and "run make" in done.stderr
+
+
+def test_a_qemu_without_plugins_gives_answers_and_no_counts(cipherbed, tmp_path):
+    refuse = 'case "$*" in *" -plugin "*) echo "qemu: unknown option" >&2; exit 1 ;; esac'
+    env = with_qemu(tmp_path, f'{refuse}; exec "$QEMU" "$@"')
+    done = cipherbed("run", "--backend", "ppu", "--op", "sha1", input=b"abc", env=env)
+    assert (done.stdout, done.stderr) == (hashlib.sha1(b"abc").digest(), "")
+    arguments = "bench --backend ppu --op sha1 --size 64 --batch 2 --seconds 0.1"
+    results = cipherbed.results(*arguments.split(), env=env)
+    assert "not counted" in results["backends"][0]["facts"]["instructions"]
+    for figure in results["measurements"]:
+        assert not figure["counters"] and figure["ops_per_second"] is None
 
 
 def test_without_the_cross_compiler_it_is_unavailable_with_the_fix(plain, tmp_path):
