@@ -17,9 +17,10 @@ BATCH_SWEEP = --op aes-128-ctr,aes-128-gcm-enc,hmac-sha1,rsa-1024-private --size
 # bench gives OpenCL on a CPU one core, where more threads would only get in each other's way.
 report: export POCL_MAX_PTHREAD_COUNT ?= 1
 
-# Set-up changes what can be built, so the build is a second make that looks afresh.
+# Set-up changes what can be built, so the build is a second make that looks afresh. A part that
+# fails to build costs a user only that part; in CI it is an error.
 all: setup ## install what is missing, then build
-	+@$(MAKE) --keep-going compile
+	+@$(MAKE) --keep-going compile || { [ -z "$(CI)" ] && $(MAKE) salvage; }
 
 # A wrong backend belongs in the report, so exit status 1 is held back until that is written.
 report: all ## check and benchmark every backend, and write an HTML report (REPORT_SECONDS=60)

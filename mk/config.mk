@@ -5,6 +5,7 @@
 ## JOBS=N        parallel jobs (default: one for each core)
 ## BUILD=DIR     where output goes (default: build)
 ## CC=, CFLAGS=  the compiler and its optimisation flags (default: cc, -O2 -g)
+## PYTHON=       Python 3.11 or later (default: python3)
 ## WERROR=1      make warnings errors (the default when CI is set)
 
 BUILD ?= build
@@ -13,7 +14,6 @@ VENV := $(DEPS)/venv
 UNPACKED := $(DEPS)/unpacked
 GEN := $(BUILD)/gen
 CIPHERBED := $(BUILD)/bin/cipherbed
-PYTHON ?= python3
 JOBS ?= $(shell nproc 2>/dev/null || echo 2)
 WERROR ?= $(if $(CI),1)
 
@@ -40,6 +40,14 @@ IS_X86_64 := $(filter x86_64-%,$(TARGET))
 # Each gives "yes" or nothing.
 has_header = $(shell $(CC) $(CPPFLAGS) $(2) -include $(1) -E -x c /dev/null >/dev/null 2>&1 && echo yes)
 has_command = $(shell command -v $(1) >/dev/null 2>&1 && echo yes)
+
+# Where python3 is too old, the one that PYTHON= once named for the environment is used again.
+if_recent_python = $(shell $(or $(1),false) -c 'import sys; sys.exit(sys.version_info < (3, 11))' \
+    2>/dev/null && echo $(1))
+ifndef PYTHON
+PYTHON := $(or $(call if_recent_python,python3), \
+    $(call if_recent_python,$(realpath $(VENV)/bin/python)),python3)
+endif
 
 objects = $(patsubst %,$(BUILD)/obj/%.o,$(1))
 quote = '$(subst ','\'',$(1))'

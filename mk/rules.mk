@@ -33,10 +33,15 @@ BUILT_TEST_PLUGINS := $(call buildable,$(TEST_PLUGINS))
 ALL_SOURCES := $(sort $(foreach name,library $(call buildable,$(MODULES)) $(BUILT_BACKENDS) $(BUILT_PROGRAMS) \
     $(BUILT_TEST_PROGRAMS) $(BUILT_TEST_PLUGINS),$($(name)_SOURCES)))
 
-.PHONY: compile backends test-programs FORCE $(BACKENDS:%=backend-%)
-compile: $(BUILT_PROGRAMS:%=$(BUILD)/bin/%) backends $(TARGETS) ## build, installing nothing
+COMPILED := $(BUILT_PROGRAMS:%=$(BUILD)/bin/%) $(BACKENDS:%=backend-%) $(TARGETS)
+ESSENTIAL := $(filter $(CIPHERBED) $(CIPHERBED)-worker $(LIBRARY) backend-$(ORACLE),$(COMPILED))
+
+.PHONY: compile salvage backends test-programs FORCE $(BACKENDS:%=backend-%)
+compile: $(COMPILED) ## build, installing nothing
 	@$(foreach name,$(PROGRAMS),$(if $($(name)_MISSING), \
 	    echo $(call quote,$(name) was not built: $($(name)_MISSING). Fix: $($(name)_FIX)) >&2;)) :
+salvage: $(ESSENTIAL)
+	+@MAKE=$(call quote,$(MAKE)) tools/salvage $(BACKEND_DIR) $(filter-out $(ESSENTIAL),$(COMPILED))
 backends: $(BACKENDS:%=backend-%)
 test-programs: $(BUILT_TEST_PROGRAMS:%=$(BUILD)/tests/%) \
     $(BUILT_TEST_PLUGINS:%=$(BUILD)/tests/%.so) $(TEST_TARGETS)

@@ -15,6 +15,11 @@ SETUP := NO_APT=$(NO_APT) NO_PIP=$(NO_PIP) PYTHON=$(PYTHON) UNPACKED=$(UNPACKED)
 setup: ## install the system and Python packages that the build uses
 	@$(SETUP) apt $(sort $(APT_BUILD)) || [ -z "$(CI)" ]
 	@$(SETUP) pip $(VENV) $(sort $(PIP_BUILD)) || [ -z "$(CI)" ]
+	@[ -z "$(NEEDS_PYTHON)" ] || [ -x $(VENV)/bin/python ] || \
+	    { echo "setup: without a Python environment, no report can be written" >&2; exit 1; }
+
+# These stop before the long build, and not after it.
+report studies: NEEDS_PYTHON := yes
 
 setup-test: setup
 	@$(SETUP) apt $(sort $(APT_TEST)) || [ -z "$(CI)" ]

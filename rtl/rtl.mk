@@ -11,9 +11,13 @@ RTL_SOURCES := $(call packages_first,$(sort $(wildcard rtl/*/*.sv)))
 RTL_SBOX_SOURCES := $(filter rtl/sbox/%,$(RTL_SOURCES))
 
 VERILATOR := $(shell command -v verilator)
+VERILATOR_VERSION := $(if $(VERILATOR),$(word 2,$(shell $(VERILATOR) --version)))
 ifeq ($(VERILATOR),)
 RTL_MISSING := Verilator is not installed
 RTL_FIX := install verilator, then run make
+else ifneq ($(filter 3.% 4.%,$(VERILATOR_VERSION)),)
+RTL_MISSING := it needs Verilator 5 or later, and this is $(VERILATOR_VERSION)
+RTL_FIX := put a newer verilator on the PATH (Debian 12 and Ubuntu 24.04 have one), then run make
 else ifeq ($(call has_command,$(CXX)),)
 RTL_MISSING := $(CXX), which compiles Verilator's output, is not installed
 RTL_FIX := install g++, then run make

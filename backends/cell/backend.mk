@@ -2,9 +2,9 @@ BACKENDS += cell
 CELL_SOURCES := $(wildcard backends/cell/*.c cell/host/*.c) $(SPU_KERNELS)/programs.c
 cell_SOURCES := $(CELL_SOURCES) $(SPUSIM_SOURCES)
 
-ifeq ($(call has_command,$(PYTHON)),)
-cell_MISSING := $(PYTHON), which generates its SPU programs, is not installed
-cell_FIX := install python3, then run make
+ifeq ($(call if_recent_python,$(PYTHON)),)
+cell_MISSING := Python 3.11 or later generates its SPU programs, and $(PYTHON) is older or missing
+cell_FIX := install it, then run make, with PYTHON= if it has another name
 endif
 
 FLAGS_backends/cell/ := -I$(dir $(SPU_KERNELS))

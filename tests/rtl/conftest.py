@@ -3,7 +3,7 @@ import os
 import shutil
 
 import pytest
-from support.library import plugin_path
+from support.library import BUILD, plugin_path
 
 
 def require(tool):
@@ -14,6 +14,9 @@ def require(tool):
 @pytest.fixture(scope="session")
 def verilator():
     require("verilator")
+    note = BUILD / "lib/cipherbed/rtl.unavailable"
+    if note.exists():
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(note.read_text())
 
 
 @pytest.fixture(scope="session")
