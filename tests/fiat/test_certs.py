@@ -1,6 +1,7 @@
 """`cipherbed certs`, read back with Python's cryptography package."""
 
 import datetime
+import os
 import stat
 
 import pytest
@@ -92,6 +93,19 @@ def test_nothing_is_overwritten(cipherbed, tmp_path):
     (tmp_path / "e5.crt").write_text("precious")
     assert "e5.crt: it exists" in cipherbed.refusal("certs", "--out", tmp_path, *QUICK)
     assert [path.read_text() for path in tmp_path.iterdir()] == ["precious"]
+
+
+@pytest.mark.parametrize("link", ["itself", "symbolic", "hard", "folder"])
+def test_the_cas_key_is_not_replaced_by_any_path(plain, tmp_path, link):
+    _, ca = authority(tmp_path, "e3", new_key())
+    before, out = ca[3].read_bytes(), tmp_path if link == "itself" else tmp_path / "out"
+    if link == "folder":
+        out.symlink_to(tmp_path)
+    elif link != "itself":
+        out.mkdir()
+        (os.link if link == "hard" else os.symlink)(ca[3], out / "e5.crt")
+    assert "nothing is overwritten" in plain.refusal("certs", "--out", out, *QUICK, *ca)
+    assert ca[3].read_bytes() == before
 
 
 def test_bad_usage_writes_nothing(cipherbed, tmp_path):

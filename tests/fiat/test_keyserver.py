@@ -13,6 +13,7 @@ from pathlib import Path
 import pytest
 from fiat.families import OP, KeyServer, family, is_root, job, run_checked
 from support.library import Backend, CipherbedError, Job, Status, op_code
+from tls.proxying import file_limit, first_free_descriptor, is_at_rest, wait_until
 
 PATIENT = "fiat:b=4:timeout=3600s"
 KEY, FORGET, JOB, ANSWER = range(1, 5)
@@ -184,6 +185,30 @@ def test_jobs_fail_while_the_server_is_silent_and_not_after(plain, path, rng):
             assert f"{path} failed: it did not answer in time" in batch.message
         server.process.send_signal(signal.SIGCONT)
         run_checked(client, four_jobs(rng))
+
+
+def test_with_no_descriptors_left_it_sheds_says_so_and_recovers(cipherbed, path, rng):
+    with KeyServer(cipherbed, path, PATIENT) as server:
+        with file_limit(server.process, first_free_descriptor(server.process)):
+            with connect(path) as shed:
+                assert shed.recv(1) == b""
+            assert "refusing clients: Too many open files" in server.process.stderr.readline()
+            assert server.counters()["refused_clients"] == 1
+        with Backend(server.spec) as client:
+            run_checked(client, four_jobs(rng))
+
+
+@pytest.mark.parametrize("limit", [1, 3])
+def test_with_no_descriptor_even_to_shed_it_rests_and_recovers(plain, path, limit):
+    with KeyServer(plain, path, PATIENT) as server:
+        with file_limit(server.process, limit):
+            waiting = connect(path, key_packet(family()[3]), packet(JOB, b"too short"))
+            wait_until(lambda: is_at_rest(server.process))
+            assert "who must wait: Too many open files" in server.process.stderr.readline()
+            assert server.counters()["clients"] == 0
+        with waiting:
+            assert HEADER.unpack_from(waiting.recv(8192))[1] == ANSWER
+        server.kill()  # it may have complained more than once
 
 
 def test_the_socket_is_private_and_replaces_nothing(cipherbed, path):

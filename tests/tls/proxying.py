@@ -6,6 +6,7 @@ import ipaddress
 import json
 import os
 import random
+import resource
 import select
 import signal
 import socket
@@ -15,6 +16,7 @@ import subprocess
 import tempfile
 import threading
 import time
+from pathlib import Path
 
 from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
@@ -69,6 +71,29 @@ def receive(connection, count=None):
     while len(data) != count and (piece := connection.recv((count or 1 << 30) - len(data))):
         data += piece
     return bytes(data)
+
+
+def descriptors(process):
+    return sorted(map(int, os.listdir(f"/proc/{process.pid}/fd")))
+
+
+@contextlib.contextmanager
+def file_limit(process, limit):
+    before = resource.prlimit(process.pid, resource.RLIMIT_NOFILE)
+    resource.prlimit(process.pid, resource.RLIMIT_NOFILE, (limit, before[1]))
+    yield
+    resource.prlimit(process.pid, resource.RLIMIT_NOFILE, before)
+
+
+def first_free_descriptor(process):
+    used = descriptors(process)
+    return min(set(range(len(used) + 1)) - set(used))
+
+
+def is_at_rest(process):
+    """Whether every thread sleeps, as one that spins never does."""
+    files = Path(f"/proc/{process.pid}/task").glob("*/stat")
+    return all(file.read_text().rpartition(")")[2].split()[0] == "S" for file in files)
 
 
 class Upstream:
@@ -175,15 +200,24 @@ class Proxy:
     def dial(self):
         return socket.create_connection((self.host, self.port), PATIENCE)
 
-    def connect(self, context=None, **options):
+    def connect(self, context=None, over=None, **options):
         return (context or self.context).wrap_socket(
-            self.dial(), server_hostname="localhost", suppress_ragged_eofs=False, **options
+            over or self.dial(), server_hostname="localhost", suppress_ragged_eofs=False, **options
         )
 
     def echoes(self, **options):
         with self.connect(**options) as client:
             client.sendall(b"ping")
             return receive(client, 4) == b"ping"
+
+    def visit(self, context=None, session=None):
+        """The session of a whole connection, and whether it was resumed."""
+        with self.connect(context, session=session) as client:
+            client.sendall(b"ping")
+            assert receive(client, 4) == b"ping"
+            outcome = client.session, client.session_reused
+            client.unwrap()
+        return outcome
 
     def burst(self, count, context=None):
         """Clients whose hellos have all arrived together."""

@@ -1,6 +1,6 @@
 """Bad settings stop the proxy at the start, with the cause. A bad peer costs one connection."""
 
-import os
+import json
 import random
 import resource
 import socket
@@ -11,7 +11,8 @@ import pytest
 from cryptography import x509
 from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric import ec
-from support.tls import key_pem
+from cryptography.hazmat.primitives.serialization import pkcs12
+from support.tls import key_pem, run_client
 from tls.proxying import (
     PEM,
     ManualClient,
@@ -50,6 +51,7 @@ def refusal(cipherbed, pki, changes, **options):
         ({"listen": "127.0.0.1:65536"}, "65535"),
         ({"upstream": "127.0.0.1:0"}, "from 1 to"),
         ({"groups": "X448000"}, "X448000"),
+        ({"session-lifetime": 604801}, "604800"),
         ({"workers": 0}, "at least 1"),
         ({"idle-timeout": "soon"}, "seconds"),
     ],
@@ -62,6 +64,40 @@ def test_a_key_that_is_not_rsa_is_refused(plain, pki, tmp_path):
     key, both = ec.generate_private_key(ec.SECP256R1()), tmp_path / "ec.pem"
     both.write_bytes(certify("localhost", key, "localhost", key) + key_pem(key))
     assert "not a plain RSA key" in refusal(plain, pki, {"cert": both, "key": None})
+
+
+def test_a_key_of_three_primes_is_named_so(cipherbed, pki, tmp_path):
+    files = {"key": tmp_path / "three.key", "cert": tmp_path / "three.crt"}
+    request = "req -x509 -noenc -subj /CN=localhost -newkey rsa:2048 -pkeyopt rsa_keygen_primes:3"
+    run_client("openssl", *request.split(), "-keyout", files["key"], "-out", files["cert"])
+    line = refusal(cipherbed, pki, files)
+    assert "more than two primes" in line and "genpkey" in line and "--rsa-backend" not in line
+
+
+@pytest.mark.parametrize("password", [b"", b"secret"])
+def test_pkcs12_is_named_and_the_advice_works(cipherbed, pki, upstream, tmp_path, password):
+    leaf, *chain = x509.load_pem_x509_certificates((pki / "chain.pem").read_bytes())
+    key = serialization.load_pem_private_key((pki / "leaf.key").read_bytes(), None)
+    lock = serialization.NoEncryption()
+    if password:
+        lock = serialization.BestAvailableEncryption(password)
+    bundle, both = tmp_path / "bundle", tmp_path / "both.pem"
+    bundle.write_bytes(pkcs12.serialize_key_and_certificates(None, key, leaf, chain, lock))
+    for option in ("cert", "key"):
+        line = refusal(cipherbed, pki, {option: bundle})
+        assert f"{bundle} is a PKCS#12 file" in line
+    advice = line.split("`")[1].replace("both.pem", str(both)).split()
+    run_client(*advice, "-passin", f"pass:{password.decode()}")
+    with Proxy(cipherbed, pki, upstream.echo().address, "--cert", both) as proxy:
+        assert proxy.echoes()
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
+def test_a_json_web_key_is_named(cipherbed, pki, tmp_path, encoding):
+    key = {"kty": "RSA", "n": "3Q", "e": "BQ", "d": "TQ"}
+    for contents in (key, {"keys": [key]}):
+        (tmp_path / "key").write_text(json.dumps(contents), encoding)
+        assert "JSON Web Key" in refusal(cipherbed, pki, {"key": tmp_path / "key"})
 
 
 def test_a_port_in_use_is_refused_even_if_a_proxy_has_it(cipherbed, pki, upstream):
@@ -120,10 +156,6 @@ def test_a_key_encrypted_the_old_way_is_named_so(plain, pki, tmp_path):
     lock = serialization.BestAvailableEncryption(b"secret")
     (tmp_path / "old").write_bytes(key.private_bytes(PEM, form, lock))
     assert "needs a passphrase" in refusal(plain, pki, {"key": tmp_path / "old"})
-
-
-def descriptors(proxy):
-    return len(os.listdir(f"/proc/{proxy.process.pid}/fd"))
 
 
 def test_garbage_costs_one_connection(cipherbed, pki, upstream):

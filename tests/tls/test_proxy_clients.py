@@ -57,15 +57,6 @@ def test_tls_1_1_is_refused(plain, pki, website):
         proxy.connect(context)
 
 
-def visit(proxy, context, session=None):
-    with proxy.connect(context, session=session) as client:
-        client.sendall(b"ping")
-        assert receive(client, 4) == b"ping"
-        outcome = client.session, client.session_reused
-        client.unwrap()
-    return outcome
-
-
 @pytest.mark.parametrize(
     ("version", "options"), [("1.3", 0), ("1.2", 0), ("1.2", ssl.OP_NO_TICKET)]
 )
@@ -73,9 +64,9 @@ def test_sessions_resume_on_any_worker(plain, pki, upstream, version, options):
     context = strict_context(pki, version)
     context.options |= options
     with Proxy(plain, pki, upstream.echo().address, "--workers", 2) as proxy:
-        session, _ = visit(proxy, context)
+        session, _ = proxy.visit(context)
         signatures = proxy.counters()["provider"]["rsa_sign"]
-        assert all(visit(proxy, context, session)[1] for _ in range(40))
+        assert all(proxy.visit(context, session)[1] for _ in range(40))
         counters = proxy.settled(41)
         assert (counters["resumed"], counters["provider"]["rsa_sign"]) == (40, signatures)
         assert all(worker["handshakes"] for worker in counters["workers"])
@@ -85,9 +76,9 @@ def test_sessions_resume_on_any_worker(plain, pki, upstream, version, options):
 def test_resumption_can_be_switched_off(plain, pki, upstream, version):
     context = strict_context(pki, version)
     with Proxy(plain, pki, upstream.echo().address, "--no-resumption") as proxy:
-        session, _ = visit(proxy, context)
+        session, _ = proxy.visit(context)
         assert not session.has_ticket
-        assert not visit(proxy, context, session)[1]
+        assert not proxy.visit(context, session)[1]
 
 
 def test_workers_are_pinned_to_the_cores_in_turn(plain, pki, upstream):

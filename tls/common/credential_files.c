@@ -1,6 +1,7 @@
 #include "tls/common/credential_files.h"
 
 #include <openssl/err.h>
+#include <openssl/pkcs12.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -32,7 +33,45 @@ static bool put_tidy_lines(BIO *out, char *text) {
     return ok;
 }
 
-/* The file's contents, in memory that is wiped when it is freed. */
+static bool is_pkcs12(const char *data, size_t len) {
+    const uint8_t *der = (const uint8_t *)data;
+    ERR_set_mark();
+    PKCS12 *bundle = d2i_PKCS12(NULL, &der, (long)len);
+    ERR_pop_to_mark();
+    const bool parsed = bundle != NULL;
+    PKCS12_free(bundle);
+    return parsed;
+}
+
+/* Complains of a format that holds keys, but is not read here. */
+static bool is_other_format(const char *path, const char *data, size_t len, bool is_der) {
+    if (is_der && is_pkcs12(data, len)) {
+        complain("%s is a PKCS#12 file; make PEM of it with `openssl pkcs12 -in %s -noenc -out "
+                 "both.pem`, which then holds the key and the certificates",
+                 path, path);
+        return true;
+    }
+    if (!is_der && strstr(data, "\"kty\"") && !strstr(data, PEM_BEGIN)) {
+        complain("%s is a JSON Web Key (JWK); export the key as PEM, with the program that made it "
+                 "or with JWK.export_to_pem of Python's jwcrypto",
+                 path);
+        return true;
+    }
+    return false;
+}
+
+/* Into memory that is wiped when it is freed. */
+static BIO *copy(const char *path, char *data, size_t len, bool is_der) {
+    BIO *contents = BIO_new(BIO_s_secmem());
+    if (!contents || !(is_der ? put(contents, data, len) : put_tidy_lines(contents, data))) {
+        complain("no memory to read %s", path);
+        BIO_free(contents);
+        return NULL;
+    }
+    BIO_set_mem_eof_return(contents, 0);
+    return contents;
+}
+
 static BIO *load(const char *path, bool *is_der) {
     cb_error error;
     size_t len;
@@ -43,14 +82,8 @@ static BIO *load(const char *path, bool *is_der) {
     }
     *is_der = data[0] == DER_SEQUENCE && !strstr(data, PEM_BEGIN);
     data = *is_der ? data : text_normalise(data, &len);
-    BIO *contents = BIO_new(BIO_s_secmem());
-    if (!contents || !(*is_der ? put(contents, data, len) : put_tidy_lines(contents, data))) {
-        complain("no memory to read %s", path);
-        BIO_free(contents);
-        contents = NULL;
-    } else {
-        BIO_set_mem_eof_return(contents, 0);
-    }
+    BIO *contents =
+        is_other_format(path, data, len, *is_der) ? NULL : copy(path, data, len, *is_der);
     OPENSSL_cleanse(data, len);
     free(data);
     return contents;

@@ -6,25 +6,28 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/signalfd.h>
-#include <sys/socket.h>
 #include <unistd.h>
 
 #include "harness/cli/arguments.h"
 #include "harness/util/terminal.h"
+#include "harness/util/time.h"
+#include "tls/common/admission.h"
 #include "tls/common/has_rsa.h"
 #include "tls/keyserver/listener.h"
 #include "tls/keyserver/service.h"
 
 /* A backend cannot wake us, so while jobs wait it is asked this often. */
 static const struct timespec tick = {.tv_nsec = 250000};
+static const struct timespec stall = {.tv_nsec = ADMISSION_PAUSE_MS * 1000000L};
 
 enum { WATCH_SIGNALS, WATCH_LISTENER, WATCH_CLIENTS };
 
 struct server {
     struct service service;
     struct listener listener;
-    int signals;
-    bool is_full; /* of descriptors: callers wait in the socket's backlog until a client leaves */
+    int signals, spare;
+    bool is_stalled; /* the listener sits out the next wait */
+    uint64_t quiet_until_ns;
     struct client **clients;
     size_t client_count;
     struct pollfd *watches;
@@ -40,9 +43,10 @@ static void print_counters(const struct service *service) {
                                 : json_integer((json_int_t)counter->value));
     }
     json_t *line =
-        json_pack("{sI sI sI sI so}", "jobs", (json_int_t)service->jobs, "failed_jobs",
+        json_pack("{sI sI sI sI sI so}", "jobs", (json_int_t)service->jobs, "failed_jobs",
                   (json_int_t)service->failed_jobs, "clients", (json_int_t)service->clients,
-                  "dropped_clients", (json_int_t)service->dropped_clients, "counters", counters);
+                  "dropped_clients", (json_int_t)service->dropped_clients, "refused_clients",
+                  (json_int_t)service->refused_clients, "counters", counters);
     (void)json_dumpf(line, stdout, 0);
     (void)putchar('\n');
     (void)fflush(stdout);
@@ -62,9 +66,22 @@ static bool heed_signal(const struct server *server) {
 }
 
 static void admit(struct server *server) {
-    const int fd = accept4(server->listener.fd, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
-    if (fd < 0) {
-        server->is_full = (errno == EMFILE || errno == ENFILE) && server->client_count > 0;
+    int fd;
+    const enum admission outcome = admission_take(server->listener.fd, &server->spare, &fd);
+    if (outcome == ADMISSION_NONE) {
+        return;
+    }
+    if (outcome != ADMISSION_ACCEPTED) {
+        const char *cause = strerror(errno);
+        server->is_stalled = outcome == ADMISSION_STALLED;
+        server->service.refused_clients += outcome == ADMISSION_SHED;
+        if (now_ns() >= server->quiet_until_ns) {
+            server->quiet_until_ns = now_ns() + NS_PER_SECOND;
+            complain("%s: %s",
+                     server->is_stalled ? "cannot accept clients, who must wait"
+                                        : "refusing clients",
+                     cause);
+        }
     } else if (!peer_is_trusted(fd)) {
         server->service.dropped_clients++;
         close(fd);
@@ -84,7 +101,6 @@ static void free_departed(struct server *server) {
         struct client *client = server->clients[i];
         if (client->fd < 0 && client->open_jobs == 0) {
             free(client);
-            server->is_full = false;
         } else {
             server->clients[kept++] = client;
         }
@@ -96,14 +112,23 @@ static void await_events(struct server *server) {
     const size_t count = WATCH_CLIENTS + server->client_count;
     struct pollfd *watches = server->watches = xrealloc(server->watches, count, sizeof *watches);
     watches[WATCH_SIGNALS] = (struct pollfd){server->signals, POLLIN, 0};
-    watches[WATCH_LISTENER] = (struct pollfd){server->listener.fd, server->is_full ? 0 : POLLIN, 0};
+    watches[WATCH_LISTENER] =
+        (struct pollfd){server->listener.fd, server->is_stalled ? 0 : POLLIN, 0};
     for (size_t i = 0; i < server->client_count; i++) {
         const struct client *client = server->clients[i];
         const int events =
             (client_may_speak(client) ? POLLIN : 0) | (client->answers.first ? POLLOUT : 0);
         watches[WATCH_CLIENTS + i] = (struct pollfd){client->fd, (short)events, 0};
     }
-    (void)ppoll(watches, count, server->service.in_flight.first ? &tick : NULL, NULL);
+    const struct timespec *longest = server->is_stalled ? &stall : NULL;
+    server->is_stalled = false;
+    if (ppoll(watches, count, server->service.in_flight.first ? &tick : longest, NULL) < 0) {
+        /* It refuses more entries than the limit on open files, so try each without it. */
+        (void)nanosleep(&stall, NULL);
+        for (size_t i = 0; i < count; i++) {
+            watches[i].revents = watches[i].events;
+        }
+    }
 }
 
 /* Everyone is heard before the backend is asked, so that it chooses among all that has arrived. */
@@ -155,7 +180,7 @@ static int catch_signals(void) {
 }
 
 static int serve(const char *path, const char *spec) {
-    struct server server = {.signals = catch_signals()};
+    struct server server = {.signals = catch_signals(), .spare = admission_spare()};
     cb_error error;
     if (server.signals < 0) {
         return complain("cannot catch signals: %s", strerror(errno));

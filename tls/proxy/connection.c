@@ -3,6 +3,7 @@
 #include <openssl/err.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "harness/util/terminal.h"
 #include "tls/proxy/address.h"
@@ -14,7 +15,8 @@
 #define LINGER_MS 5000
 /* Relaying queues one write at a time; more are alerts that a client provokes and does not read. */
 #define MAX_QUEUED_WRITES 4
-#define UPSTREAM_COMPLAINT_INTERVAL_MS 1000
+/* No event tells that the kernel has sent its last byte, so an ending connection asks. */
+#define FLUSH_POLL_MS 100
 
 enum stage { HANDSHAKING, CONNECTING, RELAYING, CLOSED };
 
@@ -31,7 +33,7 @@ struct connection {
     const struct addrinfo *upstream_address;
     uv_connect_t connecting;
     uv_timer_t timer;
-    uint64_t deadline_ms; /* the timer may be set earlier, and then sets itself again */
+    uint64_t progress_ms; /* when the relay last moved a byte, as far as is known */
     unsigned open_handles;
 };
 
@@ -88,13 +90,10 @@ static void report(struct connection *connection, enum counter which, const char
     struct worker *worker = connection->worker;
     count(connection, which, 1);
     char text[ADDRESS_TEXT_SIZE];
-    const bool verbose = settings_of(connection)->verbose;
-    const uint64_t now = uv_now(&worker->loop);
-    if (which == COUNT_UPSTREAM_FAILURES && (verbose || now >= worker->quiet_until_ms)) {
-        worker->quiet_until_ms = now + UPSTREAM_COMPLAINT_INTERVAL_MS;
+    if (which == COUNT_UPSTREAM_FAILURES && worker_may_complain(worker, &worker->quiet_until_ms)) {
         complain("upstream %s: %s", address_format(connection->upstream_address->ai_addr, text),
                  cause);
-    } else if (verbose) {
+    } else if (settings_of(connection)->verbose) {
         struct sockaddr_storage peer = {0};
         int len = sizeof peer;
         (void)uv_tcp_getpeername(&connection->client.socket, (struct sockaddr *)&peer, &len);
@@ -139,35 +138,53 @@ static bool is_lingering(const struct connection *connection) {
     return connection->upstream.write_error && connection->client.shut_down;
 }
 
+/* Both directions have, but the kernel may still hold their last bytes. */
+static bool has_ended(const struct connection *connection) {
+    return connection->client.shut_down && connection->upstream.shut_down &&
+           connection->client.read_ended;
+}
+
+static void note_progress(struct connection *connection) {
+    if (!is_lingering(connection)) {
+        connection->progress_ms = uv_now(&connection->worker->loop);
+    }
+}
+
+static void on_timer(uv_timer_t *timer);
+
+static void allow_time(struct connection *connection, uint64_t milliseconds) {
+    (void)uv_timer_start(&connection->timer, on_timer, milliseconds, 0);
+}
+
+/* Closes a relay that is over or idle, or else sets the timer. One that is over waits for the
+ * kernel to send the rest, which a closed socket would drop at the next byte from its peer. */
+static void review_relay(struct connection *connection) {
+    const bool to_client = endpoint_review(&connection->client, &connection->progress_ms);
+    const bool to_upstream = endpoint_review(&connection->upstream, &connection->progress_ms);
+    const bool flushed = !to_client && !to_upstream;
+    const bool ending = has_ended(connection) || is_lingering(connection);
+    const uint64_t quiet_ms = uv_now(&connection->worker->loop) - connection->progress_ms;
+    const uint64_t allowed_ms =
+        ending && flushed ? LINGER_MS : settings_of(connection)->idle_timeout_ms;
+    if (ending && flushed && (has_ended(connection) || quiet_ms >= allowed_ms)) {
+        close_connection(connection);
+    } else if (quiet_ms >= allowed_ms) {
+        fail(connection, COUNT_TIMEOUTS, "idle for too long");
+    } else {
+        allow_time(connection, ending && !flushed ? FLUSH_POLL_MS : allowed_ms - quiet_ms);
+    }
+}
+
 static void give_up_on_address(struct connection *connection, int error);
 
 static void on_timer(uv_timer_t *timer) {
     struct connection *connection = timer->data;
-    const uint64_t now = uv_now(timer->loop);
-    if (now < connection->deadline_ms) {
-        (void)uv_timer_start(timer, on_timer, connection->deadline_ms - now, 0);
+    if (connection->stage == HANDSHAKING) {
+        fail(connection, COUNT_TIMEOUTS, "the handshake timed out");
     } else if (connection->stage == CONNECTING) {
         give_up_on_address(connection, UV_ETIMEDOUT);
-    } else if (is_lingering(connection)) {
-        close_connection(connection);
     } else {
-        fail(connection, COUNT_TIMEOUTS,
-             connection->stage == HANDSHAKING ? "the handshake timed out" : "idle for too long");
-    }
-}
-
-static void allow_time(struct connection *connection, uint64_t milliseconds) {
-    uv_timer_t *timer = &connection->timer;
-    const uint64_t deadline = uv_now(timer->loop) + milliseconds;
-    if (deadline < connection->deadline_ms || !uv_is_active((uv_handle_t *)timer)) {
-        (void)uv_timer_start(timer, on_timer, milliseconds, 0);
-    }
-    connection->deadline_ms = deadline;
-}
-
-static void note_progress(struct connection *connection) {
-    if (connection->stage == RELAYING && !is_lingering(connection)) {
-        allow_time(connection, settings_of(connection)->idle_timeout_ms);
+        review_relay(connection);
     }
 }
 
@@ -182,9 +199,9 @@ static void send_records(struct connection *connection) {
 
 static void send_plaintext(struct connection *connection, size_t len) {
     if (len > 0 && !connection->upstream.write_error) {
+        note_progress(connection);
         endpoint_send(&connection->upstream, connection->worker->plaintext, len);
         count(connection, COUNT_BYTES_TO_UPSTREAM, len);
-        note_progress(connection);
     }
 }
 
@@ -220,6 +237,7 @@ static void decrypt_unread(struct connection *connection) {
 /* What the upstream sent before it failed is still delivered, but without close_notify. */
 static void end_response(struct connection *connection, int status) {
     struct endpoint *upstream = &connection->upstream;
+    note_progress(connection);
     if (status == UV_EOF && upstream->write_error == UV_ECONNRESET) {
         status = UV_ECONNRESET; /* the kernel reports a reset once, and told a write */
     }
@@ -278,6 +296,7 @@ static void on_connected(uv_connect_t *request, int status) {
     }
     connection->stage = RELAYING;
     note_progress(connection);
+    allow_time(connection, settings_of(connection)->idle_timeout_ms);
     decrypt_unread(connection);
     settle(connection);
 }
@@ -378,15 +397,13 @@ static void settle(struct connection *connection) {
         return;
     }
     if (connection->stage == RELAYING) {
-        const bool was_lingering = is_lingering(connection);
-        const bool response_sent = endpoint_finish_sending(client);
-        const bool request_sent = endpoint_finish_sending(upstream);
-        if (response_sent && request_sent && client->read_ended) {
-            close_connection(connection);
-            return;
+        endpoint_finish_sending(client);
+        endpoint_finish_sending(upstream);
+        if (has_ended(connection) || is_lingering(connection)) {
+            review_relay(connection);
         }
-        if (is_lingering(connection) && !was_lingering) {
-            allow_time(connection, LINGER_MS);
+        if (connection->stage == CLOSED) {
+            return;
         }
         endpoint_set_reading(upstream, !client->queued_writes && !client->write_error, lend_buffer,
                              on_upstream_read);
@@ -408,8 +425,7 @@ static bool start_tls(struct connection *connection) {
     return bio != NULL;
 }
 
-void connection_accept(struct worker *worker) {
-    /* libuv stops listening unless every client is accepted, so this allocation must not fail. */
+void connection_start(struct worker *worker, int client) {
     struct connection *connection = xcalloc(1, sizeof *connection);
     const struct settings *settings = worker->proxy->settings;
     connection->worker = worker;
@@ -423,13 +439,10 @@ void connection_accept(struct worker *worker) {
     connection->open_handles = 1;
     open_endpoint(connection, &connection->client);
 
-    const uint64_t others = atomic_fetch_add(&worker->proxy->open_connections, 1);
-    const int error =
-        uv_accept((uv_stream_t *)&worker->listener, (uv_stream_t *)&connection->client.socket);
+    const int error = uv_tcp_open(&connection->client.socket, client);
     if (error) {
+        close(client);
         fail(connection, COUNT_REFUSED, uv_strerror(error));
-    } else if (others >= settings->max_connections) {
-        fail(connection, COUNT_REFUSED, "refused, as --max-connections are open");
     } else if (!start_tls(connection)) {
         fail(connection, COUNT_REFUSED, uv_strerror(UV_ENOMEM));
     } else {

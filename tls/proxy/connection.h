@@ -4,8 +4,8 @@
 
 struct worker;
 
-/* Takes the client that waits at the worker's listener. */
-void connection_accept(struct worker *worker);
+/* Takes over a client's socket, which is already counted among the open connections. */
+void connection_start(struct worker *worker, int client);
 
 void connection_cut_off_all(struct worker *worker);
 

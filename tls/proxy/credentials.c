@@ -1,143 +1,75 @@
 #include "tls/proxy/credentials.h"
 
-#include <openssl/err.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "harness/util/terminal.h"
-#include "tls/common/credential_files.h"
-
-/* Forward secrecy and AEAD, in ciphers that the backends have. */
-#define TLS13_SUITES "TLS_AES_128_GCM_SHA256:TLS_AES_256_GCM_SHA384"
-#define TLS12_SUITES "ECDHE-RSA-AES128-GCM-SHA256:ECDHE-RSA-AES256-GCM-SHA384"
-#define LEGACY_SUITE "AES128-SHA"
-
-static const char *openssl_reason(void) {
-    const unsigned long error = ERR_peek_error();
-    const char *reason = ERR_reason_error_string(error);
-    return ERR_SYSTEM_ERROR(error) ? strerror(ERR_GET_REASON(error)) : reason ? reason : "unknown";
-}
+#include "tls/proxy/policy.h"
 
 /* libssl calls this unless it resumes a session, and again after a HelloRetryRequest. */
 static int deal_certificate(SSL *ssl, void *argument) {
-    const struct credentials *credentials = argument;
+    struct credentials *credentials = argument;
+    const struct certificates *all = &credentials->certificates;
     size_t *turn = SSL_get_app_data(ssl);
     if (!turn) {
         return 1;
     }
     SSL_set_app_data(ssl, NULL);
-    return SSL_set_SSL_CTX(ssl, credentials->contexts[(*turn)++ % credentials->count]) != NULL;
+    pthread_mutex_lock(&credentials->lock);
+    const bool dealt = SSL_set_SSL_CTX(ssl, all->contexts[(*turn)++ % all->count]) != NULL;
+    pthread_mutex_unlock(&credentials->lock);
+    return dealt;
 }
 
-static bool set_policy(SSL_CTX *context, const struct settings *settings) {
-    SSL_CTX_set_options(context, SSL_OP_CIPHER_SERVER_PREFERENCE | SSL_OP_NO_RENEGOTIATION |
-                                     SSL_OP_NO_COMPRESSION);
-    SSL_CTX_set_mode(context, SSL_MODE_ASYNC | SSL_MODE_RELEASE_BUFFERS | SSL_MODE_NO_AUTO_CHAIN);
-    if (!settings->resumption) {
-        SSL_CTX_set_options(context, SSL_OP_NO_TICKET);
-        SSL_CTX_set_num_tickets(context, 0);
-        SSL_CTX_set_session_cache_mode(context, SSL_SESS_CACHE_OFF);
-    }
-    if (!SSL_CTX_set_min_proto_version(context, TLS1_2_VERSION) ||
-        !SSL_CTX_set_ciphersuites(context, TLS13_SUITES) ||
-        !SSL_CTX_set_cipher_list(context, settings->legacy_suite ? TLS12_SUITES ":" LEGACY_SUITE
-                                                                 : TLS12_SUITES)) {
-        complain("OpenSSL refuses the proxy's cipher suites: %s", openssl_reason());
-        return false;
-    }
-    if (!SSL_CTX_set1_groups_list(context, settings->groups)) {
-        complain("--groups needs names that OpenSSL knows, such as X25519:P-256, not '%s'",
-                 settings->groups);
-        return false;
-    }
-    return true;
+/* libssl gives this no argument of ours, so every context points to the tickets. */
+static int prepare_ticket(SSL *ssl, uint8_t *name, uint8_t *iv, EVP_CIPHER_CTX *cipher,
+                          EVP_MAC_CTX *mac, int sealing) {
+    return tickets_prepare(SSL_CTX_get_app_data(SSL_get_SSL_CTX(ssl)), ssl, name, iv, cipher, mac,
+                           sealing);
 }
 
-static int refuse_passphrase(char *buffer, int size, int is_writing, void *was_asked) {
-    (void)buffer, (void)size, (void)is_writing;
-    *(bool *)was_asked = true;
-    return -1;
+static void point_to_tickets(SSL_CTX *context, struct credentials *credentials) {
+    if (!SSL_CTX_set_app_data(context, &credentials->tickets)) {
+        exit(complain("out of memory"));
+    }
 }
 
-static EVP_PKEY *read_key(const char *path, OSSL_LIB_CTX *library) {
-    bool is_encrypted = false;
-    EVP_PKEY *key;
-    if (!read_private_key(path, library, refuse_passphrase, &is_encrypted, &key)) {
-        return NULL;
-    }
-    if (!key && is_encrypted) {
-        complain("%s needs a passphrase; decrypt it with `openssl pkey`", path);
-    } else if (!key) {
-        complain("%s holds no private key, as PEM or DER; name the key's file with --key", path);
-    }
-    return key;
-}
-
-static bool load_chain(SSL_CTX *context, OSSL_LIB_CTX *library, const char *path) {
-    STACK_OF(X509) *chain = read_certificates(path, library);
-    if (!chain) {
-        return false;
-    }
-    X509 *own = sk_X509_shift(chain);
-    const bool ok = SSL_CTX_use_certificate(context, own) && SSL_CTX_set1_chain(context, chain);
-    if (!ok) {
-        complain("cannot use the certificate %s: %s", path, openssl_reason());
-    }
-    X509_free(own);
-    sk_X509_pop_free(chain, X509_free);
-    return ok;
-}
-
-static bool load_pair(SSL_CTX *context, OSSL_LIB_CTX *library, const char *certificate,
-                      const char *key_path) {
-    EVP_PKEY *key = load_chain(context, library, certificate) ? read_key(key_path, library) : NULL;
-    if (!key) {
-        return false;
-    }
-    bool ok = false;
-    if (!EVP_PKEY_is_a(key, "RSA")) {
-        complain("%s is not a plain RSA key, and the proxy serves no other kind", key_path);
-    } else if (!X509_check_private_key(SSL_CTX_get0_certificate(context), key)) {
-        complain("the key %s does not match the certificate %s", key_path, certificate);
-    } else if (!SSL_CTX_use_PrivateKey(context, key)) {
-        complain("cannot use the key %s: %s", key_path, openssl_reason());
-    } else {
-        ok = true;
-    }
-    EVP_PKEY_free(key);
-    return ok;
-}
-
-bool credentials_load(struct credentials *credentials, OSSL_LIB_CTX *library,
+bool credentials_open(struct credentials *credentials, OSSL_LIB_CTX *library,
                       const struct settings *settings) {
-    credentials->count = settings->certificates.count;
-    credentials->contexts = xcalloc(credentials->count, sizeof(SSL_CTX *));
-    for (size_t i = 0; i < credentials->count; i++) {
-        SSL_CTX *context = SSL_CTX_new_ex(library, NULL, TLS_server_method());
-        credentials->contexts[i] = context;
-        if (!context) {
-            complain("OpenSSL cannot start a TLS server: %s", openssl_reason());
-            return false;
-        }
-        if (!set_policy(context, settings) ||
-            !load_pair(context, library, settings->certificates.items[i],
-                       settings->keys.items[i])) {
-            return false;
-        }
+    *credentials = (struct credentials){.sessions = policy_new_context(library, settings),
+                                        .lock = PTHREAD_MUTEX_INITIALIZER};
+    if (!credentials->sessions) {
+        return false;
     }
-    SSL_CTX_set_cert_cb(credentials->contexts[0], deal_certificate, credentials);
+    if (!tickets_open(&credentials->tickets, library)) {
+        complain("cannot make keys for tickets: %s", openssl_reason());
+        return false;
+    }
+    point_to_tickets(credentials->sessions, credentials);
+    SSL_CTX_set_timeout(credentials->sessions, (long)settings->session_seconds);
+    SSL_CTX_set_tlsext_ticket_key_evp_cb(credentials->sessions, prepare_ticket);
+    SSL_CTX_set_cert_cb(credentials->sessions, deal_certificate, credentials);
     return true;
 }
 
 void credentials_free(struct credentials *credentials) {
-    for (size_t i = 0; i < credentials->count; i++) {
-        SSL_CTX_free(credentials->contexts[i]);
+    certificates_free(&credentials->certificates);
+    SSL_CTX_free(credentials->sessions);
+    tickets_close(&credentials->tickets);
+}
+
+void credentials_swap(struct credentials *credentials, struct certificates *certificates) {
+    for (size_t i = 0; i < certificates->count; i++) {
+        point_to_tickets(certificates->contexts[i], credentials);
     }
-    free(credentials->contexts);
+    const struct certificates old = credentials->certificates;
+    pthread_mutex_lock(&credentials->lock);
+    credentials->certificates = *certificates;
+    pthread_mutex_unlock(&credentials->lock);
+    *certificates = old;
 }
 
 SSL *credentials_new_ssl(const struct credentials *credentials, size_t *turn) {
-    SSL *ssl = SSL_new(credentials->contexts[0]);
+    SSL *ssl = SSL_new(credentials->sessions);
     if (ssl && !SSL_set_app_data(ssl, turn)) {
         SSL_free(ssl);
         return NULL;

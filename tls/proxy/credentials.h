@@ -1,22 +1,25 @@
-/* The certificates, and the TLS policy under which they are served. All workers share them, and so
- * share sessions and ticket keys. */
+/* What all workers share of TLS: the certificates in service, the sessions and the ticket keys. */
 #ifndef TLS_PROXY_CREDENTIALS_H
 #define TLS_PROXY_CREDENTIALS_H
 
-#include <openssl/ssl.h>
-
-#include "tls/proxy/settings.h"
+#include "tls/proxy/certificates.h"
+#include "tls/proxy/tickets.h"
 
 struct credentials {
-    SSL_CTX **contexts; /* one for each certificate; the first keeps the sessions */
-    size_t count;
+    SSL_CTX *sessions; /* every connection starts here, so that sessions outlast a reload */
+    struct tickets tickets;
+    pthread_mutex_t lock; /* only the main thread changes `certificates`, and reads it unlocked */
+    struct certificates certificates;
 };
 
 /* Complains on failure. Free the credentials either way. */
-bool credentials_load(struct credentials *credentials, OSSL_LIB_CTX *library,
+bool credentials_open(struct credentials *credentials, OSSL_LIB_CTX *library,
                       const struct settings *settings);
 
 void credentials_free(struct credentials *credentials);
+
+/* Puts `certificates` in service, and leaves the old ones in their place. */
+void credentials_swap(struct credentials *credentials, struct certificates *certificates);
 
 /* A server's end of a connection. If it needs a certificate it takes number `*turn`, and moves that
  * on, so that the handshakes of one batch have different exponents. NULL if memory ran out. */

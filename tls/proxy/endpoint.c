@@ -3,6 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "tls/proxy/send_queue.h"
+
 struct queued_write {
     uv_write_t request;
     char data[];
@@ -51,7 +53,7 @@ void endpoint_send(struct endpoint *endpoint, const uint8_t *data, size_t len) {
     }
 }
 
-bool endpoint_finish_sending(struct endpoint *endpoint) {
+void endpoint_finish_sending(struct endpoint *endpoint) {
     const bool ended = endpoint->write_ended || endpoint->write_error;
     uv_os_fd_t fd;
     if (ended && !endpoint->queued_writes && !endpoint->shut_down) {
@@ -61,7 +63,19 @@ bool endpoint_finish_sending(struct endpoint *endpoint) {
             (void)shutdown(fd, SHUT_WR);
         }
     }
-    return endpoint->shut_down;
+}
+
+bool endpoint_review(struct endpoint *endpoint, uint64_t *progress_ms) {
+    uv_os_fd_t fd = -1;
+    (void)uv_fileno((uv_handle_t *)&endpoint->socket, &fd);
+    const struct send_queue queue = send_queue_of(fd);
+    const uint64_t now = uv_now(endpoint->socket.loop);
+    /* Data that goes out and is never acknowledged is only being sent again, to a dead peer. */
+    if (queue.acknowledged != endpoint->acknowledged && now > *progress_ms + queue.quiet_ms) {
+        *progress_ms = now - queue.quiet_ms;
+    }
+    endpoint->acknowledged = queue.acknowledged;
+    return queue.has_unsent;
 }
 
 void endpoint_set_reading(struct endpoint *endpoint, bool wanted, uv_alloc_cb allocate,

@@ -1,27 +1,31 @@
-/* `cipherbed proxy`. The main thread starts the workers, and then only answers signals. */
+/* `cipherbed proxy`. The main thread starts the workers, and then only answers signals and
+ * rotates the ticket keys. */
 #include <signal.h>
 #include <stdlib.h>
 
 #include "harness/util/terminal.h"
 #include "tls/proxy/address.h"
+#include "tls/proxy/policy.h"
 #include "tls/proxy/worker.h"
 
-static const int handled_signals[] = {SIGTERM, SIGINT, SIGUSR1};
+static const int handled_signals[] = {SIGTERM, SIGINT, SIGHUP, SIGUSR1};
 
 struct supervisor {
     struct proxy proxy;
     struct worker **workers;
     size_t worker_count;
     enum order order;
+    json_int_t reloads, failed_reloads;
     uv_loop_t loop;
     uv_signal_t signals[COUNT_OF(handled_signals)];
-    uv_timer_t drain_timer;
+    uv_timer_t drain_timer, ticket_timer;
     uv_async_t worker_ended;
 };
 
 static void print_counters(const struct supervisor *supervisor) {
     const struct proxy *proxy = &supervisor->proxy;
-    json_t *all = json_pack("{sI}", "open", (json_int_t)proxy->open_connections);
+    json_t *all = json_pack("{sIsIsI}", "open", (json_int_t)proxy->open_connections, "reloads",
+                            supervisor->reloads, "failed_reloads", supervisor->failed_reloads);
     json_t *workers = json_array();
     for (size_t i = 0; i < supervisor->worker_count; i++) {
         const struct worker *worker = supervisor->workers[i];
@@ -50,10 +54,42 @@ static void on_drain_timeout(uv_timer_t *timer) {
     order_all(timer->loop->data, ORDER_STOP);
 }
 
+static void on_ticket_period(uv_timer_t *timer) {
+    const struct supervisor *supervisor = timer->loop->data;
+    if (!tickets_rotate(&supervisor->proxy.credentials->tickets)) {
+        complain("cannot make a new key for tickets, so the old one stays: %s", openssl_reason());
+    }
+}
+
+/* All of them or none. At the start it is the workers that prove the keys. */
+static bool load_certificates(const struct proxy *proxy, bool prove) {
+    struct certificates certificates;
+    const bool ok = certificates_load(&certificates, proxy->offload->library, proxy->settings) &&
+                    (!prove || offload_prove(proxy->offload, &certificates));
+    if (ok) {
+        credentials_swap(proxy->credentials, &certificates);
+    }
+    certificates_free(&certificates);
+    return ok;
+}
+
+static void reload(struct supervisor *supervisor) {
+    if (load_certificates(&supervisor->proxy, true)) {
+        const size_t count = supervisor->proxy.credentials->certificates.count;
+        supervisor->reloads++;
+        complain("reloaded %zu certificate%s", count, count == 1 ? "" : "s");
+    } else {
+        supervisor->failed_reloads++;
+        complain("the reload failed, so the old certificates stay in service");
+    }
+}
+
 static void on_signal(uv_signal_t *handle, int number) {
     struct supervisor *supervisor = handle->loop->data;
     if (number == SIGUSR1) {
         print_counters(supervisor);
+    } else if (number == SIGHUP) {
+        reload(supervisor);
     } else if (number == SIGTERM && supervisor->order == ORDER_SERVE) {
         order_all(supervisor, ORDER_DRAIN);
         (void)uv_timer_start(&supervisor->drain_timer, on_drain_timeout,
@@ -78,6 +114,7 @@ static bool open_loop(struct supervisor *supervisor) {
     int error = uv_loop_init(loop);
     loop->data = supervisor;
     error = error ? error : uv_timer_init(loop, &supervisor->drain_timer);
+    error = error ? error : uv_timer_init(loop, &supervisor->ticket_timer);
     error = error ? error : uv_async_init(loop, &supervisor->worker_ended, on_worker_ended);
     for (size_t i = 0; i < COUNT_OF(handled_signals) && !error; i++) {
         uv_signal_t *handle = &supervisor->signals[i];
@@ -131,6 +168,10 @@ static bool supervise(struct supervisor *supervisor, const struct core *cores, s
     supervisor->workers = xcalloc(supervisor->proxy.settings->workers, sizeof(struct worker *));
     const bool started = start_workers(supervisor, cores, core_count);
     if (started) {
+        const uint64_t period_ms =
+            supervisor->proxy.settings->session_seconds * 1000 / PERIODS_PER_TICKET_LIFETIME;
+        uv_update_time(&supervisor->loop);
+        (void)uv_timer_start(&supervisor->ticket_timer, on_ticket_period, period_ms, period_ms);
         (void)uv_run(&supervisor->loop, UV_RUN_DEFAULT);
         print_counters(supervisor);
     }
@@ -156,7 +197,8 @@ static bool serve(struct settings *settings) {
                                               .credentials = &credentials,
                                               .wire_method = wire_method}};
     const bool ok = settings_fit_file_limit(settings) && offload_open(&offload, settings) &&
-                    credentials_load(&credentials, offload.library, settings) &&
+                    credentials_open(&credentials, offload.library, settings) &&
+                    load_certificates(&supervisor.proxy, false) &&
                     supervise(&supervisor, cores, core_count);
     BIO_meth_free(wire_method);
     credentials_free(&credentials);

@@ -1,5 +1,6 @@
 #include "tls/proxy/offload.h"
 
+#include <openssl/core_names.h>
 #include <openssl/err.h>
 #include <stdlib.h>
 
@@ -92,12 +93,11 @@ static const char *text_of(const json_t *counters, const char *name) {
     return text ? text : "unknown";
 }
 
-/* Other workers may be adding to it, but the first has none beside it. */
-static json_int_t batches_so_far(void) {
+static json_int_t count_of(const char *name) {
     json_t *counters = offload_counters();
-    const json_int_t batches = json_integer_value(json_object_get(counters, "rsa_batches"));
+    const json_int_t count = json_integer_value(json_object_get(counters, name));
     json_decref(counters);
-    return batches;
+    return count;
 }
 
 static bool sign_nothing(OSSL_LIB_CTX *library, EVP_PKEY *key) {
@@ -112,25 +112,45 @@ static bool sign_nothing(OSSL_LIB_CTX *library, EVP_PKEY *key) {
     return ok;
 }
 
-bool offload_prove(const struct offload *offload, const struct credentials *credentials,
-                   const struct settings *settings) {
-    for (size_t i = 0; i < credentials->count; i++) {
-        EVP_PKEY *key = SSL_CTX_get0_privatekey(credentials->contexts[i]);
-        const json_int_t before = batches_so_far();
-        ERR_clear_error();
-        if (!sign_nothing(offload->library, key)) {
-            const char *detail = "";
-            const char *reason = ERR_reason_error_string(ERR_peek_error_data(&detail, NULL));
-            complain("cannot sign with %s: %s", settings->keys.items[i],
-                     *detail || !reason ? detail : reason);
-            return false;
-        }
-        if (batches_so_far() == before) {
-            json_t *counters = offload_counters();
-            complain("%s did not sign with the %d-bit key %s; choose another with --rsa-backend",
-                     text_of(counters, "rsa_backend"), EVP_PKEY_get_bits(key),
-                     settings->keys.items[i]);
-            json_decref(counters);
+static void explain_declined_key(const EVP_PKEY *key, const char *path) {
+    OSSL_PARAM third_prime[] = {OSSL_PARAM_BN(OSSL_PKEY_PARAM_RSA_FACTOR3, NULL, 0),
+                                OSSL_PARAM_END};
+    if (EVP_PKEY_get_params(key, third_prime) && OSSL_PARAM_modified(third_prime)) {
+        complain("the key %s has more than two primes, which no backend takes; make a new key with "
+                 "`openssl genpkey -algorithm RSA`, and get a certificate for it",
+                 path);
+        return;
+    }
+    json_t *counters = offload_counters();
+    complain("%s did not sign with the %d-bit key %s; %s", text_of(counters, "rsa_backend"),
+             EVP_PKEY_get_bits(key), path,
+             EVP_PKEY_get_bits(key) > CB_MAX_NUMBER_BITS
+                 ? "no backend takes so large a key, so make a smaller one"
+                 : "choose another with --rsa-backend");
+    json_decref(counters);
+}
+
+/* Serving workers add batches too, but none of them leaves a key to OpenSSL. */
+static bool prove_key(const struct offload *offload, EVP_PKEY *key, const char *path) {
+    const json_int_t batches = count_of("rsa_batches"), declined = count_of("openssl_rsa_private");
+    ERR_clear_error();
+    if (!sign_nothing(offload->library, key)) {
+        const char *detail = "";
+        const char *reason = ERR_reason_error_string(ERR_peek_error_data(&detail, NULL));
+        complain("cannot sign with %s: %s", path, *detail || !reason ? detail : reason);
+        return false;
+    }
+    if (count_of("rsa_batches") == batches || count_of("openssl_rsa_private") != declined) {
+        explain_declined_key(key, path);
+        return false;
+    }
+    return true;
+}
+
+bool offload_prove(const struct offload *offload, const struct certificates *certificates) {
+    for (size_t i = 0; i < certificates->count; i++) {
+        if (!prove_key(offload, SSL_CTX_get0_privatekey(certificates->contexts[i]),
+                       certificates->key_files.items[i])) {
             return false;
         }
     }

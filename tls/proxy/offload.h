@@ -5,7 +5,7 @@
 #include <jansson.h>
 #include <openssl/provider.h>
 
-#include "tls/proxy/credentials.h"
+#include "tls/proxy/certificates.h"
 
 struct offload {
     OSSL_LIB_CTX *library; /* prefers the provider, whatever OpenSSL's configuration says */
@@ -18,8 +18,7 @@ void offload_close(struct offload *offload);
 
 /* Signs with each key on the calling thread's backend, and checks by the provider's counters that
  * it did the work: OpenSSL passes over a provider in silence. Complains if not. */
-bool offload_prove(const struct offload *offload, const struct credentials *credentials,
-                   const struct settings *settings);
+bool offload_prove(const struct offload *offload, const struct certificates *certificates);
 
 /* Says on standard error which backend does what. */
 void offload_describe(const struct offload *offload);

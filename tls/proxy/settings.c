@@ -1,16 +1,19 @@
 #include "tls/proxy/settings.h"
 
+#include <dirent.h>
 #include <inttypes.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
+#include <unistd.h>
 
 #include "harness/util/terminal.h"
 #include "tls/proxy/address.h"
-#include "tls/proxy/key_files.h"
 
 #define MAX_WORKERS 1024
 #define MAX_CONNECTIONS (UINT64_C(1) << 20)
 #define DEFAULT_CONNECTIONS 10000
+#define MAX_SESSION_SECONDS 604800 /* TLS 1.3 allows a ticket seven days */
 /* Descriptors beside the two of each connection: loops, listeners and backends. */
 #define FILES_PER_PROCESS 32
 #define FILES_PER_WORKER 16
@@ -32,7 +35,7 @@ static bool is_given(const char *option, const char *value) {
 }
 
 bool settings_parse(int argc, char **argv, struct settings *settings, int *status) {
-    const char *listen = NULL, *upstream = NULL, *certificates = NULL, *keys = NULL;
+    const char *listen = NULL, *upstream = NULL, *session = "7200";
     const char *workers = NULL, *connections = NULL;
     const char *legacy_suite = NULL, *no_resumption = NULL, *verbose = NULL;
     const char *handshake = "10", *connect = "5", *idle = "60", *drain = "30";
@@ -41,9 +44,9 @@ bool settings_parse(int argc, char **argv, struct settings *settings, int *statu
          false},
         {"upstream", "ADDR", "the plain TCP server behind the proxy", &upstream, false},
         {"cert", "FILE", "the certificate, then its chain; repeat it, or name a folder of them",
-         &certificates, true},
+         &settings->certificates, true},
         {"key", "FILE", "each certificate's RSA key (default: NAME.key beside it, or in its file)",
-         &keys, true},
+         &settings->keys, true},
         {"backend", "B", "the backend, with its options (default: aesni, where it runs)",
          &settings->backend, false},
         {"rsa-backend", "B", "another backend for RSA alone", &settings->rsa_backend, false},
@@ -68,6 +71,8 @@ bool settings_parse(int argc, char **argv, struct settings *settings, int *statu
          false},
         {"legacy-suite", NULL, "also accept AES128-SHA, which has no forward secrecy",
          &legacy_suite, false},
+        {"session-lifetime", "S", "seconds for which a session can be resumed (default: 7200)",
+         &session, false},
         {"no-resumption", NULL, "issue no tickets and keep no sessions", &no_resumption, false},
         {"verbose", NULL, "say why each failed connection failed", &verbose, false},
     };
@@ -75,7 +80,8 @@ bool settings_parse(int argc, char **argv, struct settings *settings, int *statu
         .usage = "proxy --listen ADDR --upstream ADDR --cert FILE [--key FILE] [OPTIONS]",
         .description =
             "A TLS 1.2 and 1.3 reverse proxy that batches its handshakes' RSA operations on a\n"
-            "backend. SIGUSR1 prints its counters as JSON; SIGTERM lets connections finish.\n"
+            "backend. SIGUSR1 prints its counters as JSON; SIGHUP reloads the certificates;\n"
+            "SIGTERM lets connections finish.\n"
             "This is unaudited research code: do not trust it with real keys or traffic.",
         .examples = "  cipherbed proxy --listen 127.0.0.1:8443 --upstream 127.0.0.1:8080 \\\n"
                     "      --cert cert.pem --key key.pem --backend aesni\n"
@@ -101,16 +107,16 @@ bool settings_parse(int argc, char **argv, struct settings *settings, int *statu
     settings->resumption = no_resumption == NULL;
     settings->verbose = verbose != NULL;
     if (!is_given("listen", listen) || !is_given("upstream", upstream) ||
-        !is_given("cert", certificates) ||
+        !is_given("cert", settings->certificates) ||
+        !parse_count("session-lifetime", session, 1, MAX_SESSION_SECONDS,
+                     &settings->session_seconds) ||
         (workers && !parse_count("workers", workers, 1, MAX_WORKERS, &settings->workers)) ||
         (connections && !parse_count("max-connections", connections, 1, MAX_CONNECTIONS,
                                      &settings->max_connections)) ||
         !parse_timeout("handshake-timeout", handshake, &settings->handshake_timeout_ms) ||
         !parse_timeout("connect-timeout", connect, &settings->connect_timeout_ms) ||
         !parse_timeout("idle-timeout", idle, &settings->idle_timeout_ms) ||
-        !parse_timeout("drain-timeout", drain, &settings->drain_timeout_ms) ||
-        !key_files_pair(&settings->arena, certificates, keys, &settings->certificates,
-                        &settings->keys)) {
+        !parse_timeout("drain-timeout", drain, &settings->drain_timeout_ms)) {
         return false;
     }
     settings->listen = address_resolve("listen", listen, ADDRESS_TO_LISTEN);
@@ -120,21 +126,39 @@ bool settings_parse(int argc, char **argv, struct settings *settings, int *statu
     return settings->upstream != NULL;
 }
 
+/* Beside the standard streams. */
+static uint64_t count_inherited_files(uint64_t limit) {
+    DIR *folder = opendir("/proc/self/fd");
+    if (!folder) {
+        return 0;
+    }
+    uint64_t count = 0;
+    for (const struct dirent *entry; (entry = readdir(folder));) {
+        const long fd = strtol(entry->d_name, NULL, 10);
+        count += fd > STDERR_FILENO && fd != dirfd(folder) && (uint64_t)fd < limit;
+    }
+    closedir(folder);
+    return count;
+}
+
 bool settings_fit_file_limit(struct settings *settings) {
     struct rlimit limit = {0};
     (void)getrlimit(RLIMIT_NOFILE, &limit);
     const struct rlimit raised = {limit.rlim_max, limit.rlim_max};
     const uint64_t files = setrlimit(RLIMIT_NOFILE, &raised) == 0 ? limit.rlim_max : limit.rlim_cur;
-    const uint64_t reserved = FILES_PER_PROCESS + FILES_PER_WORKER * settings->workers;
+    const uint64_t inherited = count_inherited_files(files);
+    const uint64_t reserved = inherited + FILES_PER_PROCESS + FILES_PER_WORKER * settings->workers;
     const uint64_t room = files > reserved ? (files - reserved) / 2 : 0;
     if (room == 0 || settings->max_connections > room) {
-        complain("the limit of %" PRIu64 " open files leaves room for %" PRIu64
+        complain("the limit of %" PRIu64 " open files, with %" PRIu64
+                 " inherited, leaves room for %" PRIu64
                  " connections; raise it with `ulimit -n`, or lower --max-connections or --workers",
-                 files, room);
+                 files, inherited, room);
         return false;
     }
     if (!settings->max_connections) {
-        settings->max_connections = room < DEFAULT_CONNECTIONS ? room : DEFAULT_CONNECTIONS;
+        settings->is_short_of_files = room < DEFAULT_CONNECTIONS;
+        settings->max_connections = settings->is_short_of_files ? room : DEFAULT_CONNECTIONS;
     }
     return true;
 }

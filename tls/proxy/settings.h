@@ -8,7 +8,7 @@
 
 struct settings {
     struct addrinfo *listen, *upstream;
-    struct words certificates, keys; /* files, in pairs */
+    const char *certificates, *keys; /* lists of files and folders; `keys` may be NULL */
     const char *backend;             /* NULL leaves the choice to the provider */
     const char *rsa_backend;         /* NULL for the same */
     const char *sharing;             /* NULL: by NUMA node for a device, and otherwise none */
@@ -17,6 +17,8 @@ struct settings {
     bool legacy_suite, resumption, verbose;
     uint64_t workers; /* 0: one for each core */
     uint64_t max_connections;
+    bool is_short_of_files; /* their limit set `max_connections` */
+    uint64_t session_seconds;
     uint64_t handshake_timeout_ms, connect_timeout_ms, idle_timeout_ms, drain_timeout_ms;
     struct arena arena;
 };

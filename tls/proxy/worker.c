@@ -9,18 +9,19 @@
 #include "tls/proxy/connection.h"
 
 #define REST_MS 1000
+#define COMPLAINT_INTERVAL_MS 1000
 
-static void on_client(uv_stream_t *listener, int status) {
-    struct worker *worker = listener->data;
-    if (status < 0) {
-        counters_add(&worker->counters, COUNT_REFUSED, 1);
-    } else {
-        connection_accept(worker);
+bool worker_may_complain(struct worker *worker, uint64_t *quiet_until_ms) {
+    const uint64_t now = uv_now(&worker->loop);
+    if (now < *quiet_until_ms && !worker->proxy->settings->verbose) {
+        return false;
     }
+    *quiet_until_ms = now + COMPLAINT_INTERVAL_MS;
+    return true;
 }
 
 static void end_if_drained(struct worker *worker) {
-    if (uv_is_closing((uv_handle_t *)&worker->listener) && LIST_EMPTY(&worker->connections)) {
+    if (!worker->listener.is_open && LIST_EMPTY(&worker->connections)) {
         uv_stop(&worker->loop);
     }
 }
@@ -53,7 +54,7 @@ static void close_handle(uv_handle_t *handle, void *unused) {
 
 static void on_order(uv_async_t *wake) {
     struct worker *worker = wake->data;
-    close_handle((uv_handle_t *)&worker->listener, NULL);
+    listener_close(&worker->listener);
     if (worker->order == ORDER_STOP) {
         connection_cut_off_all(worker);
     }
@@ -68,7 +69,7 @@ static bool prepare_thread(struct worker *worker) {
         complain("a worker runs unpinned, as core %d refuses it: %s", worker->core.cpu,
                  strerror(error));
     }
-    return offload_prove(proxy->offload, proxy->credentials, proxy->settings);
+    return offload_prove(proxy->offload, &proxy->credentials->certificates);
 }
 
 static void run(void *argument) {
@@ -84,13 +85,11 @@ static void run(void *argument) {
 }
 
 static int prepare_loop(struct worker *worker, int listening_socket) {
-    worker->wake.data = worker->rest.data = worker->listener.data = worker;
+    worker->wake.data = worker->rest.data = worker;
     int error = batch_init(&worker->batch, &worker->loop);
     error = error ? error : uv_async_init(&worker->loop, &worker->wake, on_order);
     error = error ? error : uv_timer_init(&worker->loop, &worker->rest);
-    error = error ? error : uv_tcp_init(&worker->loop, &worker->listener);
-    error = error ? error : uv_tcp_open(&worker->listener, listening_socket);
-    return error ? error : uv_listen((uv_stream_t *)&worker->listener, SOMAXCONN, on_client);
+    return error ? error : listener_open(worker, listening_socket);
 }
 
 struct worker *worker_start(struct proxy *proxy, struct core core, int listening_socket) {
@@ -130,6 +129,7 @@ void worker_join(struct worker *worker) {
 
 /* The handles are closed here, by the thread that sends orders, so that none meets a closed one. */
 void worker_free(struct worker *worker) {
+    listener_close(&worker->listener);
     uv_walk(&worker->loop, close_handle, NULL);
     (void)uv_run(&worker->loop, UV_RUN_DEFAULT);
     (void)uv_loop_close(&worker->loop);

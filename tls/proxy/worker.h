@@ -8,6 +8,7 @@
 #include "tls/proxy/batch.h"
 #include "tls/proxy/counters.h"
 #include "tls/proxy/credentials.h"
+#include "tls/proxy/listener.h"
 #include "tls/proxy/offload.h"
 #include "tls/proxy/topology.h"
 #include "tls/proxy/wire.h"
@@ -21,7 +22,7 @@ enum order { ORDER_SERVE, ORDER_DRAIN, ORDER_STOP };
 struct proxy {
     const struct settings *settings;
     const struct offload *offload;
-    const struct credentials *credentials;
+    struct credentials *credentials;
     const BIO_METHOD *wire_method;
     _Atomic uint64_t open_connections;
     uv_async_t *worker_ended; /* wakes the main thread */
@@ -39,7 +40,7 @@ struct worker {
 
     /* The rest is for the worker's own thread. */
     uv_loop_t loop;
-    uv_tcp_t listener;
+    struct listener listener;
     uv_async_t wake;
     uv_timer_t rest; /* runs from the end of the last connection */
     struct batch batch;
@@ -62,5 +63,8 @@ void worker_join(struct worker *worker);
 void worker_free(struct worker *worker);
 
 void worker_connection_ended(struct worker *worker);
+
+/* Holds one kind of complaint to a line a second, unless the proxy is verbose. */
+bool worker_may_complain(struct worker *worker, uint64_t *quiet_until_ms);
 
 #endif

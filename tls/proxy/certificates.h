@@ -1,0 +1,23 @@
+/* The certificates and their keys, as the files were at one time. */
+#ifndef TLS_PROXY_CERTIFICATES_H
+#define TLS_PROXY_CERTIFICATES_H
+
+#include <openssl/ssl.h>
+
+#include "tls/proxy/settings.h"
+
+struct certificates {
+    SSL_CTX **contexts; /* one for each certificate */
+    size_t count;
+    struct words key_files;
+    struct arena arena;
+};
+
+/* Reads the files, and the folders, that the settings name. Complains on failure. Free the
+ * certificates either way; a connection keeps the one that it has. */
+bool certificates_load(struct certificates *certificates, OSSL_LIB_CTX *library,
+                       const struct settings *settings);
+
+void certificates_free(struct certificates *certificates);
+
+#endif
