@@ -1,6 +1,7 @@
-# The generated loops of the aesni backend's symmetric kernels.
+# The generated kernels: $(GEN)/aesni/NAME.S is what aesni/kernelgen/NAME.py writes.
 
 MYPY_PATHS += aesni/kernelgen
 
-$(GEN)/aesni/cbc.S $(GEN)/aesni/sha.S: $(GEN)/aesni/%.S: $(wildcard aesni/kernelgen/*.py)
+$(GEN)/aesni/%.S: aesni/kernelgen/%.py $(wildcard aesni/kernelgen/*.py)
 	$(call step,GEN,$@) PYTHONPATH=aesni $(PYTHON) -m kernelgen $* >$@
+.PRECIOUS: $(GEN)/aesni/%.S

@@ -39,9 +39,9 @@ static struct fiat_family *family_for(struct fiat_keyring *keyring,
     fiat_modulus_init(&family->primes[1], material->q);
     fiat_from_bytes(family->q_inverse, FIAT_MAX_LIMBS, material->q_inverse);
     const struct fiat_arithmetic *arithmetic = keyring->arithmetic;
-    if (!arithmetic->prepare(&family->n, material->n.len) ||
-        !arithmetic->prepare(&family->primes[0], family->prime_bytes) ||
-        !arithmetic->prepare(&family->primes[1], family->prime_bytes) ||
+    if (!arithmetic->prepare(arithmetic, &family->n, material->n.len) ||
+        !arithmetic->prepare(arithmetic, &family->primes[0], family->prime_bytes) ||
+        !arithmetic->prepare(arithmetic, &family->primes[1], family->prime_bytes) ||
         !tsearch(family, &keyring->families, compare_names)) {
         free_family(keyring, family);
         return NULL;

@@ -146,38 +146,44 @@ static void split(const struct fiat_forest *forest, size_t node, bool is_promise
     }
 }
 
-/* The two factors of 1 / R that the multiplications bring cancel, one above and one below. */
-static void invert_pair(fiat_limb *a, fiat_limb *b, const struct fiat_modulus *m) {
-    fiat_limb both[FIAT_MAX_LIMBS], inverse_of_a[FIAT_MAX_LIMBS];
-    fiat_multiply(both, a, b, m);
-    fiat_invert(both, both, m);
-    fiat_multiply(inverse_of_a, both, b, m);
-    fiat_multiply(b, both, a, m);
-    memcpy(a, inverse_of_a, m->limbs * sizeof *a);
-    fiat_wipe(both, m->limbs * sizeof *both);
-    fiat_wipe(inverse_of_a, m->limbs * sizeof *inverse_of_a);
+/* Lemma 3.1 again, on numbers outside the ring. The factors of 1 / R that the multiplications
+ * bring cancel: each answer gets as many on the way back as the inversion turned into R. */
+static void invert_together(struct fiat_forest *forest, fiat_limb *const values[], size_t count,
+                            const struct fiat_modulus *m) {
+    fiat_limb(*products)[FIAT_MAX_LIMBS] = forest->divisor_products;
+    const size_t bytes = m->limbs * sizeof(fiat_limb);
+    memcpy(products[0], values[0], bytes);
+    for (size_t i = 1; i < count; i++) {
+        fiat_multiply(products[i], products[i - 1], values[i], m);
+    }
+    fiat_limb *inverse = values[0];
+    fiat_invert(inverse, products[count - 1], m);
+    for (size_t i = count - 1; i > 0; i--) {
+        fiat_multiply(products[i], inverse, products[i - 1], m);
+        fiat_multiply(inverse, inverse, values[i], m);
+        memcpy(values[i], products[i], bytes);
+    }
 }
 
-/* Batched division also pairs the lanes that have the same modulus. */
+/* Batched division also joins the lanes that have the same modulus. */
 static void invert_divisors(struct fiat_forest *forest) {
     const struct fiat_ring *ring = forest->ring;
     const size_t lanes = ring->used_lanes < FIAT_MAX_LANES ? ring->used_lanes : FIAT_MAX_LANES;
-    bool paired[FIAT_MAX_LANES] = {0};
+    bool done[FIAT_MAX_LANES] = {0};
     for (size_t lane = 0; lane < lanes; lane++) {
-        if (paired[lane]) {
+        if (done[lane]) {
             continue;
         }
-        const struct fiat_modulus *m = ring->moduli[lane];
-        size_t partner = lane + 1;
-        while (partner < lanes && ring->moduli[partner] != m) {
-            partner++;
+        fiat_limb *alike[FIAT_MAX_LANES] = {forest->divisors[lane]};
+        size_t count = 1;
+        for (size_t other = lane + 1; other < lanes; other++) {
+            if (forest->improvements.batched_division &&
+                ring->moduli[other] == ring->moduli[lane]) {
+                alike[count++] = forest->divisors[other];
+                done[other] = true;
+            }
         }
-        if (partner < lanes && forest->improvements.batched_division) {
-            invert_pair(forest->divisors[lane], forest->divisors[partner], m);
-            paired[partner] = true;
-        } else {
-            fiat_invert(forest->divisors[lane], forest->divisors[lane], m);
-        }
+        invert_together(forest, alike, count, ring->moduli[lane]);
     }
 }
 
@@ -193,6 +199,7 @@ static void invert(struct fiat_forest *forest, void *result, const void *a) {
     invert_divisors(forest);
     ring->arithmetic->load(ring, result, values, limbs);
     fiat_wipe(forest->divisors, sizeof forest->divisors);
+    fiat_wipe(forest->divisor_products, sizeof forest->divisor_products);
     forest->inversions++;
 }
 

@@ -5,7 +5,7 @@
 
 #include "fiat/numbers.h"
 
-enum { FIAT_MAX_LANES = 4, FIAT_NUMBER_ALIGNMENT = 32 };
+enum { FIAT_MAX_LANES = 8, FIAT_NUMBER_ALIGNMENT = 64 };
 
 struct fiat_ring;
 
@@ -19,7 +19,7 @@ struct fiat_arithmetic {
 
     /* Moduli may share a ring if they were prepared with the same `bytes`, which is at least their
      * own length. False for want of memory. */
-    bool (*prepare)(struct fiat_modulus *m, size_t bytes);
+    bool (*prepare)(const struct fiat_arithmetic *arithmetic, struct fiat_modulus *m, size_t bytes);
     void (*release)(struct fiat_modulus *m);
 
     /* The functions below are used between these two. `leave` wipes. */
@@ -55,7 +55,8 @@ struct fiat_ring {
 
 extern const struct fiat_arithmetic fiat_portable_arithmetic;
 
-/* NULL unless the build and the CPU have aesni/lanes. */
-const struct fiat_arithmetic *fiat_lane_arithmetic(void);
+/* NULL unless the build and the CPU have aesni/lanes. They are on FMA if IFMA is absent or not
+ * allowed. */
+const struct fiat_arithmetic *fiat_lane_arithmetic(bool allow_ifma);
 
 #endif

@@ -1,14 +1,21 @@
-/* Four lanes, on aesni/lanes. Those not in use hold zero, modulo the first one's modulus. */
+/* A ring on aesni/lanes. */
 #include "aesni/lanes/lanes.h"
 #include "fiat/ring.h"
 
 #include <stdlib.h>
 
-_Static_assert((int)BN_LANES == (int)FIAT_MAX_LANES, "an index has an item for every lane");
+_Static_assert((int)BN_MAX_LANES <= (int)FIAT_MAX_LANES, "an array has an item for every lane");
+
+/* With IFMA, a ring of one or two lanes is limb-parallel. */
+enum { WIDE, NARROW, KINDS };
+
+struct lane_arithmetic {
+    struct fiat_arithmetic arithmetic;
+    const struct bn_lane_kind *kinds[KINDS];
+};
 
 struct lane_ring {
     struct fiat_ring ring;
-    unsigned callers_state;
     struct bn_lanes lanes;
     struct bn_lane_table table;
 };
@@ -22,9 +29,11 @@ static struct fiat_ring *new_ring(void) {
     return self ? &self->ring : NULL;
 }
 
-static bool prepare(struct fiat_modulus *m, size_t bytes) {
-    m->ring_form = malloc(sizeof(struct bn_lane_modulus));
-    if (!m->ring_form) {
+static bool prepare(const struct fiat_arithmetic *arithmetic, struct fiat_modulus *m,
+                    size_t bytes) {
+    const struct lane_arithmetic *self = (const struct lane_arithmetic *)arithmetic;
+    struct bn_lane_modulus *by_kind = m->ring_form = calloc(KINDS, sizeof *by_kind);
+    if (!by_kind) {
         return false;
     }
     struct {
@@ -34,38 +43,45 @@ static bool prepare(struct fiat_modulus *m, size_t bytes) {
     const struct bn_method any_cpu = {0};
     fiat_to_bytes(room.value, m->bytes, m->value);
     bn_modulus_init(&room.modulus, &any_cpu, (struct bn_bytes){room.value, m->bytes});
-    bn_lane_modulus_init(m->ring_form, &room.modulus, bytes);
+    for (size_t kind = 0; kind < KINDS && self->kinds[kind]; kind++) {
+        bn_lane_modulus_init(&by_kind[kind], self->kinds[kind], &room.modulus, bytes);
+    }
     fiat_wipe(&room, sizeof room);
     return true;
 }
 
 static void release(struct fiat_modulus *m) {
     if (m->ring_form) {
-        fiat_wipe(m->ring_form, sizeof(struct bn_lane_modulus));
+        fiat_wipe(m->ring_form, KINDS * sizeof(struct bn_lane_modulus));
         free(m->ring_form);
     }
 }
 
+static const struct bn_lane_modulus *modulus_of(const struct fiat_ring *ring, size_t lane,
+                                                size_t kind) {
+    return (const struct bn_lane_modulus *)ring->moduli[lane]->ring_form + kind;
+}
+
 static void enter(struct fiat_ring *ring) {
     struct lane_ring *self = self_of(ring);
-    const struct bn_lane_modulus *moduli[BN_LANES];
-    for (size_t lane = 0; lane < BN_LANES; lane++) {
-        moduli[lane] = ring->moduli[lane < ring->used_lanes ? lane : 0]->ring_form;
+    const struct bn_lane_modulus *narrow = modulus_of(ring, 0, NARROW);
+    const size_t kind = narrow->size && ring->used_lanes <= narrow->kind->lanes ? NARROW : WIDE;
+    const struct bn_lane_modulus *moduli[BN_MAX_LANES];
+    for (size_t lane = 0; lane < ring->used_lanes; lane++) {
+        moduli[lane] = modulus_of(ring, lane, kind);
     }
-    self->callers_state = bn_lanes_begin();
-    bn_lanes_init(&self->lanes, moduli);
-    ring->number_bytes = self->lanes.size->limbs * sizeof(bn_lane_limb);
+    bn_lanes_begin(&self->lanes, moduli, ring->used_lanes);
+    ring->number_bytes = self->lanes.words * sizeof(bn_lane_word);
     ring->one = self->lanes.one;
 }
 
 static void leave(struct fiat_ring *ring) {
-    bn_lanes_wipe(&self_of(ring)->lanes);
-    bn_lanes_end(self_of(ring)->callers_state);
+    bn_lanes_end(&self_of(ring)->lanes);
 }
 
 static void load(struct fiat_ring *ring, void *result, fiat_limb *const values[],
                  const size_t limbs[]) {
-    struct bn_number numbers[BN_LANES] = {0};
+    struct bn_number numbers[BN_MAX_LANES] = {0};
     for (size_t lane = 0; lane < ring->used_lanes; lane++) {
         numbers[lane] = (struct bn_number){values[lane], limbs[lane]};
     }
@@ -73,13 +89,11 @@ static void load(struct fiat_ring *ring, void *result, fiat_limb *const values[]
 }
 
 static void store(struct fiat_ring *ring, fiat_limb *const results[], const void *a) {
-    bn_limb *wanted[BN_LANES] = {0};
-    size_t limbs[BN_LANES] = {0};
+    size_t limbs[BN_MAX_LANES] = {0};
     for (size_t lane = 0; lane < ring->used_lanes; lane++) {
-        wanted[lane] = results[lane];
         limbs[lane] = ring->moduli[lane]->limbs;
     }
-    bn_lanes_store(&self_of(ring)->lanes, wanted, limbs, a);
+    bn_lanes_store(&self_of(ring)->lanes, results, limbs, a);
 }
 
 static void multiply(struct fiat_ring *ring, void *result, const void *a, const void *b) {
@@ -92,7 +106,7 @@ static void square(struct fiat_ring *ring, void *result, const void *a) {
 
 static void power(struct fiat_ring *ring, void *result, const void *base,
                   fiat_limb *const exponents[]) {
-    struct bn_number numbers[BN_LANES] = {0};
+    struct bn_number numbers[BN_MAX_LANES] = {0};
     size_t bytes = 0;
     for (size_t lane = 0; lane < ring->used_lanes; lane++) {
         numbers[lane] = (struct bn_number){exponents[lane], ring->moduli[lane]->limbs};
@@ -106,23 +120,27 @@ static void select_entry(struct fiat_ring *ring, void *result, const void *table
     bn_lanes_select(&self_of(ring)->lanes, result, table, entries, index);
 }
 
-const struct fiat_arithmetic *fiat_lane_arithmetic(void) {
-    static const struct fiat_arithmetic arithmetic = {
-        .name = "lanes",
-        .lanes = BN_LANES,
-        .max_number_bytes = BN_LANE_MAX_LIMBS * sizeof(bn_lane_limb),
-        .new_ring = new_ring,
-        .prepare = prepare,
-        .release = release,
-        .enter = enter,
-        .leave = leave,
-        .load = load,
-        .store = store,
-        .multiply = multiply,
-        .square = square,
-        .power = power,
-        .select = select_entry,
-    };
-    const struct x86_features cpu = x86_detect();
-    return bn_lanes_available(&cpu) ? &arithmetic : NULL;
+#define ARITHMETIC(count)                                                                          \
+    {.name = "lanes",                                                                              \
+     .lanes = (count),                                                                             \
+     .max_number_bytes = sizeof(struct bn_lane_number),                                            \
+     .new_ring = new_ring,                                                                         \
+     .prepare = prepare,                                                                           \
+     .release = release,                                                                           \
+     .enter = enter,                                                                               \
+     .leave = leave,                                                                               \
+     .load = load,                                                                                 \
+     .store = store,                                                                               \
+     .multiply = multiply,                                                                         \
+     .square = square,                                                                             \
+     .power = power,                                                                               \
+     .select = select_entry}
+
+const struct fiat_arithmetic *fiat_lane_arithmetic(bool allow_ifma) {
+    static const struct lane_arithmetic fma = {ARITHMETIC(BN_FMA_LANES), {&bn_fma_lanes}};
+    static const struct lane_arithmetic ifma = {ARITHMETIC(BN_MAX_LANES),
+                                                {&bn_ifma_lanes, &bn_ifma_limbs_x2}};
+    struct x86_features cpu = x86_detect();
+    cpu.ifma &= allow_ifma;
+    return cpu.ifma ? &ifma.arithmetic : bn_widest_lanes(&cpu) ? &fma.arithmetic : NULL;
 }

@@ -1,6 +1,7 @@
 /* Takes the place of ring_lanes.c where aesni/lanes cannot be built. */
 #include "fiat/ring.h"
 
-const struct fiat_arithmetic *fiat_lane_arithmetic(void) {
+const struct fiat_arithmetic *fiat_lane_arithmetic(bool allow_ifma) {
+    (void)allow_ifma;
     return NULL;
 }

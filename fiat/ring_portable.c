@@ -16,7 +16,9 @@ static struct fiat_ring *new_ring(void) {
     return self ? &self->ring : NULL;
 }
 
-static bool prepare(struct fiat_modulus *m, size_t bytes) {
+static bool prepare(const struct fiat_arithmetic *arithmetic, struct fiat_modulus *m,
+                    size_t bytes) {
+    (void)arithmetic;
     (void)m;
     (void)bytes;
     return true;

@@ -56,7 +56,7 @@ bn_reduce_fn bn_reduce_baseline;
 bn_multiply_fn bn_multiply_columns, bn_multiply_low, bn_multiply_karatsuba;
 bn_square_fn bn_square_columns, bn_square_karatsuba;
 
-/* BMI2 and ADX, from generate_mulx.py. The length is a multiple of the number in the name. */
+/* BMI2 and ADX, from kernelgen/mulx.py. The length is a multiple of the number in the name. */
 bn_multiply_fn bn_multiply_mulx4, bn_multiply_mulx6, bn_multiply_mulx8;
 bn_square_fn bn_square_mulx4, bn_square_mulx6, bn_square_mulx8;
 bn_reduce_fn bn_reduce_mulx4, bn_reduce_mulx6, bn_reduce_mulx8;

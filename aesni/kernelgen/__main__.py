@@ -1,8 +1,8 @@
-"""`python -m kernelgen cbc|sha` prints that kernel's assembly."""
+"""`python -m kernelgen NAME` prints the assembly that the module NAME makes."""
 
 import sys
-
-from kernelgen import cbc, sha
+from importlib import import_module
 
 print(".intel_syntax noprefix\n.text")
-print("\n".join({"cbc": cbc.source, "sha": sha.source}[sys.argv[1]]()))
+print("\n".join(import_module(f"kernelgen.{sys.argv[1]}").source()))
+print('.section .note.GNU-stack, "", @progbits')

@@ -1,22 +1,48 @@
 #include "aesni/lanes/batch.h"
 
-/* Measured on Zen 3, which adds on other units than it multiplies on. The cost elsewhere is an
- * estimate for two units that do both. */
-enum { LANE_COST_AMD = 100, LANE_COST_ELSEWHERE = 160 };
-enum { LANE_OVERHEAD = 30 }; /* in products of limbs, for each multiplication */
+enum { SINGLE_PRICE = 100 };
 
-void bn_batch_init(struct bn_batch *batch, const struct x86_features *allowed, enum bn_path path) {
-    __builtin_cpu_init();
-    batch->path = path;
-    batch->lane_cost = __builtin_cpu_is("amd") ? LANE_COST_AMD : LANE_COST_ELSEWHERE;
-    if (!bn_has_mulx(allowed)) {
-        batch->lane_cost = batch->lane_cost * 2 / 3; /* the single jobs are slower */
+static void offer(struct bn_batch *batch, const struct x86_features *allowed,
+                  struct bn_batch_kind kind) {
+    if (batch->path == BN_PATH_FASTEST || batch->path == kind.path) {
+        if (!bn_has_mulx(allowed)) {
+            kind.price = kind.price * 2 / 3; /* the single jobs are slower */
+        }
+        batch->kinds[batch->kind_count++] = kind;
     }
 }
 
+/* IFMA's prices were measured on Zen 4. FMA's is from Zen 3, which adds on other units than it
+ * multiplies on; for other makers it is an estimate for two units that do both. */
+void bn_batch_init(struct bn_batch *batch, const struct x86_features *allowed, enum bn_path path) {
+    const struct bn_lane_kind *widest = bn_widest_lanes(allowed);
+    batch->path = path;
+    batch->kind_count = 0;
+    if (widest == &bn_ifma_lanes) {
+        offer(batch, allowed, (struct bn_batch_kind){widest, BN_PATH_LANES, 108, 10});
+        offer(batch, allowed, (struct bn_batch_kind){&bn_ifma_limbs_x2, BN_PATH_LIMBS, 47, 70});
+        offer(batch, allowed, (struct bn_batch_kind){&bn_ifma_limbs_x1, BN_PATH_LIMBS, 23, 240});
+    } else if (widest) {
+        __builtin_cpu_init();
+        const size_t price = __builtin_cpu_is("amd") ? 100 : 160;
+        offer(batch, allowed, (struct bn_batch_kind){widest, BN_PATH_LANES, price, 30});
+    }
+}
+
+void bn_batch_modulus_init(struct bn_batch_modulus *prepared, const struct bn_batch *batch,
+                           const struct bn_modulus *m, size_t len) {
+    for (size_t i = 0; i < batch->kind_count; i++) {
+        bn_lane_modulus_init(&prepared->by_kind[i], batch->kinds[i].kind, m, len);
+    }
+}
+
+static const struct bn_lane_size *size_of(const struct bn_power_job *job, size_t kind) {
+    return job->modulus->by_kind[kind].size;
+}
+
 static bool goes_before(const struct bn_power_job *a, const struct bn_power_job *b) {
-    if (a->lane_modulus->size != b->lane_modulus->size) {
-        return a->lane_modulus->size < b->lane_modulus->size;
+    if (size_of(a, 0) != size_of(b, 0)) {
+        return (uintptr_t)size_of(a, 0) < (uintptr_t)size_of(b, 0);
     }
     return a->key->exponent_bits > b->key->exponent_bits;
 }
@@ -34,60 +60,76 @@ static void sort_jobs(struct bn_power_job *jobs, size_t count) {
     }
 }
 
-/* How many of the first jobs can share the lanes. */
-static size_t group_length(const struct bn_power_job *jobs, size_t count) {
-    size_t length = 1;
-    while (length < BN_LANES && length < count &&
-           jobs[length].lane_modulus->size == jobs[0].lane_modulus->size) {
-        length++;
-    }
-    return length;
-}
+/* Jobs that share the lanes of one kind. */
+struct group {
+    size_t kind, length, exponent_bits;
+    size_t cost, cost_singly;
+};
 
-static size_t multiplication_cost(size_t limbs) {
+static size_t products(size_t limbs) {
     return limbs * (limbs + 3);
 }
 
-static bool lanes_pay(const struct bn_batch *batch, const struct bn_power_job *group,
-                      size_t count) {
-    size_t singly = 0;
-    for (size_t i = 0; i < count; i++) {
-        const struct bn_power_key *key = group[i].key;
-        singly += multiplication_cost(key->modulus.kernels.limbs) * key->exponent_bits;
+/* As many of the first jobs as fit. */
+static struct group group_for(const struct bn_batch *batch, size_t kind,
+                              const struct bn_power_job *jobs, size_t count) {
+    const struct bn_batch_kind *offered = &batch->kinds[kind];
+    const struct bn_lane_size *size = size_of(jobs, kind);
+    struct group group = {.kind = kind};
+    if (!size) {
+        return group;
     }
-    const size_t together =
-        (multiplication_cost(group->lane_modulus->size->limbs) + LANE_OVERHEAD) *
-        group->key->exponent_bits;
-    return batch->lane_cost * together < 100 * singly;
+    while (group.length < offered->kind->lanes && group.length < count &&
+           size_of(&jobs[group.length], kind) == size) {
+        const struct bn_power_key *key = jobs[group.length++].key;
+        group.cost_singly +=
+            SINGLE_PRICE * products(key->modulus.kernels.limbs) * key->exponent_bits;
+        if (key->exponent_bits > group.exponent_bits) {
+            group.exponent_bits = key->exponent_bits;
+        }
+    }
+    group.cost = offered->price * (products(size->limbs) + offered->overhead) * group.exponent_bits;
+    return group;
 }
 
-/* A lane without a job of its own repeats the first, and is not stored. */
-static void run_on_lanes(struct bn_batch *batch, const struct bn_power_job *group, size_t count,
-                         bool public_exponents) {
-    const struct bn_lane_modulus *moduli[BN_LANES];
-    struct bn_number bases[BN_LANES];
-    struct bn_number exponents[BN_LANES];
-    bn_limb *results[BN_LANES];
-    size_t result_limbs[BN_LANES];
-    for (size_t lane = 0; lane < BN_LANES; lane++) {
-        const struct bn_power_job *job = &group[lane < count ? lane : 0];
-        moduli[lane] = job->lane_modulus;
+/* The group that saves the greatest share of its jobs' time; or none, of length 0. */
+static struct group best_group(const struct bn_batch *batch, const struct bn_power_job *jobs,
+                               size_t count) {
+    struct group best = {.cost = 1, .cost_singly = batch->path == BN_PATH_FASTEST};
+    for (size_t kind = 0; kind < batch->kind_count; kind++) {
+        const struct group group = group_for(batch, kind, jobs, count);
+        if ((bn_double_limb)group.cost * best.cost_singly <
+            (bn_double_limb)best.cost * group.cost_singly) {
+            best = group;
+        }
+    }
+    return best;
+}
+
+static void run_on_lanes(struct bn_batch *batch, const struct bn_power_job *jobs,
+                         const struct group *group, bool public_exponents) {
+    const struct bn_lane_modulus *moduli[BN_MAX_LANES];
+    struct bn_number bases[BN_MAX_LANES];
+    struct bn_number exponents[BN_MAX_LANES];
+    bn_limb *results[BN_MAX_LANES];
+    size_t result_limbs[BN_MAX_LANES];
+    for (size_t lane = 0; lane < group->length; lane++) {
+        const struct bn_power_job *job = &jobs[lane];
+        moduli[lane] = &job->modulus->by_kind[group->kind];
         bases[lane] = job->base;
         exponents[lane] = bn_key_exponent(job->key);
         results[lane] = job->result;
-        result_limbs[lane] = lane < count ? job->key->modulus.kernels.limbs : 0;
+        result_limbs[lane] = job->key->modulus.kernels.limbs;
     }
     struct bn_lanes *lanes = &batch->lanes;
-    const unsigned callers_state = bn_lanes_begin();
-    bn_lanes_init(lanes, moduli);
-    bn_lanes_load(lanes, batch->value, bases);
-    (public_exponents ? bn_lanes_power_public
-                      : bn_lanes_power)(lanes, batch->value, batch->value, exponents,
-                                        group->key->exponent_bits, &batch->table.lanes);
-    bn_lanes_store(lanes, results, result_limbs, batch->value);
-    bn_lane_limbs_wipe(batch->value, lanes->size->limbs);
-    bn_lanes_wipe(lanes);
-    bn_lanes_end(callers_state);
+    bn_lane_word *value = batch->value.words;
+    bn_lanes_begin(lanes, moduli, group->length);
+    bn_lanes_load(lanes, value, bases);
+    (public_exponents ? bn_lanes_power_public : bn_lanes_power)(
+        lanes, value, value, exponents, group->exponent_bits, &batch->table.lanes);
+    bn_lanes_store(lanes, results, result_limbs, value);
+    bn_wipe(value, lanes->words);
+    bn_lanes_end(lanes);
 }
 
 static void run_singly(struct bn_batch *batch, const struct bn_power_job *job,
@@ -99,23 +141,20 @@ static void run_singly(struct bn_batch *batch, const struct bn_power_job *job,
     }
 }
 
-size_t bn_batch_run(struct bn_batch *batch, struct bn_power_job *jobs, size_t count,
-                    bool public_exponents) {
-    if (batch->path != BN_PATH_SINGLE) {
+void bn_batch_run(struct bn_batch *batch, struct bn_power_job *jobs, size_t count,
+                  bool public_exponents, uint64_t by_path[BN_PATH_COUNT]) {
+    if (batch->kind_count > 0) {
         sort_jobs(jobs, count);
     }
-    size_t on_lanes = 0;
     for (size_t done = 0; done < count;) {
-        const struct bn_power_job *group = jobs + done;
-        const size_t length = batch->path == BN_PATH_SINGLE ? 0 : group_length(group, count - done);
-        if (length > 0 && (batch->path == BN_PATH_LANES || lanes_pay(batch, group, length))) {
-            run_on_lanes(batch, group, length, public_exponents);
-            on_lanes += length;
-            done += length;
+        const struct group group = best_group(batch, jobs + done, count - done);
+        if (group.length > 0) {
+            run_on_lanes(batch, jobs + done, &group, public_exponents);
+            by_path[batch->kinds[group.kind].path] += group.length;
+            done += group.length;
         } else {
-            run_singly(batch, group, public_exponents);
-            done++;
+            run_singly(batch, &jobs[done++], public_exponents);
+            by_path[BN_PATH_SINGLE]++;
         }
     }
-    return on_lanes;
 }

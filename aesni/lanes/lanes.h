@@ -1,93 +1,102 @@
-/* Montgomery arithmetic on four numbers at once, each with its own odd modulus.
+/* Montgomery arithmetic on several numbers at once, each with its own odd modulus.
  *
- * A number is an array of size->limbs bn_lane_limb, in Montgomery's form from load to store. As in
- * aesni/bignum, lengths are public and values secret, and results may replace operands.
+ * A number is an aligned array of lanes->words words, in Montgomery's form from load to store. As
+ * in aesni/bignum, lengths are public and values secret, and results may replace operands.
  *
- * Everything here needs bn_lanes_available, and everything that takes a `struct bn_lanes` must be
- * called between bn_lanes_begin and bn_lanes_end. */
+ * A kind may be used only if the CPU has its instructions. The callers need none of them. */
 #ifndef AESNI_LANES_LANES_H
 #define AESNI_LANES_LANES_H
 
 #include "aesni/bignum/montgomery.h"
-#include "aesni/lanes/kernels.h"
+#include "aesni/lanes/kind.h"
 
-/* One modulus, prepared once for any lane. */
+/* One modulus, prepared once for any lane of one kind. */
 struct bn_lane_modulus {
-    const struct bn_lane_size *size; /* depends only on the modulus's length in bytes */
-    double inverse;
-    double value[BN_LANE_MAX_LIMBS];
-    double one[BN_LANE_MAX_LIMBS];
-    double r_squared[BN_LANE_MAX_LIMBS];
+    const struct bn_lane_kind *kind;
+    const struct bn_lane_size *size; /* by the length in bytes; NULL if too long for the kind */
+    bn_lane_word inverse;
+    bn_lane_word value[BN_LANE_MAX_LIMBS];
+    bn_lane_word one[BN_LANE_MAX_LIMBS];
+    bn_lane_word r_squared[BN_LANE_MAX_LIMBS];
 };
 
-/* Four moduli, and room to work. At 70 KiB it does not belong on a stack. */
+/* Room for a number of any kind and size. */
+struct bn_lane_number {
+    _Alignas(BN_LANE_ALIGNMENT) bn_lane_word words[BN_LANE_MAX_WORDS];
+};
+
+/* The lanes' moduli, and room to work. At 120 KiB it does not belong on a stack. */
 struct bn_lanes {
+    const struct bn_lane_kind *kind;
     const struct bn_lane_size *size;
-    struct bn_lane_work work;
-    bn_lane_limb one[BN_LANE_MAX_LIMBS]; /* in Montgomery's form */
-    bn_lane_limb r_squared[BN_LANE_MAX_LIMBS];
-    bn_lane_limb temporary[BN_LANE_MAX_LIMBS];
-    bn_lane_limb folds[(1 + BN_LANE_MAX_FOLDS) * BN_LANE_MAX_LIMBS];
-};
+    size_t count; /* of lanes in use; the others repeat the first modulus */
+    size_t words; /* in a number */
+    unsigned callers_mxcsr;
 
-enum { BN_LANE_MAX_WINDOW = 5 };
+    /* These lie side by side in `room`, so that they do not compete for sets of the cache. */
+    bn_lane_word *one; /* in Montgomery's form */
+    bn_lane_word *r_squared, *temporary, *work, *folds;
+    _Alignas(BN_LANE_ALIGNMENT)
+        bn_lane_word room[(3 + BN_LANE_WORK_NUMBERS) * BN_LANE_MAX_WORDS + BN_LANE_FOLD_WORDS];
+};
 
 /* Room for a power, which wipes what it used. */
 struct bn_lane_table {
-    bn_lane_limb factor[BN_LANE_MAX_LIMBS];
-    bn_lane_limb entries[BN_LANE_MAX_LIMBS << BN_LANE_MAX_WINDOW];
+    _Alignas(BN_LANE_ALIGNMENT) bn_lane_word words[20 * BN_LANE_MAX_WORDS];
 };
 
-static inline bool bn_lanes_available(const struct x86_features *allowed) {
-    return allowed->avx2 && allowed->fma;
+/* The kind with the most lanes, which holds any modulus; NULL if none can run. */
+static inline const struct bn_lane_kind *bn_widest_lanes(const struct x86_features *allowed) {
+    return allowed->ifma ? &bn_ifma_lanes : allowed->avx2 && allowed->fma ? &bn_fma_lanes : NULL;
 }
 
-/* `len` is the length of m in bytes. */
-void bn_lane_modulus_init(struct bn_lane_modulus *prepared, const struct bn_modulus *m, size_t len);
+/* `len` is at least the length of m in bytes. */
+void bn_lane_modulus_init(struct bn_lane_modulus *prepared, const struct bn_lane_kind *kind,
+                          const struct bn_modulus *m, size_t len);
 
-/* Rounds to nearest and masks every exception, until the result is given to bn_lanes_end. */
-unsigned bn_lanes_begin(void);
-void bn_lanes_end(unsigned callers_state);
+/* Everything below is used between these two, and its arrays have `count` items, from 1 to the
+ * kind's lanes. The moduli have the same `size`, and may repeat. Beginning costs less than a
+ * multiplication. Until the end, which wipes, floating-point exceptions are masked and rounding is
+ * to nearest. */
+void bn_lanes_begin(struct bn_lanes *lanes, const struct bn_lane_modulus *const moduli[],
+                    size_t count);
+void bn_lanes_end(struct bn_lanes *lanes);
 
-/* The moduli have the same `size`, and may repeat. It costs less than a multiplication. */
-void bn_lanes_init(struct bn_lanes *lanes, const struct bn_lane_modulus *const moduli[BN_LANES]);
-void bn_lanes_wipe(struct bn_lanes *lanes);
-
-/* From numbers of any lengths: one multiplication for each modulus's length in the longest. */
-void bn_lanes_load(struct bn_lanes *lanes, bn_lane_limb *result,
-                   const struct bn_number values[BN_LANES]);
+/* From numbers of any lengths. Those no longer than the modulus cost one multiplication. */
+void bn_lanes_load(struct bn_lanes *lanes, bn_lane_word *result, const struct bn_number values[]);
 
 /* To exact residues of limbs[lane] limbs, which hold the lane's modulus or, to skip it, are 0. */
-void bn_lanes_store(struct bn_lanes *lanes, bn_limb *const results[BN_LANES],
-                    const size_t limbs[BN_LANES], const bn_lane_limb *a);
-
-static inline void bn_lanes_multiply(struct bn_lanes *lanes, bn_lane_limb *result,
-                                     const bn_lane_limb *a, const bn_lane_limb *b) {
-    lanes->size->multiply(result, a, b, lanes->folds, &lanes->work);
+static inline void bn_lanes_store(struct bn_lanes *lanes, bn_limb *const results[],
+                                  const size_t limbs[], const bn_lane_word *a) {
+    lanes->kind->store(lanes, results, limbs, a);
 }
 
-static inline void bn_lanes_square(struct bn_lanes *lanes, bn_lane_limb *result,
-                                   const bn_lane_limb *a) {
-    lanes->size->square(result, a, a, lanes->folds, &lanes->work);
+static inline void bn_lanes_multiply(struct bn_lanes *lanes, bn_lane_word *result,
+                                     const bn_lane_word *a, const bn_lane_word *b) {
+    lanes->size->multiply(result, a, b, lanes->folds, lanes->work, lanes->size->limbs);
+}
+
+static inline void bn_lanes_square(struct bn_lanes *lanes, bn_lane_word *result,
+                                   const bn_lane_word *a) {
+    lanes->size->square(result, a, a, lanes->folds, lanes->work, lanes->size->limbs);
 }
 
 /* Gives each lane its own entry of a table of numbers, which `result` does not overlap. All
  * `entries` are read alike. */
-void bn_lanes_select(const struct bn_lanes *lanes, bn_lane_limb *result, const bn_lane_limb *table,
-                     size_t entries, const bn_limb index[BN_LANES]);
+static inline void bn_lanes_select(const struct bn_lanes *lanes, bn_lane_word *result,
+                                   const bn_lane_word *table, size_t entries,
+                                   const bn_limb index[]) {
+    lanes->kind->select(lanes, result, table, entries, index);
+}
 
 /* result = base^exponent, where no exponent has more than `exponent_bits`, which is at least 1. */
-void bn_lanes_power(struct bn_lanes *lanes, bn_lane_limb *result, const bn_lane_limb *base,
-                    const struct bn_number exponents[BN_LANES], size_t exponent_bits,
+void bn_lanes_power(struct bn_lanes *lanes, bn_lane_word *result, const bn_lane_word *base,
+                    const struct bn_number exponents[], size_t exponent_bits,
                     struct bn_lane_table *table);
 
 /* The same, faster for exponents with few ones. Its time reveals the exponents, not the bases. */
-void bn_lanes_power_public(struct bn_lanes *lanes, bn_lane_limb *result, const bn_lane_limb *base,
-                           const struct bn_number exponents[BN_LANES], size_t exponent_bits,
+void bn_lanes_power_public(struct bn_lanes *lanes, bn_lane_word *result, const bn_lane_word *base,
+                           const struct bn_number exponents[], size_t exponent_bits,
                            struct bn_lane_table *table);
-
-static inline void bn_lane_limbs_wipe(bn_lane_limb *secret, size_t limbs) {
-    bn_wipe((bn_limb *)secret, BN_LANES * limbs);
-}
 
 #endif

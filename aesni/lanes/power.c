@@ -4,79 +4,94 @@
 
 #include <string.h>
 
-/* A multiplication was measured at about this many times `limbs` readings of a table's entry. */
-enum { MULTIPLICATION_COST = 4 };
+enum { MAX_WINDOW = 5 };
 
-static void exponent_windows(bn_limb windows[BN_LANES], const struct bn_number exponents[BN_LANES],
-                             size_t at, size_t width) {
-    for (size_t lane = 0; lane < BN_LANES; lane++) {
+static void exponent_windows(const struct bn_lanes *lanes, bn_limb windows[],
+                             const struct bn_number exponents[], size_t at, size_t width) {
+    for (size_t lane = 0; lane < lanes->count; lane++) {
         windows[lane] = bn_bits(exponents[lane], at, width);
     }
 }
 
 /* Makes each entry i the i-th power of the base. */
-static void fill_table(struct bn_lanes *lanes, bn_lane_limb *table, size_t entries,
-                       const bn_lane_limb *base) {
-    const size_t limbs = lanes->size->limbs;
-    memcpy(table, lanes->one, limbs * sizeof *table);
-    memcpy(table + limbs, base, limbs * sizeof *table);
+static void fill_table(struct bn_lanes *lanes, bn_lane_word *table, size_t entries,
+                       const bn_lane_word *base) {
+    const size_t words = lanes->words;
+    memcpy(table, lanes->one, words * sizeof *table);
+    memcpy(table + words, base, words * sizeof *table);
     for (size_t i = 2; i < entries; i += 2) {
-        bn_lane_limb *even = table + i * limbs;
-        bn_lanes_square(lanes, even, table + i / 2 * limbs);
-        bn_lanes_multiply(lanes, even + limbs, even, table + limbs);
+        bn_lane_word *even = table + i * words;
+        bn_lanes_square(lanes, even, table + i / 2 * words);
+        bn_lanes_multiply(lanes, even + words, even, table + words);
     }
 }
 
-void bn_lanes_power(struct bn_lanes *lanes, bn_lane_limb *result, const bn_lane_limb *base,
-                    const struct bn_number exponents[BN_LANES], size_t exponent_bits,
+static size_t window_width(const struct bn_lanes *lanes, size_t exponent_bits) {
+    size_t widest = MAX_WINDOW;
+    while ((sizeof(bn_lane_word) * lanes->words << widest) > sizeof(struct bn_lane_table)) {
+        widest--;
+    }
+    return bn_best_window_width(exponent_bits, lanes->kind->lookups_per_limb * lanes->size->limbs,
+                                widest);
+}
+
+void bn_lanes_power(struct bn_lanes *lanes, bn_lane_word *result, const bn_lane_word *base,
+                    const struct bn_number exponents[], size_t exponent_bits,
                     struct bn_lane_table *table) {
-    const size_t limbs = lanes->size->limbs;
-    const size_t width =
-        bn_best_window_width(exponent_bits, MULTIPLICATION_COST * limbs, BN_LANE_MAX_WINDOW);
+    const size_t width = window_width(lanes, exponent_bits);
     const size_t entries = (size_t)1 << width;
-    bn_limb windows[BN_LANES];
-    fill_table(lanes, table->entries, entries, base);
+    bn_lane_word *factor = lanes->temporary;
+    bn_limb windows[BN_MAX_LANES];
+    fill_table(lanes, table->words, entries, base);
 
     size_t at = (exponent_bits - 1) / width * width;
-    exponent_windows(windows, exponents, at, width);
-    bn_lanes_select(lanes, result, table->entries, entries, windows);
+    exponent_windows(lanes, windows, exponents, at, width);
+    bn_lanes_select(lanes, result, table->words, entries, windows);
     while (at > 0) {
         at -= width;
-        exponent_windows(windows, exponents, at, width);
+        exponent_windows(lanes, windows, exponents, at, width);
         for (size_t i = 0; i < width; i++) {
             bn_lanes_square(lanes, result, result);
         }
-        bn_lanes_select(lanes, table->factor, table->entries, entries, windows);
-        bn_lanes_multiply(lanes, result, result, table->factor);
+        bn_lanes_select(lanes, factor, table->words, entries, windows);
+        bn_lanes_multiply(lanes, result, result, factor);
     }
-    bn_wipe(windows, BN_LANES);
-    bn_lane_limbs_wipe(table->factor, limbs);
-    bn_lane_limbs_wipe(table->entries, entries * limbs);
+    bn_wipe(windows, BN_MAX_LANES);
+    bn_wipe(table->words, entries * lanes->words);
 }
 
-static bool any_set(bn_limb bits[BN_LANES], const struct bn_number exponents[BN_LANES], size_t at) {
-    exponent_windows(bits, exponents, at, 1);
-    return (bits[0] | bits[1] | bits[2] | bits[3]) != 0;
+/* The base in the lanes whose exponent has bit `at`, and 1 in the others; NULL if none has it. */
+static const bn_lane_word *public_factor(struct bn_lanes *lanes, const bn_lane_word *table,
+                                         const struct bn_number exponents[], size_t at) {
+    bn_limb bits[BN_MAX_LANES];
+    size_t ones = 0;
+    exponent_windows(lanes, bits, exponents, at, 1);
+    for (size_t lane = 0; lane < lanes->count; lane++) {
+        ones += bits[lane];
+    }
+    if (ones == 0 || ones == lanes->count) {
+        return ones == 0 ? NULL : table + lanes->words;
+    }
+    bn_lanes_select(lanes, lanes->temporary, table, 2, bits);
+    return lanes->temporary;
 }
 
-void bn_lanes_power_public(struct bn_lanes *lanes, bn_lane_limb *result, const bn_lane_limb *base,
-                           const struct bn_number exponents[BN_LANES], size_t exponent_bits,
+void bn_lanes_power_public(struct bn_lanes *lanes, bn_lane_word *result, const bn_lane_word *base,
+                           const struct bn_number exponents[], size_t exponent_bits,
                            struct bn_lane_table *table) {
-    bn_limb bits[BN_LANES];
-    fill_table(lanes, table->entries, 2, base);
-
-    size_t at = exponent_bits - 1;
-    while (!any_set(bits, exponents, at) && at > 0) {
-        at--;
+    fill_table(lanes, table->words, 2, base);
+    const bn_lane_word *factor = NULL;
+    size_t at = exponent_bits;
+    while (!factor && at > 0) {
+        factor = public_factor(lanes, table->words, exponents, --at);
     }
-    bn_lanes_select(lanes, result, table->entries, 2, bits);
+    memcpy(result, factor ? factor : lanes->one, lanes->words * sizeof *result);
     while (at-- > 0) {
+        factor = public_factor(lanes, table->words, exponents, at);
         bn_lanes_square(lanes, result, result);
-        if (any_set(bits, exponents, at)) {
-            bn_lanes_select(lanes, table->factor, table->entries, 2, bits);
-            bn_lanes_multiply(lanes, result, result, table->factor);
+        if (factor) {
+            bn_lanes_multiply(lanes, result, result, factor);
         }
     }
-    bn_lane_limbs_wipe(table->factor, lanes->size->limbs);
-    bn_lane_limbs_wipe(table->entries, 2 * lanes->size->limbs);
+    bn_wipe(table->words, 2 * lanes->words);
 }

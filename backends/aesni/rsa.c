@@ -25,7 +25,7 @@ struct aesni_rsa {
 /* RSA public and modexp use only the first power, which is then modulo n. */
 struct rsa_key {
     struct bn_crt_key crt;
-    struct bn_lane_modulus lane_moduli[MAX_POWERS];
+    struct bn_batch_modulus lane_moduli[MAX_POWERS];
 };
 
 enum { OPTION_RSA, OPTION_MUL, OPTION_REDUCE, OPTION_COUNT };
@@ -60,24 +60,32 @@ static cb_status read_options(const cb_option *options, uint64_t option_count,
     method->multiplication = (enum bn_multiplication)chosen[OPTION_MUL];
     method->reduction = (enum bn_reduction)chosen[OPTION_REDUCE];
     *path = (enum bn_path)chosen[OPTION_RSA];
-    if (!names_a_single_kernel && bn_lanes_available(&method->allowed)) {
-        return CB_OK;
-    }
-    if (*path != BN_PATH_LANES) {
+    const bool has_lanes = bn_widest_lanes(&method->allowed) != NULL;
+    if (*path == BN_PATH_FASTEST && (names_a_single_kernel || !has_lanes)) {
         *path = BN_PATH_SINGLE;
-        return CB_OK;
     }
-    if (names_a_single_kernel) {
-        return cb_fail(error, CB_BAD_ARGUMENT, "mul and reduce do not apply to rsa=lanes");
+    if (names_a_single_kernel && *path != BN_PATH_SINGLE) {
+        return cb_fail(error, CB_BAD_ARGUMENT, "mul and reduce do not apply to rsa=%s",
+                       *path == BN_PATH_LANES ? "lanes" : "limbs");
     }
-    return cb_unavailable(error, "rsa=lanes needs AVX2 and FMA, which this CPU or tier lacks",
-                          "leave out rsa=lanes, or choose a higher tier");
+    if (*path == BN_PATH_LANES && !has_lanes) {
+        return cb_unavailable(error, "rsa=lanes needs AVX2 and FMA, which this CPU or tier lacks",
+                              "leave out rsa=lanes, or choose a higher tier");
+    }
+    if (*path == BN_PATH_LIMBS && !method->allowed.ifma) {
+        return cb_unavailable(error, "rsa=limbs needs AVX-512 IFMA, which this CPU or tier lacks",
+                              "leave out rsa=limbs, or choose a higher tier");
+    }
+    return CB_OK;
 }
 
 static void describe(cb_fact facts[AESNI_RSA_FACTS], const struct bn_method *method,
                      enum bn_path path) {
     const bool mulx = bn_has_mulx(&method->allowed);
-    const char *const paths[] = {"lanes (FMA) or single", "lanes (FMA)", "single"};
+    const bool ifma = method->allowed.ifma;
+    const char *const paths[] = {ifma ? "lanes (IFMA), limbs (IFMA) or single"
+                                      : "lanes (FMA) or single",
+                                 ifma ? "lanes (IFMA)" : "lanes (FMA)", "limbs (IFMA)", "single"};
     const char *const multiplications[] = {mulx ? "rows (MULX/ADX)" : "rows (MUL)",
                                            "schoolbook (MUL)", "karatsuba (MUL)"};
     const char *const reductions[] = {mulx ? "words (MULX/ADX)" : "words (MUL)", "one-step"};
@@ -114,12 +122,10 @@ static struct bn_bytes number(cb_bytes bytes) {
 }
 
 static void prepare_power(const struct aesni_rsa *rsa, struct bn_power_key *power,
-                          struct bn_lane_modulus *lane_modulus, cb_bytes modulus,
+                          struct bn_batch_modulus *lane_modulus, cb_bytes modulus,
                           cb_bytes exponent) {
     bn_power_key_init(power, &rsa->method, number(modulus), number(exponent));
-    if (rsa->batch.path != BN_PATH_SINGLE) {
-        bn_lane_modulus_init(lane_modulus, &power->modulus, modulus.len);
-    }
+    bn_batch_modulus_init(lane_modulus, &rsa->batch, &power->modulus, modulus.len);
 }
 
 cb_status aesni_rsa_prepare(const struct aesni_rsa *rsa, cb_op op, const cb_key_material *material,
@@ -159,7 +165,7 @@ static void begin_task(struct aesni_rsa *rsa, size_t i, const cb_task *task, siz
     for (size_t power = 0; power < powers; power++) {
         rsa->jobs[i * powers + power] = (struct bn_power_job){
             .key = power == 0 ? &key->crt.p : &key->crt.q,
-            .lane_modulus = &key->lane_moduli[power],
+            .modulus = &key->lane_moduli[power],
             .base = {rsa->values[i].input, limbs},
             .result = rsa->values[i].powers[power],
         };
@@ -187,18 +193,21 @@ static void finish_task(struct aesni_rsa *rsa, size_t i, const cb_task *task, si
 void aesni_rsa_run(struct aesni_rsa *rsa, cb_work *work) {
     const uint32_t algorithm = CB_OP_ALGORITHM(work->op);
     const size_t powers = algorithm == CB_RSA_PRIVATE ? 2 : 1;
-    uint64_t on_lanes = 0;
+    uint64_t by_path[BN_PATH_COUNT] = {0};
     for (uint64_t done = 0; done < work->count; done += ROUND_TASKS) {
         const cb_task *tasks = work->tasks + done;
         const size_t count = work->count - done < ROUND_TASKS ? work->count - done : ROUND_TASKS;
         for (size_t i = 0; i < count; i++) {
             begin_task(rsa, i, &tasks[i], powers);
         }
-        on_lanes +=
-            bn_batch_run(&rsa->batch, rsa->jobs, count * powers, algorithm == CB_RSA_PUBLIC);
+        bn_batch_run(&rsa->batch, rsa->jobs, count * powers, algorithm == CB_RSA_PUBLIC, by_path);
         for (size_t i = 0; i < count; i++) {
             finish_task(rsa, i, &tasks[i], powers);
         }
     }
-    cb_report_add(work->report, "powers_on_lanes", on_lanes, work->count * powers);
+    cb_report_add(work->report, "powers_on_lanes", by_path[BN_PATH_LANES], work->count * powers);
+    if (rsa->method.allowed.ifma) {
+        cb_report_add(work->report, "powers_on_limbs", by_path[BN_PATH_LIMBS],
+                      work->count * powers);
+    }
 }

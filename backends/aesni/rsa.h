@@ -9,8 +9,8 @@
 
 /* Each option's values are in the order of the enumeration that they stand for. */
 #define AESNI_RSA_OPTIONS                                                                          \
-    {"rsa", "auto|lanes|single",                                                                   \
-     "four exponentiations at a time, or one (default auto: the faster)"},                         \
+    {"rsa", "auto|lanes|limbs|single",                                                             \
+     "a number in each lane, a limb in each lane, or scalar (default auto: the fastest)"},         \
         {"mul", "rows|schoolbook|karatsuba",                                                       \
          "multiplication; naming one implies rsa=single (default rows)"},                          \
         {"reduce", "words|one-step",                                                               \

@@ -14,7 +14,8 @@ _Static_assert(FIAT_MAX_BYTES >= CB_MAX_NUMBER_BYTES, "the arithmetic must hold 
 struct instance {
     struct fiat_keyring keyring;
     struct fiat_server server;
-    cb_fact facts[2];
+    cb_fact facts[3];
+    char lanes[2];
 };
 
 struct ticket {
@@ -26,7 +27,8 @@ static const cb_option_help option_help[] = {
     {"b", "1|2|4|8", "jobs that share one exponentiation (default 4; 1 groups none)"},
     {"timeout", "TIME",
      "how long a submitted job waits for a group, in us, ms or s (default 10ms)"},
-    {"arithmetic", "auto|lanes|portable", "default auto: the lanes, if the CPU has AVX2 and FMA"},
+    {"arithmetic", "auto|lanes|fma|portable",
+     "default auto: the widest lanes that the CPU has; fma: the four of AVX2"},
     {"delayed-division", "on|off", "divide only at the leaves (default on)"},
     {"batched-division", "on|off", "let divisions share one inversion (default on)"},
     {"tree-per-prime", "on|off", "a tree modulo each prime, not one modulo n (default on)"},
@@ -80,16 +82,17 @@ static cb_status choose_arithmetic(const char *name, const struct fiat_arithmeti
     if (strcmp(name, "portable") == 0) {
         return CB_OK;
     }
-    if (strcmp(name, "auto") != 0 && strcmp(name, "lanes") != 0) {
+    const bool automatic = strcmp(name, "auto") == 0, fma = strcmp(name, "fma") == 0;
+    if (!automatic && !fma && strcmp(name, "lanes") != 0) {
         return cb_fail(error, CB_BAD_ARGUMENT,
-                       "arithmetic must be auto, lanes or portable, not '%s'", name);
+                       "arithmetic must be auto, lanes, fma or portable, not '%s'", name);
     }
-    const struct fiat_arithmetic *lanes = fiat_lane_arithmetic();
+    const struct fiat_arithmetic *lanes = fiat_lane_arithmetic(!fma);
     if (lanes) {
         *chosen = lanes;
-    } else if (strcmp(name, "lanes") == 0) {
-        return cb_unavailable(error, "arithmetic=lanes needs an x86-64 CPU with AVX2 and FMA",
-                              "leave out arithmetic=lanes");
+    } else if (!automatic) {
+        return cb_unavailable(error, "the lanes need an x86-64 CPU with AVX2 and FMA",
+                              "leave out arithmetic=");
     }
     return CB_OK;
 }
@@ -124,7 +127,10 @@ static cb_status open_backend(const cb_option *options, uint64_t count, cb_info 
     *self = (struct instance){
         .keyring = {.arithmetic = arithmetic},
         .server = {scheduler, pass},
-        .facts = {{"arithmetic", arithmetic->name}, {"exponents_per_modulus", b}},
+        .facts = {{"arithmetic", arithmetic->name},
+                  {"exponents_per_modulus", b},
+                  {"lanes", self->lanes}},
+        .lanes = {(char)('0' + arithmetic->lanes)},
     };
     info->capabilities = capabilities;
     info->capability_count = CB_COUNT(capabilities);

@@ -1,6 +1,6 @@
 /* What the arithmetic asks of its caller's thread, and what it leaves behind.
  *
- *     rsa-environment floating-point|stack|lanes [name=value ...] */
+ *     rsa-environment TIER floating-point|stack|lanes [name=value ...] */
 #include "aesni/lanes/lanes.h"
 #include "tests/aesni/rsa_trial.h"
 
@@ -83,48 +83,56 @@ static bool all_zero(const void *start, const void *end) {
 }
 
 /* Through the lanes' own interface: no operand is denormal, and the wipes leave no secret. */
-static void check_lanes(size_t len) {
+static void check_lanes(const struct bn_lane_kind *kind, size_t len) {
     static struct bn_modulus modulus;
     static struct bn_lane_modulus prepared;
     static struct bn_lanes lanes;
     static struct bn_lane_table table;
-    static bn_lane_limb value[BN_LANE_MAX_LIMBS];
+    static struct bn_lane_number value;
     static bn_limb result[BN_MAX_LIMBS];
     trial_fill(&trial, CB_MODEXP, len / 2, len / 2, 0, 0);
     bn_modulus_init(&modulus, &(struct bn_method){.allowed = cpu}, (struct bn_bytes){trial.n, len});
-    bn_lane_modulus_init(&prepared, &modulus, len);
+    bn_lane_modulus_init(&prepared, kind, &modulus, len);
+    if (!prepared.size) {
+        require(kind != bn_widest_lanes(&cpu), "the widest lanes to hold any modulus");
+        return;
+    }
     const size_t limbs = modulus.kernels.limbs;
-    const struct bn_number numbers[BN_LANES] = {
+    const struct bn_number numbers[] = {
         {modulus.one, 0}, {modulus.one, 1}, {modulus.one, limbs}, {modulus.value, limbs}};
+    const struct bn_number exponents[] = {numbers[0], numbers[1], numbers[1], numbers[1]};
+    const struct bn_lane_modulus *const moduli[] = {&prepared, &prepared, &prepared, &prepared};
 
-    const struct bn_number exponents[BN_LANES] = {numbers[0], numbers[1], numbers[1], numbers[1]};
-    const unsigned callers_state = bn_lanes_begin();
-    bn_lanes_init(&lanes, (const struct bn_lane_modulus *const[]){&prepared, &prepared, &prepared,
-                                                                  &prepared});
-    bn_lanes_load(&lanes, value, numbers);
-    bn_lanes_power(&lanes, value, value, exponents, BN_LIMB_BITS, &table);
-    bn_lanes_store(&lanes, (bn_limb *const[BN_LANES]){result}, (size_t[BN_LANES]){limbs}, value);
-    bn_lanes_wipe(&lanes);
+    bn_lanes_begin(&lanes, moduli, kind->lanes < CB_COUNT(moduli) ? kind->lanes : CB_COUNT(moduli));
+    bn_lanes_load(&lanes, value.words, numbers);
+    bn_lanes_power(&lanes, value.words, value.words, exponents, BN_LIMB_BITS, &table);
+    bn_lanes_store(&lanes, (bn_limb *const[BN_MAX_LANES]){result}, (size_t[BN_MAX_LANES]){limbs},
+                   value.words);
     const unsigned exceptions = _mm_getcsr() & _MM_EXCEPT_MASK;
-    bn_lanes_end(callers_state);
+    bn_lanes_end(&lanes);
 
     require(result[0] == 1 && all_zero(result + 1, result + limbs), "0^0 = 1");
-    require(exceptions == _MM_EXCEPT_INEXACT, "rounding, and no other exception");
-    require(all_zero(&lanes.work.inverse, &lanes + 1), "wiped lanes");
+    require(exceptions == (kind == &bn_fma_lanes ? _MM_EXCEPT_INEXACT : 0),
+            "no exception but FMA's rounding");
+    require(all_zero(lanes.room, &lanes + 1), "wiped lanes");
     require(all_zero(&table, &table + 1), "a wiped table");
 }
 
 int main(int argc, char **argv) {
-    require(argc >= 2, "what to check");
-    cpu = x86_detect();
-    rsa = trial_open(&cpu, argv + 2, argc - 2);
-    if (strcmp(argv[1], "floating-point") == 0) {
+    require(argc >= 3, "a tier and what to check");
+    cpu = trial_features(argv[1]);
+    rsa = trial_open(&cpu, argv + 3, argc - 3);
+    if (strcmp(argv[2], "floating-point") == 0) {
         check_floating_point();
-    } else if (strcmp(argv[1], "stack") == 0) {
+    } else if (strcmp(argv[2], "stack") == 0) {
         measure_stack();
     } else {
         for (size_t len = 32; len <= BN_MAX_BYTES; len *= 2) {
-            check_lanes(len);
+            check_lanes(bn_widest_lanes(&cpu), len);
+            if (cpu.ifma) {
+                check_lanes(&bn_ifma_limbs_x1, len);
+                check_lanes(&bn_ifma_limbs_x2, len);
+            }
         }
     }
     aesni_rsa_close(rsa);

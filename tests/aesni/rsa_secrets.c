@@ -1,8 +1,9 @@
 /* For Valgrind, which reports any branch or address that depends on what is marked undefined.
  *
- *     rsa-secrets baseline|mulx secrets|public-exponent [name=value ...]
+ *     rsa-secrets TIER secrets|public-exponent [name=value ...]
  *
- * "public-exponent" marks RSA's e, on which the public operation does branch. */
+ * "public-exponent" marks RSA's e, on which the public operation does branch. IFMA is the
+ * vector layer's plain C here. */
 #include "tests/aesni/rsa_trial.h"
 
 #include <valgrind/memcheck.h>
@@ -31,14 +32,8 @@ static void run_with_secrets_marked(struct aesni_rsa *rsa, uint32_t algorithm,
 
 int main(int argc, char **argv) {
     require(argc >= 3, "a tier and what to mark");
-    struct x86_features allowed = {0};
-    if (strcmp(argv[1], "mulx") == 0) {
-        allowed = x86_detect();
-        if (!allowed.bmi2) {
-            return EXIT_SKIPPED;
-        }
-        allowed.adx = true; /* Valgrind hides it, but executes it */
-    }
+    struct x86_features allowed = trial_features(argv[1]);
+    allowed.adx = allowed.bmi2; /* Valgrind hides it, but executes it */
     struct aesni_rsa *rsa = trial_open(&allowed, argv + 3, argc - 3);
     if (strcmp(argv[2], "public-exponent") == 0) {
         trial_fill(&trial, CB_RSA_PUBLIC, 32, 32, 3, 1);

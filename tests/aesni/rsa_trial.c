@@ -9,6 +9,19 @@ void require(bool holds, const char *what) {
     }
 }
 
+struct x86_features trial_features(const char *tier) {
+    if (strcmp(tier, "baseline") == 0) {
+        return (struct x86_features){0};
+    }
+    struct x86_features cpu = x86_detect();
+    const bool wants_ifma = strcmp(tier, "ifma") == 0;
+    if (!cpu.bmi2 || (wants_ifma && !cpu.ifma)) {
+        exit(EXIT_SKIPPED);
+    }
+    cpu.ifma = wants_ifma;
+    return cpu;
+}
+
 struct aesni_rsa *trial_open(const struct x86_features *allowed, char **settings, int count) {
     cb_option options[AESNI_RSA_FACTS];
     require(count <= AESNI_RSA_FACTS, "fewer options");

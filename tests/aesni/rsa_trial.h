@@ -20,6 +20,9 @@ struct trial {
     uint8_t out[TRIAL_TASKS][CB_MAX_NUMBER_BYTES];
 };
 
+/* What the CPU has of the tier "baseline", "mulx" (with FMA) or "ifma". Exits if it lacks that. */
+struct x86_features trial_features(const char *tier);
+
 /* `settings` are "name=value", and are split in place. Exits if the kernels cannot run. */
 struct aesni_rsa *trial_open(const struct x86_features *allowed, char **settings, int count);
 

@@ -1,8 +1,9 @@
 """aesni's big-number kernels, against Python's integers: block edges, long carries and lanes."""
 
 import functools
+import importlib
 import random
-import runpy
+import re
 
 import pytest
 from support import oracle
@@ -16,14 +17,19 @@ from support.library import (
     Job,
     Key,
     Status,
+    plugin_path,
 )
 from support.strategies import edge_number
 
 # One to five blocks of every width (4, 6 and 8), with every amount of padding, and the longest.
 LIMB_COUNTS = [*range(1, 43), 47, 48, 49, 64, 65, 121, 125, 126, 127, 128]
 
-
+PLAIN = "plain:"  # before the options: IFMA in plain C, which runs on any CPU with AVX2
 KERNELS = [
+    "isa=avx512:rsa=lanes",
+    "isa=avx512:rsa=limbs",
+    PLAIN + "rsa=lanes",
+    PLAIN + "rsa=limbs",
     "isa=sse",
     "isa=avx2:rsa=single",
     "isa=avx2:rsa=lanes",
@@ -32,18 +38,42 @@ KERNELS = [
     "isa=sse:mul=karatsuba:reduce=one-step",
 ]
 
-# (bits in a limb, limbs) of each size of the lanes. A modulus leaves 4 of their bits spare.
-LANE_SIZES = [
+# (bits in a limb, limbs) of each size of each kind of lanes. A modulus leaves 4 bits spare.
+FMA_SIZES = [
     *[(49, 6), (49, 8), (48, 11), (48, 17), (47, 22), (47, 28)],
     *[(47, 33), (46, 45), (46, 67), (45, 92), (45, 137), (44, 187)],
 ]
+
+
+def ifma_sizes(file, table, limb_bits):
+    source = (ROOT / "aesni/lanes" / file).read_text()
+    entries = re.search(rf"{table}\[\] = (.*?);", source, re.DOTALL)[1]
+    sizes = [(limb_bits, int(limbs)) for limbs in re.findall(r"(\d+), \w+\)", entries)]
+    assert len(sizes) == entries.count("SIZE") > 0
+    return sizes
+
+
+# The options that choose a kind, how many lanes it has, and one of its sizes.
+LANE_SIZES = [("isa=avx2:rsa=lanes", 4, *size) for size in FMA_SIZES] + [
+    (f"{build}rsa={path}", lanes, *size)
+    for build in ("isa=avx512:", PLAIN)
+    for path, lanes, sizes in [
+        ("lanes", 8, ifma_sizes("ifma_lanes.c", "bn_ifma_lane_sizes", 51)),
+        ("limbs", 2, ifma_sizes("ifma_limbs.c", "bn_ifma_x2_sizes", 52)),
+        ("limbs", 1, ifma_sizes("ifma_limbs.c", "bn_ifma_x1_sizes", 52)),
+    ]
+    for size in sizes
+]
+
+LONGEST_ON_LIMBS = 6232
 
 expected = functools.cache(oracle.expected)  # Python takes far longer than the kernels
 
 
 def opened(options):
     try:
-        return Backend(f"aesni:{options}")
+        name = plugin_path("aesni-plain") if options.startswith(PLAIN) else "aesni"
+        return Backend(f"{name}:{options.removeprefix(PLAIN)}")
     except CipherbedError as error:
         if error.status != Status.UNAVAILABLE:
             raise
@@ -56,15 +86,20 @@ def aesni(request):
         yield backend
 
 
+@pytest.fixture(scope="module", params=["isa=avx2:", "isa=avx512:", PLAIN])
+def tier(request):
+    return request.param
+
+
 @pytest.fixture(scope="module")
-def lanes():
-    with opened("rsa=lanes") as backend:
+def lanes(tier):
+    with opened(tier + "rsa=lanes") as backend:
         yield backend
 
 
 @pytest.fixture(scope="module")
-def automatic(lanes):  # which skips where there are none to choose
-    with opened("rsa=auto") as backend:
+def automatic(tier, lanes):  # which skips where there are none to choose
+    with opened(tier + "rsa=auto") as backend:
         yield backend
 
 
@@ -72,14 +107,14 @@ def as_bytes(value, like=None):
     return value.to_bytes(((like or value).bit_length() + 7) // 8)
 
 
-def check(backend, op, jobs):
-    """Returns how many exponentiations ran on the lanes."""
+def check(backend, op, jobs, path="lanes"):
+    """Returns how many exponentiations took the path."""
     # Blinding would hide the chosen operands from the kernels.
     flags = RSA_NO_BLINDING | RSA_NO_FAULT_CHECK if op.endswith("private") else 0
     with backend.batch(op, jobs, flags) as batch:
         assert batch.run() == Status.OK
         assert batch.results() == [expected(op, job) for job in jobs]
-        return batch.counters["powers_on_lanes"]
+        return batch.counters[f"powers_on_{path}"]
 
 
 def odd_number(rng, bits):
@@ -195,38 +230,51 @@ def longest_modulus(limb_bits, limbs):
     return min(8192, (limb_bits * limbs - 4) // 8 * 8)
 
 
-def test_the_lane_sizes_here_are_the_generators():
-    generator = runpy.run_path(str(ROOT / "aesni/lanes/generate_fma.py"))
-    sizes = map(generator["Size"], generator["MODULUS_BITS"])
-    assert [(size.limb_bits, size.limbs) for size in sizes] == LANE_SIZES
+def test_the_fma_sizes_here_are_the_generators(monkeypatch):
+    monkeypatch.syspath_prepend(ROOT / "aesni")
+    generator = importlib.import_module("kernelgen.fma")
+    sizes = map(generator.Size, generator.MODULUS_BITS)
+    assert [(size.limb_bits, size.limbs) for size in sizes] == FMA_SIZES
 
 
-@pytest.mark.parametrize(("limb_bits", "limbs"), LANE_SIZES)
-def test_lanes_hold_the_extremes_of_their_limbs(lanes, limb_bits, limbs):
-    """Limbs are signed: half the radix, of either sign, fills a column, and all ones ripple."""
+def check_on_one_kind(options, width, op, jobs):
+    """The limb-parallel kinds are told apart by the number of jobs in a batch."""
+    with opened(options) as backend:
+        for start in range(0, len(jobs), width):
+            batch = jobs[start : start + width]
+            assert check(backend, op, batch, options.split("=")[-1]) == len(batch)
+
+
+@pytest.mark.parametrize(("options", "width", "limb_bits", "limbs"), LANE_SIZES)
+def test_lanes_hold_the_extremes_of_their_limbs(options, width, limb_bits, limbs):
+    """Half the radix, of either sign, fills a column of signed limbs, and all ones a column of
+    unsigned ones. Carries ripple through all ones, and limbs that alternate stop them."""
     bits = longest_modulus(limb_bits, limbs)
     half = 1 << (limb_bits - 1)
+    full = 2 * half - 1
     patterns = [
         sum(digits[i % len(digits)] << limb_bits * i for i in range(limbs)) % 2 ** (bits - 1)
-        for digits in ([half - 1], [-half], [half - 1, -half], [2 * half - 1], [0])
+        for digits in ([half - 1], [-half], [half - 1, -half], [full], [0], [full, 0, 0])
     ]
     jobs = []
     for n in (pattern | 1 << (bits - 1) | 1 for pattern in patterns):
         r_inverse = pow(2, -limb_bits * limbs, n)
-        operands = [*patterns, *(n - pattern for pattern in patterns[:3])]
+        operands = [*patterns, *(n - pattern for pattern in patterns[:3]), 1, n - 1, n]
         jobs += [Job(as_bytes(x * r_inverse % n), Key(n=n, d=7)) for x in operands]
         jobs += [Job(as_bytes(x), Key(n=n, d=1)) for x in operands]
-    check(lanes, f"modexp-{bits}", jobs)
+    check_on_one_kind(options, width, f"modexp-{bits}", jobs)
 
 
-@pytest.mark.parametrize(("limb_bits", "limbs"), LANE_SIZES)
-def test_lanes_on_both_sides_of_a_size(lanes, limb_bits, limbs):
+@pytest.mark.parametrize(("options", "width", "limb_bits", "limbs"), LANE_SIZES)
+def test_lanes_on_both_sides_of_a_size(options, width, limb_bits, limbs):
     rng = random.Random(limbs)
     longest = longest_modulus(limb_bits, limbs)
     for bits in {longest, min(8192, longest + 1)}:
-        keys = [Key(n=odd_number(rng, bits), d=rng.randbytes(1 + lane)) for lane in range(4)]
+        keys = [Key(n=odd_number(rng, bits), d=rng.randbytes(1 + lane)) for lane in range(width)]
         jobs = [Job(rng.randbytes(rng.randint(0, 1024)), key) for key in keys]
-        assert check(lanes, f"modexp-{bits}", jobs) == 4
+        with opened(options) as backend:
+            taken = check(backend, f"modexp-{bits}", jobs, options.split("=")[-1])
+        assert taken == (0 if options.endswith("limbs") and bits > LONGEST_ON_LIMBS else width)
 
 
 @pytest.mark.parametrize("count", [1, 2, 3, 4, 5, 7, 8, 9, 15, 16, 17, 33])
@@ -247,18 +295,30 @@ def test_any_count_of_jobs_with_unlike_keys(lanes, automatic, count):
 def test_the_usual_sizes_run_on_the_lanes(automatic, bits):
     rng = random.Random(bits)
     jobs = [private_job(rng, oracle.rsa_key(bits, p_above_q=above)) for above in (False, True)]
-    assert check(automatic, f"rsa-{bits}-private", jobs) == 4
-    assert check(automatic, f"rsa-{bits}-public", 2 * jobs) == 4
+    assert check(automatic, f"rsa-{bits}-private", 2 * jobs) == 8
+    assert check(automatic, f"rsa-{bits}-public", 4 * jobs) == 8
 
 
-def test_jobs_that_would_leave_lanes_idle_run_singly(automatic):
+def test_jobs_that_would_leave_fma_lanes_idle_run_singly():
     rng = random.Random(0)
     n = odd_number(rng, 1024)
     short, long = (Job(b"\3", Key(n=n, d=rng.randbytes(size))) for size in (4, 128))
-    assert check(automatic, "modexp-1024", [long]) == 0
-    assert check(automatic, "modexp-1024", 5 * [long]) == 4
-    assert check(automatic, "modexp-1024", [short, long, short, short, short]) == 4
-    assert check(automatic, "modexp-1024", 4 * [short, long]) == 8
+    opened("isa=avx2:rsa=lanes").close()
+    with opened("isa=avx2") as automatic:
+        assert check(automatic, "modexp-1024", [long]) == 0
+        assert check(automatic, "modexp-1024", 5 * [long]) == 4
+        assert check(automatic, "modexp-1024", [short, long, short, short, short]) == 4
+        assert check(automatic, "modexp-1024", 4 * [short, long]) == 8
+
+
+@pytest.mark.parametrize("build", ["isa=avx512", PLAIN + "isa=avx512"])
+@pytest.mark.parametrize(("count", "on_limbs"), [(1, 2), (2, 4), (3, 0), (4, 0), (5, 2), (8, 0)])
+def test_jobs_that_would_leave_ifma_lanes_idle_are_limb_parallel(build, count, on_limbs):
+    rng = random.Random(count)
+    jobs = [private_job(rng, oracle.rsa_key(2048)) for _ in range(count)]
+    with opened(build) as automatic:
+        assert check(automatic, "rsa-2048-private", jobs, "limbs") == on_limbs
+        assert check(automatic, "rsa-2048-private", jobs, "lanes") == 2 * count - on_limbs
 
 
 @pytest.mark.parametrize(
@@ -269,23 +329,27 @@ def test_jobs_that_would_leave_lanes_idle_run_singly(automatic):
         ("mul=karatsuba:reduce=one-step", ("single", "karatsuba (MUL)", "one-step")),
         ("rsa=single", ("single",)),
         ("reduce=words", ("single",)),
-        ("rsa=lanes", ("lanes (FMA)",)),
+        ("isa=avx2:rsa=lanes", ("lanes (FMA)",)),
+        (PLAIN + "rsa=lanes", ("lanes (IFMA)",)),
+        (PLAIN + "rsa=limbs", ("limbs (IFMA)",)),
     ],
 )
 def test_facts_name_the_kernels(options, facts):
     with opened(options) as backend:
         assert tuple(map(backend.facts.get, ("rsa", "mul", "reduce")))[: len(facts)] == facts
         on_lanes = check(backend, "modexp-8", 4 * [Job(b"\3", Key(n=251, d=5))])
-        assert on_lanes == (0 if facts[0] == "single" else 4)
+        assert on_lanes == (4 if facts[0].startswith("lanes") else 0)
 
 
 @pytest.mark.parametrize(
     ("options", "status", "words"),
     [
-        ("rsa=lane", Status.BAD_ARGUMENT, "rsa must be one of auto|lanes|single, not 'lane'"),
+        ("rsa=lane", Status.BAD_ARGUMENT, "rsa must be one of auto|lanes|limbs|single, not 'lane'"),
         ("mul=rows|schoolbook", Status.BAD_ARGUMENT, "mul must be one of rows|"),
         ("reduce=barrett", Status.BAD_ARGUMENT, "words|one-step, not 'barrett'"),
         ("rsa=lanes:mul=karatsuba", Status.BAD_ARGUMENT, "do not apply to rsa=lanes"),
+        ("rsa=limbs:reduce=words", Status.BAD_ARGUMENT, "do not apply to rsa=limbs"),
+        ("rsa=limbs:isa=sse", Status.UNAVAILABLE, "needs AVX-512 IFMA"),
         ("rsa=lanes:isa=sse", Status.UNAVAILABLE, "needs AVX2 and FMA"),
     ],
 )

@@ -9,7 +9,14 @@ import pytest
 pytestmark = pytest.mark.skipif(platform.machine() != "x86_64", reason="needs an x86-64 machine")
 
 SKIPPED, FLAGGED = 77, 99
-KERNELS = ["rsa=lanes", "rsa=single", "mul=schoolbook", "mul=karatsuba reduce=one-step"]
+KERNELS = [
+    ("ifma", "rsa=lanes"),
+    ("ifma", "rsa=limbs"),
+    ("mulx", "rsa=lanes"),
+    ("mulx", "rsa=single"),
+    ("mulx", "mul=schoolbook"),
+    ("mulx", "mul=karatsuba reduce=one-step"),
+]
 
 
 def run(*command):
@@ -32,9 +39,7 @@ def under_valgrind(build, arguments):
     return run("valgrind", "-q", f"--error-exitcode={FLAGGED}", program, *arguments.split())
 
 
-@pytest.mark.parametrize(
-    ("tier", "options"), [("baseline", ""), *(("mulx", options) for options in KERNELS)]
-)
+@pytest.mark.parametrize(("tier", "options"), [("baseline", ""), *KERNELS])
 def test_no_branch_or_address_depends_on_a_secret(plain, tier, options):
     done = under_valgrind(plain, f"{tier} secrets {options}")
     assert done.returncode == 0, done.stderr
@@ -50,15 +55,16 @@ def test_branching_on_the_public_exponent_is_flagged(plain, path, culprit):
     assert culprit in done.stderr
 
 
-@pytest.mark.parametrize("options", KERNELS)
-def test_any_floating_point_state_works_and_is_kept(cipherbed, options):
-    environment(cipherbed, f"floating-point {options}")
+@pytest.mark.parametrize(("tier", "options"), KERNELS)
+def test_any_floating_point_state_works_and_is_kept(cipherbed, tier, options):
+    environment(cipherbed, f"{tier} floating-point {options}")
 
 
-def test_the_lanes_meet_no_denormal_and_wipe_their_secrets(cipherbed):
-    environment(cipherbed, "lanes rsa=lanes")
+@pytest.mark.parametrize("tier", ["mulx", "ifma"])
+def test_the_lanes_meet_no_denormal_and_wipe_their_secrets(cipherbed, tier):
+    environment(cipherbed, f"{tier} lanes rsa=lanes")
 
 
-@pytest.mark.parametrize("options", KERNELS)
-def test_half_of_a_32_kib_coroutine_stack_is_enough(plain, options):
-    assert 1024 < int(environment(plain, f"stack {options}")) < 16 * 1024
+@pytest.mark.parametrize(("tier", "options"), KERNELS)
+def test_half_of_a_32_kib_coroutine_stack_is_enough(plain, tier, options):
+    assert 1024 < int(environment(plain, f"{tier} stack {options}")) < 16 * 1024

@@ -4,6 +4,6 @@ fiat-scheduler_SOURCES := tests/fiat/scheduler_driver.c fiat/scheduler.c
 fiat-invert_SOURCES := tests/fiat/invert_driver.c fiat/invert.c fiat/numbers.c
 fiat-invert_MISSING = $(fiat_MISSING)
 
-fiat-secrets_SOURCES = tests/fiat/secrets.c $(fiat_SOURCES)
+fiat-secrets_SOURCES = tests/fiat/secrets.c $(call plain,$(fiat_SOURCES))
 FIAT_LACKS_VALGRIND := $(if $(call has_header,valgrind/memcheck.h),,Valgrind is not installed)
 fiat-secrets_MISSING = $(strip $(fiat_MISSING) $(FIAT_LACKS_VALGRIND))

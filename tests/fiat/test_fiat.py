@@ -16,7 +16,7 @@ SWITCHES = ("delayed-division", "batched-division", "tree-per-prime", "simultane
 SETTINGS = [off for count in range(6) for off in itertools.combinations(SWITCHES, count)]
 
 
-@pytest.fixture(params=["lanes", "portable"])
+@pytest.fixture(params=["lanes", "fma", "portable"])
 def fiat(request):
     def open_with(*options):
         return Backend(":".join(["fiat", f"arithmetic={request.param}", *options]))
@@ -24,7 +24,7 @@ def fiat(request):
     try:
         open_with().close()
     except CipherbedError as error:
-        assert (error.status, request.param) == (Status.UNAVAILABLE, "lanes")
+        assert error.status == Status.UNAVAILABLE and request.param != "portable"
         pytest.skip(error.message)
     return open_with
 
@@ -161,3 +161,4 @@ def test_a_bad_option_is_named(option):
 def test_the_lanes_are_chosen_where_the_cpu_has_them():
     with Backend("fiat") as fiat, Backend("aesni") as aesni:
         assert (fiat.facts["arithmetic"] == "lanes") == ("lanes" in aesni.facts["rsa"])
+        assert (fiat.facts["lanes"] == "8") == ("IFMA" in aesni.facts["rsa"])

@@ -99,7 +99,7 @@ def under_valgrind(build, arguments):
     return done
 
 
-@pytest.mark.parametrize("arithmetic", ["lanes", "portable"])
+@pytest.mark.parametrize("arithmetic", ["lanes", "fma", "portable"])
 @pytest.mark.parametrize(
     "options",
     ["b=4", "b=8 tree-per-prime=off delayed-division=off batched-division=off simultaneous=off"],

@@ -1,4 +1,4 @@
-"""Prints the lanes' Montgomery kernels, and the table that kernels.h declares, as x86-64 assembly.
+"""The Montgomery kernels of the FMA lanes, and their table of sizes (aesni/lanes/kind.h).
 
 A kernel sums the 2n - 1 columns of a product from the bottom, a block of columns at a time. Each
 column is a pair of registers, `high` and `low`, whose sum less the rounder is exact. The low n - 1
@@ -14,6 +14,8 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import accumulate, count, groupby, pairwise
+
+from kernelgen.assembly import Code, function_table
 
 MODULUS_BITS = (256, 384, 512, 768, 1024, 1280, 1536, 2048, 3072, 4096, 6144, 8192)
 SPARE_BITS = 4  # between the modulus and R, for results of up to 3 times the modulus
@@ -42,8 +44,8 @@ class Place:
         return f"[{self.pointer}{VECTOR * self.index:+}]"
 
 
-# struct bn_lane_work
-ROUNDER, SCALE, INVERSE, SAVED_HIGH, SAVED_CARRY, LOW_LIMBS = (Place(WORK, i) for i in range(6))
+# The first three are struct constants, in aesni/lanes/fma.c.
+INVERSE, ROUNDER, SCALE, SAVED_HIGH, SAVED_CARRY, LOW_LIMBS = (Place(WORK, i) for i in range(6))
 
 
 @dataclass(frozen=True)
@@ -278,24 +280,16 @@ class Kernel:
         return "\n".join(self.lines)
 
 
-def main() -> None:
-    print("/* Written by aesni/lanes/generate_fma.py. */")
-    print("    .intel_syntax noprefix\n    .text")
+def source() -> Code:
     table = []
     subroutines: dict[str, str] = {}
     for size in map(Size, MODULUS_BITS):
         multiply, square = (Kernel(size, job, subroutines) for job in ("multiply", "square"))
-        print(multiply.text(), square.text(), sep="\n")
+        yield from (multiply.text(), square.text())
         numbers = f"{size.modulus_bits}, {size.limbs}, {size.limb_bits}, {size.folds}"
-        table.append(f"    .quad {numbers}, {multiply.name}, {square.name}")
-    print("    .type bn_lanes_steps, @function\nbn_lanes_steps:\n    .cfi_startproc")
+        table.append(f"{numbers}, {multiply.name}, {square.name}")
+    yield from (".type bn_lanes_steps, @function", "bn_lanes_steps:", ".cfi_startproc")
     for text, label in subroutines.items():
-        print("    .p2align 5", f"{label}:", text, "    ret", sep="\n")
-    print("    .cfi_endproc\n    .size bn_lanes_steps, . - bn_lanes_steps")
-    print('    .section .data.rel.ro, "aw"\n    .p2align 3')
-    print("    .globl bn_lane_sizes\n    .hidden bn_lane_sizes\nbn_lane_sizes:", *table, sep="\n")
-    print('    .section .note.GNU-stack, "", @progbits')
-
-
-if __name__ == "__main__":
-    main()
+        yield from (".p2align 5", f"{label}:", text, "ret")
+    yield from (".cfi_endproc", ".size bn_lanes_steps, . - bn_lanes_steps")
+    yield from function_table("bn_fma_sizes", [*table, "0, 0, 0, 0, 0, 0"])

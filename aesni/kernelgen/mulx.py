@@ -1,4 +1,4 @@
-"""Prints the MULX/ADX kernels that kernels.h declares, as x86-64 assembly.
+"""The MULX/ADX kernels that aesni/bignum/kernels.h declares.
 
 All three kernels are made of strips. A strip multiplies one fixed block of `width` limbs by a
 stream of limbs, one row for each. A window of `width` columns of the running sum stays in
@@ -12,6 +12,8 @@ Only lengths decide branches and addresses.
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from kernelgen.assembly import CALLEE_SAVED, Code
+
 WIDTHS = (4, 6, 8)
 ONE_BLOCK_WIDTH = 8  # the primes of RSA-1024, where a loop's overhead shows
 LIMB = 8
@@ -20,7 +22,6 @@ WINDOW = ("r8", "r9", "r10", "r11", "r12", "r13", "r14", "r15")
 LOW, HIGH, ZERO = "rax", "rbx", "rbp"
 FACTOR = "rdx"  # MULX's implicit operand
 SUM, FIXED, STREAM = "rdi", "rsi", "rcx"  # pointers
-CALLEE_SAVED = ("rbx", "rbp", "r12", "r13", "r14", "r15")
 
 
 def limb(pointer: str, index: int) -> str:
@@ -272,9 +273,7 @@ class Kernels:
             self.store_window()
 
 
-def main() -> None:
-    print("/* Written by aesni/bignum/generate_mulx.py. */")
-    print("    .intel_syntax noprefix\n    .text")
+def source() -> Code:
     for width in WIDTHS:
         kernels = Kernels(width)
         kernels.multiply()
@@ -283,9 +282,4 @@ def main() -> None:
         if width == ONE_BLOCK_WIDTH:
             kernels.square_one_block()
             kernels.reduce_one_block()
-        print("\n".join(kernels.lines))
-    print('    .section .note.GNU-stack, "", @progbits')
-
-
-if __name__ == "__main__":
-    main()
+        yield from kernels.lines
