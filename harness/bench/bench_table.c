@@ -8,6 +8,7 @@
 #include "harness/util/terminal.h"
 
 #define MAX_NOTES_IN_ROW 32 /* characters */
+#define MAX_SPEC_IN_ROW 32
 
 static double number(const json_t *entry, const char *name) {
     return json_number_value(json_object_get(entry, name));
@@ -166,15 +167,47 @@ static void print_unmeasured(const json_t *unmeasured, FILE *out) {
     table_print(&table, out);
 }
 
+/* The path in a spec such as openssl:lib=PATH would push the figures off the screen. Such a spec
+ * gets a number in the rows of `results`, and a line in `key`. */
+static void number_long_specs(json_t *results, struct table *key) {
+    static const char *const sections[] = {"measurements", "unmeasured"};
+    size_t index, row, count = 0;
+    json_t *backend, *entry;
+    json_array_foreach(json_object_get(results, "backends"), index, backend) {
+        const char *spec = results_text(backend, "name"), *options = strchrnul(spec, ':');
+        if (strlen(spec) <= MAX_SPEC_IN_ROW || !strchr(options, '/')) {
+            continue;
+        }
+        const char *label =
+            arena_printf(&key->arena, "%.*s [%zu]", (int)(options - spec), spec, ++count);
+        table_add(key, STYLE_PLAIN, "%s", label);
+        table_add(key, STYLE_PLAIN, "%s", spec);
+        table_add(key, STYLE_FAINT, "%s",
+                  results_text(json_object_get(backend, "facts"), "library"));
+        for (size_t i = 0; i < COUNT_OF(sections); i++) {
+            json_array_foreach(json_object_get(results, sections[i]), row, entry) {
+                if (strcmp(results_text(entry, "backend"), spec) == 0) {
+                    json_put(entry, "backend", json_string(label));
+                }
+            }
+        }
+    }
+}
+
 void print_measurements(const json_t *results, FILE *out) {
-    const json_t *measurements = json_object_get(results, "measurements");
-    char *source = xprintf("cycles from %s",
-                           results_text(json_object_get(results, "machine"), "cycle_source"));
+    json_t *shown = json_deep_copy(results);
+    struct table key = {.alignment = "lll"};
+    number_long_specs(shown, &key);
+    const json_t *measurements = json_object_get(shown, "measurements");
+    char *source =
+        xprintf("cycles from %s", results_text(json_object_get(shown, "machine"), "cycle_source"));
     print_clock(measurements, "measured", source, out);
     print_clock(measurements, "simulated", "cycles of a timing model, not of real hardware", out);
     print_clock(measurements, "counted", "events for each op, and no time", out);
     free(source);
-    if (json_array_size(json_object_get(results, "unmeasured")) > 0) {
-        print_unmeasured(json_object_get(results, "unmeasured"), out);
+    table_print(&key, out);
+    if (json_array_size(json_object_get(shown, "unmeasured")) > 0) {
+        print_unmeasured(json_object_get(shown, "unmeasured"), out);
     }
+    json_decref(shown);
 }

@@ -151,6 +151,10 @@ void entrant_take_turn(struct entrant *entrant, const struct bench_request *requ
 
     if (entrant->info->clock == CB_CLOCK_SIMULATED && slice.report.cycles == 0) {
         entrant_withdraw(entrant, true, "its clock is simulated, but it reported no cycles");
+    } else if (entrant->info->clock == CB_CLOCK_COUNTED && slice.report.counter_count == 0) {
+        const char *why = fact_value(entrant->info, "instructions");
+        entrant_withdraw(entrant, false,
+                         *why ? why : "its clock is counted, but it counted nothing");
     } else if (measured && !entrant->warm) {
         entrant->warm = true; /* the first batch pays for page faults and compilation */
     } else if (measured && entrant->slice_batches % batches_in_period(entrant)) {

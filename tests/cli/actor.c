@@ -49,7 +49,7 @@ static cb_status actor_open(const cb_option *options, uint64_t option_count, cb_
     if (plays(&actor, "model") || plays(&actor, "stopped-model")) {
         info->clock = CB_CLOCK_SIMULATED;
         info->frequency_hz = 2e9;
-    } else if (plays(&actor, "counter")) {
+    } else if (plays(&actor, "counter") || plays(&actor, "idle-counter")) {
         info->clock = CB_CLOCK_COUNTED;
     } else if (plays(&actor, "rude")) {
         info->facts = &rude;

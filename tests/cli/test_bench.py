@@ -4,6 +4,7 @@ import json
 import os
 import re
 import resource
+import shutil
 import signal
 import subprocess
 import xml.etree.ElementTree as ET
@@ -159,6 +160,22 @@ def test_a_counted_backend_has_no_speed(cipherbed, actor):
     [entry] = bench(cipherbed, actor("counter"), *ONE_POINT)["measurements"]
     assert entry["clock"] == "counted" and entry["counters"]["instructions"] == 700
     assert entry["cycles_per_op"] is entry["cycles_per_byte"] is entry["ops_per_second"] is None
+
+
+def test_a_counted_backend_that_counts_nothing_has_no_figure(cipherbed, actor):
+    [gap] = bench(cipherbed, f"ref,{actor('idle-counter')}", *ONE_POINT)["unmeasured"]
+    assert not gap["failed"] and "counted nothing" in gap["reason"]
+
+
+def test_specs_with_long_paths_are_numbered_in_the_table(cipherbed, tmp_path):
+    shutil.copy(cipherbed.plugin("actor"), tmp_path / "a.so")
+    specs = [f"./a.so:role=/opt/a/long/way/down/libcrypto.so.{n}" for n in (3, 4)]
+    arguments = ("--backend", ",".join(specs), *ONE_POINT, "--json", "r.json")
+    table, key = cipherbed("bench", *arguments, cwd=tmp_path).stdout.split("\n\n")
+    assert "/opt" not in table and "./a.so [1]" in table and "./a.so [2]" in table
+    assert key.splitlines() == [f"./a.so [{n}]  {spec}" for n, spec in enumerate(specs, 1)]
+    kept = json.loads((tmp_path / "r.json").read_text())["measurements"]
+    assert [entry["backend"] for entry in kept] == specs
 
 
 def test_device_time_stands_beside_wall_time(cipherbed, actor):
