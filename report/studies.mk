@@ -7,7 +7,7 @@ cipherbed-http-load_LIBS := -lssl -lcrypto -pthread
 cipherbed-http-load_MISSING := $(if $(call has_header,openssl/core_names.h),,OpenSSL 3 is not installed)
 cipherbed-http-load_FIX := install libssl-dev 3.0 or later, then run make
 
-APT_STUDIES := nginx-light openssl valgrind
+APT_STUDIES := nginx openssl valgrind
 APT_TEST += $(APT_STUDIES)
 
 .PHONY: studies

@@ -1,30 +1,70 @@
 """Runs the command that the first argument names, from the module NAME_command."""
 
 import importlib
+import io
 import os
+import signal
 import sys
+import traceback
+from contextlib import redirect_stdout, suppress
 
+from . import interruption
 from .errors import CommandFailed, InputError
+from .foreign_text import one_line
 
 command, *arguments = sys.argv[1:]
-try:
-    from .wording import one_line
 
-    status = importlib.import_module(f".{command}_command", __package__).main(arguments)
-    sys.stdout.flush()
-except ModuleNotFoundError as error:
+
+def complain(message: str) -> int:
+    with suppress(OSError):
+        print(f"cipherbed {command}: {one_line(message)}", file=sys.stderr, flush=True)
+    return 2
+
+
+def run() -> int:
+    """Status 1 means that a backend failed, so no trouble of our own may end in it."""
+    try:
+        return int(importlib.import_module(f".{command}_command", __package__).main(arguments))
+    except SystemExit:  # after --help
+        return 0
+    except ModuleNotFoundError as error:
+        return complain(f"the Python package {error.name} is missing. Fix: run 'make setup'")
+    except (InputError, OSError, ImportError) as error:
+        return complain(str(error))
+    except MemoryError:
+        return complain("out of memory")
+    except CommandFailed as error:
+        return error.status
+    except Exception:
+        traceback.print_exc()
+        return 2
+
+
+def deliver(output: bytes, status: int) -> int:
+    try:
+        with open(1, "wb", closefd=False) as stdout:
+            stdout.write(output)
+    except BrokenPipeError:
+        return 128 + signal.SIGPIPE
+    except OSError as error:
+        return complain(f"cannot write standard output: {error.strerror}")
+    return status
+
+
+def main() -> int:
+    if sys.stderr is None:  # or print() would write complaints to standard output
+        sys.stderr = io.StringIO()
+    if sys.stdout is None:
+        return complain("cannot write standard output: it is closed")
+    # Output is held back, so that there is one place at which writing it can fail.
+    held = io.BytesIO()
+    text = io.TextIOWrapper(held, sys.stdout.encoding, errors="replace", write_through=True)
     status = 2
-    print(
-        f"cipherbed {command}: the Python package {error.name} is missing. Fix: run 'make setup'",
-        file=sys.stderr,
-    )
-except InputError as error:
-    status = 2
-    print(f"cipherbed {command}: {one_line(str(error))}", file=sys.stderr)
-except CommandFailed as error:
-    status = error.status
-except BrokenPipeError:
-    os._exit(141)  # as SIGPIPE would; an ordinary exit would try to flush again
-except KeyboardInterrupt:
-    status = 130
-sys.exit(status)
+    with suppress(interruption.Interrupted), interruption.caught(), redirect_stdout(text):
+        status = run()
+    status = deliver(held.getvalue(), status)
+    interruption.end_if_interrupted()
+    return status
+
+
+os._exit(main())  # an ordinary exit would fail once more on a standard error that is full

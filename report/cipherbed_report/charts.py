@@ -1,7 +1,7 @@
 """Decides which charts a run gets and what is in them. templates/charts.js draws them."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence, Set
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -102,7 +102,7 @@ def _curves(rows: Sequence[Measurement], axes: Axes) -> Iterator[tuple[str, list
             yield wording.phrase(label, wording.plural(keys, "key") if keys else ""), part
 
 
-def _chart(rows: Sequence[Measurement], axes: Axes, marked: Sequence[Measurement]) -> Chart:
+def _chart(rows: Sequence[Measurement], axes: Axes, marked: Set[int]) -> Chart:
     def points(members: Iterable[Measurement]) -> list[Point]:
         found = (
             Point(row.backend, *axes.x(row.workload), value, row.spread, is_noisy(row))
@@ -112,7 +112,7 @@ def _chart(rows: Sequence[Measurement], axes: Axes, marked: Sequence[Measurement
         return sorted(found, key=lambda point: point.x)
 
     views = [
-        View(label, points(members), points(row for row in marked if row in members))
+        View(label, points(members), points(row for row in members if id(row) in marked))
         for label, members in _curves(rows, axes)
     ]
     return Chart(rows[0].op, axes.x_title, axes.unit, [view for view in views if view.points])
@@ -122,7 +122,8 @@ def _charts(
     rows: Sequence[Measurement], axes: Axes, marked: Sequence[Measurement] = ()
 ) -> list[Chart]:
     by_op = group(rows, lambda row: row.op)
-    charts = (_chart(members, axes, marked) for members in by_op.values())
+    identities = set(map(id, marked))
+    charts = (_chart(members, axes, identities) for members in by_op.values())
     return [chart for chart in charts if chart.views]
 
 

@@ -6,10 +6,11 @@ import sys
 from collections import Counter
 from collections.abc import Sequence
 
-from . import results, wording
+from . import output, results, wording
 from .arguments import Parser
 from .changes import Change, Verdict, changes
 from .errors import InputError
+from .foreign_text import one_line
 from .merge import identity
 
 DESCRIPTION = """\
@@ -44,7 +45,7 @@ def _cells(change: Change) -> list[str]:
 
 def print_table(shown: Sequence[Change]) -> None:
     headings = ["verdict", "backend", "operation", "what", "old", "new", "change", "noise"]
-    rows = [headings, *([wording.one_line(cell) for cell in _cells(each)] for each in shown)]
+    rows = [headings, *([one_line(cell) for cell in _cells(each)] for each in shown)]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     for row in rows:
         text = map(str.ljust, row[:4], widths)
@@ -66,6 +67,7 @@ def main(arguments: Sequence[str]) -> int:
     parser.add_argument("--all", action="store_true", help="also list what did not change")
     options = parser.parse_args(arguments)
 
+    output.refuse_stdout_among([options.old, options.new])
     old, new = results.read(options.old), results.read(options.new)
     found = changes(old, new, options.threshold)
     if all(change.verdict in UNMATCHED for change in found):

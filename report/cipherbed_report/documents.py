@@ -13,6 +13,7 @@ from markupsafe import Markup
 
 from . import charts, palette, ranking, tables, wording
 from .conformance import Conformance
+from .foreign_text import one_line
 from .merge import Run
 
 TEMPLATES = resources.files(__package__) / "templates"
@@ -70,7 +71,7 @@ def _conformance(runs: Sequence[Run]) -> list[Conformance]:
 
 
 def _markdown_text(value: object) -> str:
-    return _MARKDOWN_SYNTAX.sub(r"\\\g<0>", wording.one_line(str(value)))
+    return _MARKDOWN_SYNTAX.sub(r"\\\g<0>", one_line(str(value)))
 
 
 def markdown(runs: Sequence[Run]) -> str:
@@ -78,7 +79,7 @@ def markdown(runs: Sequence[Run]) -> str:
 
 
 def html_text(value: object) -> object:
-    return wording.one_line(value) if type(value) is str else value
+    return one_line(value) if type(value) is str else value
 
 
 def script_data(value: object) -> Markup:

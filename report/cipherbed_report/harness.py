@@ -6,6 +6,7 @@ from pathlib import Path
 
 from . import results
 from .errors import CommandFailed
+from .foreign_text import one_line
 
 
 def program() -> str:
@@ -13,11 +14,27 @@ def program() -> str:
     return os.environ["CIPHERBED_PROGRAM"]
 
 
+def _stop(child: subprocess.Popen[str]) -> None:
+    """It keeps its results after one signal, but not after two, and may have had ours already."""
+    for seconds, insist in ((0.5, child.terminate), (10, child.kill)):
+        try:
+            child.communicate(timeout=seconds)
+            return
+        except subprocess.TimeoutExpired:
+            insist()
+
+
 def results_of(path: Path, *arguments: str) -> results.Result:
     """Runs a command with `--json path`. Its progress and complaints reach the user."""
     command = [program(), *arguments, "--json", str(path)]
-    done = subprocess.run(command, stdout=subprocess.PIPE, text=True, errors="replace", check=False)
-    if done.returncode != 0:
-        print(done.stdout, end="")
-        raise CommandFailed(done.returncode)
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, errors="replace") as child:
+        try:
+            tables, _ = child.communicate()
+        except BaseException:
+            _stop(child)
+            raise
+    if child.returncode != 0:
+        for line in tables.splitlines():
+            print(one_line(line))
+        raise CommandFailed(child.returncode)
     return results.read(str(path))

@@ -1,9 +1,13 @@
 """Gathers result files into runs: the sets of figures that may be compared."""
 
+import hashlib
+import json
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass, field
 from typing import TypeVar
+
+import msgspec
 
 from .results import Backend, Check, Machine, Measurement, Result, Unmeasured
 
@@ -42,7 +46,7 @@ def _subjects(result: Result) -> set[Hashable]:
     return {*checked, *timed, *untimed}
 
 
-@dataclass
+@dataclass(eq=False)
 class Run:
     """The results of one machine and build, in which no file repeats another's work."""
 
@@ -57,16 +61,6 @@ class Run:
     unmeasured: list[Unmeasured] = field(default_factory=list)
     gaps: list[str] = field(default_factory=list)  # what the run set out to do, and did not
     wrong: set[tuple[str, str]] = field(default_factory=set)
-    subjects: set[Hashable] = field(default_factory=set)
-
-    def accepts(self, result: Result) -> bool:
-        # Files name no host, so a repeat may well come from a twin of this machine.
-        libraries = result.machine.libraries.items()
-        return (
-            self.identity == identity(result.machine)
-            and all(self.libraries.get(name, version) == version for name, version in libraries)
-            and self.subjects.isdisjoint(_subjects(result))
-        )
 
     def add(self, result: Result) -> None:
         self.dates.append(result.date)
@@ -85,7 +79,6 @@ class Run:
         self.gaps += [f"{file.source} was not read: {file.reason}" for file in result.unread]
         self.wrong |= {(row.backend, row.op) for row in result.checks if row.failed}
         self.wrong |= {(row.backend, row.op) for row in result.unmeasured if row.failed}
-        self.subjects |= _subjects(result)
 
     def is_wrong(self, row: Measurement) -> bool:
         """Whether the backend gave a wrong answer, crashed or hung on this row's operation."""
@@ -104,30 +97,60 @@ class Run:
         return {name: value for name, value in facts.items() if value}
 
 
-def merge(results: Iterable[Result]) -> list[Run]:
-    distinct: list[Result] = []
-    for result in results:
-        if result not in distinct:
-            distinct.append(result)
-    runs: list[Run] = []
-    for result in distinct:
-        run = next((run for run in runs if run.accepts(result)), None)
-        if run is None:
-            run = Run(identity(result.machine))
-            runs.append(run)
+class _Repeats:
+    """The runs of one machine and build. Each integer is a set of them, with a bit for each."""
+
+    def __init__(self) -> None:
+        self.runs: list[Run] = []
+        self._with_subject: dict[Hashable, int] = defaultdict(int)
+        self._with_library: dict[str, int] = defaultdict(int)
+        self._with_version: dict[tuple[str, str], int] = defaultdict(int)
+
+    def add(self, result: Result) -> Run:
+        """To the first run that has none of its subjects, and no other version of a library.
+
+        Files name no host, so a repeat may well come from a twin of this machine.
+        """
+        subjects, libraries = _subjects(result), result.machine.libraries.items()
+        unfit = 0
+        for subject in subjects:
+            unfit |= self._with_subject[subject]
+        for name, version in libraries:
+            unfit |= self._with_library[name] & ~self._with_version[name, version]
+        chosen = ~unfit & (unfit + 1)
+        for subject in subjects:
+            self._with_subject[subject] |= chosen
+        for name, version in libraries:
+            self._with_library[name] |= chosen
+            self._with_version[name, version] |= chosen
+        if chosen.bit_length() > len(self.runs):
+            self.runs.append(Run(identity(result.machine)))
+        run = self.runs[chosen.bit_length() - 1]
         run.add(result)
-    _share_failures(runs)
+        return run
+
+    def share_failures(self) -> None:
+        """A repeated benchmark must not escape the verdict of a check that went to another run."""
+        wrong = {pair for run in self.runs for pair in run.wrong}
+        for run in self.runs:
+            cleared = {(row.backend, row.op) for row in run.checks if row.passed}
+            run.wrong |= ({(row.backend, row.op) for row in run.measurements} - cleared) & wrong
+
+
+def merge(results: Iterable[Result]) -> list[Run]:
+    machines: dict[tuple[str, ...], _Repeats] = defaultdict(_Repeats)
+    seen: set[bytes] = set()
+    used: list[Run] = []
+    for result in results:
+        fingerprint = json.dumps(msgspec.to_builtins(result), sort_keys=True).encode()
+        if (digest := hashlib.sha256(fingerprint).digest()) not in seen:
+            seen.add(digest)
+            used.append(machines[tuple(identity(result.machine).values())].add(result))
+    for repeats in machines.values():
+        repeats.share_failures()
+    runs = list(dict.fromkeys(used))
     _label(runs)
     return runs
-
-
-def _share_failures(runs: list[Run]) -> None:
-    """A repeated benchmark must not escape the verdict of a check that went to the first run."""
-    for alike in group(runs, lambda run: tuple(run.identity.values())).values():
-        wrong = {pair for run in alike for pair in run.wrong}
-        for run in alike:
-            cleared = {(row.backend, row.op) for row in run.checks if row.passed}
-            run.wrong |= (wrong - cleared) & {(row.backend, row.op) for row in run.measurements}
 
 
 def _label(runs: list[Run]) -> None:

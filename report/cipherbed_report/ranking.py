@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from . import wording
@@ -118,10 +118,12 @@ class Crossover:
         return (self.device.ops_per_second or 0) / (self.cpu.ops_per_second or math.inf)
 
 
-def _crossover(device: Sequence[Measurement], cpus: Sequence[Measurement]) -> Crossover | None:
+def _crossover(
+    device: Sequence[Measurement], cpus: Mapping[tuple[str, Workload], Sequence[Measurement]]
+) -> Crossover | None:
     outcome = None
     for row in sorted(device, key=lambda row: -row.batch):
-        if rivals := contest([cpu for cpu in cpus if cpu.workload == row.workload]):
+        if rivals := contest(cpus.get((row.op, row.workload), [])):
             duel = contest([row, rivals.winner])
             if not (duel and duel.winner is row and duel.is_clear):
                 return outcome or Crossover(row, rivals.winner, overtakes=False)
@@ -132,12 +134,14 @@ def _crossover(device: Sequence[Measurement], cpus: Sequence[Measurement]) -> Cr
 def crossovers(run: Run) -> list[Crossover]:
     """A device is a measured backend that reports time of its own. Transfers count against it."""
     rows = comparable(run, "measured")
-    cpus = group((row for row in rows if not row.device_ops_per_second), lambda row: row.op)
+    cpus = group(
+        (row for row in rows if not row.device_ops_per_second), lambda row: (row.op, row.workload)
+    )
     sweeps = group(
         (row for row in rows if row.device_ops_per_second),
         lambda row: (row.backend, row.op, row.mix or row.size, row.threads, row.guarded),
     )
-    found = (_crossover(sweep, cpus.get(sweep[0].op, [])) for sweep in sweeps.values())
+    found = (_crossover(sweep, cpus) for sweep in sweeps.values())
     return [each for each in found if each]
 
 

@@ -1,21 +1,23 @@
 """`cipherbed study`: a paper's experiments, run here."""
 
 import difflib
-import signal
 import sys
 import tempfile
 import time
 from collections.abc import Iterable, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
-from . import output, wording
+from . import interruption, output
 from .arguments import Parser
 from .errors import InputError
+from .foreign_text import one_line
 from .studies import formats
 from .studies.catalogue import STUDIES
 from .studies.lab import Lab
-from .studies.model import Experiment, Outcome, Study, is_noisy
+from .studies.model import Experiment, Findings, Outcome, Study, is_noisy
+
+INTERRUPTED = "the study was interrupted"
 
 DESCRIPTION = """\
 Rerun a paper's experiments on this machine, in at most 5 minutes. Writes DIR/NAME.html, which has
@@ -59,19 +61,32 @@ def _list(studies: Iterable[Study]) -> None:
             print(f"    {experiment.name:<16} {experiment.title}")
 
 
+def _tell(progress: str) -> None:
+    with suppress(OSError):  # A terminal that has gone must not cost the results.
+        print(one_line(progress), file=sys.stderr, flush=True)
+
+
 def _perform(lab: Lab, experiments: Sequence[Experiment]) -> list[Outcome]:
+    """After an interruption, the experiments that are left count as skipped."""
     outcomes = []
-    for place, experiment in enumerate(experiments, 1):
-        print(f"[{place}/{len(experiments)}] {experiment.title}", file=sys.stderr, flush=True)
-        start = time.monotonic()
-        outcome = lab.perform(experiment)
-        if outcome.reason:
-            said = f"{outcome.status}: {wording.one_line(outcome.reason)}"
-        else:
-            said = f"done in {time.monotonic() - start:.1f} s"
-        print(f"      {said}", file=sys.stderr, flush=True)
-        outcomes.append(outcome)
-    return outcomes
+    with suppress(interruption.Interrupted):
+        for place, experiment in enumerate(experiments, 1):
+            _tell(f"[{place}/{len(experiments)}] {experiment.title}")
+            start = time.monotonic()
+            outcomes.append(outcome := lab.perform(experiment))
+            done = f"done in {time.monotonic() - start:.1f} s"
+            _tell(
+                f"      {outcome.status}: {outcome.reason}" if outcome.reason else f"      {done}"
+            )
+    left = experiments[len(outcomes) :]
+    return outcomes + [Outcome(each, "skipped", INTERRUPTED, Findings(), [], []) for each in left]
+
+
+def _print_verdicts(outcomes: Sequence[Outcome]) -> None:
+    for outcome in outcomes:
+        for claim in outcome.findings.claims:
+            doubt = " (from a noisy figure)" if is_noisy(claim.value) else ""
+            print(one_line(f"{claim.verdict:<14} {claim.statement}{doubt}"))
 
 
 def _make_folder(folder: Path) -> None:
@@ -97,26 +112,27 @@ def main(arguments: Sequence[str]) -> int:
     folder = Path(options.output)
     _make_folder(folder)
 
-    # Unwinding is what stops the servers.
-    for ending in (signal.SIGTERM, signal.SIGHUP):
-        signal.signal(ending, lambda number, _: sys.exit(128 + number))
+    paths = {suffix: folder / f"{study.name}.{suffix}" for suffix in formats.RENDERERS}
+    output.refuse_shared(*paths.values())
     with ExitStack() as stack:
         writers = {
-            suffix: stack.enter_context(output.replacing(folder / f"{study.name}.{suffix}", []))
-            for suffix in formats.RENDERERS
+            suffix: stack.enter_context(output.replacing(path, []))
+            for suffix, path in paths.items()
         }
         scratch = stack.enter_context(tempfile.TemporaryDirectory(prefix="cipherbed-study-"))
         lab = Lab(Path(scratch), options.quick)
+        listing = lab.describe()
         outcomes = _perform(lab, experiments)
-        if all(outcome.status == "skipped" for outcome in outcomes):
-            raise InputError(f"none of the experiments can run here: {outcomes[0].reason}")
-        run = formats.Run(study, options.quick, lab.describe(), outcomes)
-        for suffix, render in formats.RENDERERS.items():
-            writers[suffix](render(run))
-
-    for outcome in outcomes:
-        for claim in outcome.findings.claims:
-            doubt = " (from a noisy figure)" if is_noisy(claim.value) else ""
-            print(f"{claim.verdict:<14} {claim.statement}{doubt}")
-    print(wording.one_line(str(folder / f"{study.name}.html")))
+        with interruption.deferred():
+            if all(outcome.status == "skipped" for outcome in outcomes):
+                if interruption.happened():
+                    raise InputError("interrupted before any experiment was done")
+                raise InputError(f"none of the experiments can run here: {outcomes[0].reason}")
+            run = formats.Run(study, options.quick, interruption.happened(), listing, outcomes)
+            for suffix, render in formats.RENDERERS.items():
+                writers[suffix](render(run))
+            _print_verdicts(outcomes)
+            print(one_line(str(paths["html"])))
+    if run.interrupted:
+        _tell("cipherbed study: interrupted; the results are of what ran until then")
     return int(any(outcome.status == "failed" for outcome in outcomes))

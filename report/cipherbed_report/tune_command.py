@@ -2,14 +2,17 @@
 
 import json
 import re
+import shlex
 import tempfile
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from . import harness, output, wording
+from . import harness, output
 from .arguments import Parser
 from .errors import InputError
+from .foreign_text import one_line
 from .merge import group
 from .results import Measurement
 
@@ -77,6 +80,15 @@ def _parts(spec: str, cpu: str, device: str | None) -> tuple[str, str]:
     return cpu, device
 
 
+def _files_named(cpu: str, device: str, via: str | None, worker: str | None) -> list[str]:
+    """Whatever in these may be a path: a plug-in, the value of an option, or a program."""
+    parts = [part for spec in (cpu, device) for part in OPTION_PLUS.sub(":", spec).split(":")]
+    words = [part.rpartition("=")[2] for part in parts if re.search(r"[/=]|\.so$", part)]
+    with suppress(ValueError):  # The command line explains an open quote.
+        words += shlex.split(via or "")
+    return [*words, worker] if worker else words
+
+
 def main(arguments: Sequence[str]) -> int:
     options = make_parser().parse_args(arguments)
     cpu, device = _parts(options.backend or "hybrid", options.cpu, options.device)
@@ -86,8 +98,11 @@ def main(arguments: Sequence[str]) -> int:
     common += [f"--{n}={v}" for n in ("via", "worker") if (v := getattr(options, n)) is not None]
     sweep = [f"--{name}={getattr(options, name)}" for name in ("size", "batch", "seconds")]
 
+    output.refuse_shared(*map(Path, filter(None, (options.output, options.json))))
     with (
-        output.replacing(Path(options.output), inputs=[]) as write,
+        output.replacing(
+            Path(options.output), inputs=_files_named(cpu, device, options.via, options.worker)
+        ) as write,
         tempfile.TemporaryDirectory() as folder,
     ):
         for backend in harness.results_of(Path(folder, "list.json"), "list", *common).backends:
@@ -109,6 +124,6 @@ def main(arguments: Sequence[str]) -> int:
     print(f"{'operation':<20} {'min':>7} {'max':>7}")
     for op, each in table.items():
         note = "" if each.overtakes else "  the device never overtook the CPU"
-        print(f"{op:<20} {each.min:>7} {each.max:>7}{note}")
-    print(f"Use it with --backend hybrid:tuning={wording.one_line(options.output)}")
+        print(f"{one_line(op):<20} {each.min:>7} {each.max:>7}{note}")
+    print(f"Use it with --backend hybrid:tuning={one_line(options.output)}")
     return 0

@@ -1,4 +1,4 @@
-"""How numbers, workloads and foreign text are spelled in every format."""
+"""How numbers and workloads are spelled in every format."""
 
 import re
 from collections.abc import Iterable
@@ -9,13 +9,7 @@ ABSENT = "\N{EN DASH}"
 TIMES = "\N{MULTIPLICATION SIGN}"
 DEFAULT_KEYS = 16
 
-# Control characters, line separators, and the marks that reorder neighbouring text.
-_INVISIBLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]+")
 _PREFIXES = ((1e12, "T"), (1e9, "G"), (1e6, "M"), (1e3, "k"))
-
-
-def one_line(text: str) -> str:
-    return _INVISIBLE.sub(" ", text)
 
 
 def number(value: float | None) -> str:

@@ -124,3 +124,11 @@ def test_hostile_names_stay_text(reporter, page):
     expect(chart.locator(".hovertext")).to_contain_text(names[2])
     assert page.locator("img, main a").count() == 0
     assert page.evaluate("window.hacked") is None
+
+
+def test_specs_that_start_alike_keep_their_difference_on_an_axis(reporter, page):
+    specs = [f"openssl:lib=/opt/{path}/lib/libcrypto.so" for path in ("ssl-3.0", "ssl-4.0")]
+    figures = [reporter.figure(name, 1000) for name in [*specs, "aws-lc"]]
+    page.goto(reporter.write("r.html", reporter.result(measurements=figures)).as_uri())
+    old, new, other = drawn(page.locator("figure").first).locator(".xtick").all_text_contents()
+    assert "ssl-3.0" in old and "ssl-4.0" in new and other == "aws-lc"

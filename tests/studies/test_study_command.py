@@ -1,6 +1,10 @@
 """`cipherbed study` when something is missing or wrong, and the parts that it computes with."""
 
+import json
+import os
+import select
 import shutil
+import signal
 import socket
 import subprocess
 import threading
@@ -115,3 +119,41 @@ def test_the_client_counts_only_whole_responses(cipherbed, response, status, sai
         done = subprocess.run(command, capture_output=True, text=True, timeout=60)
     assert done.returncode == status and said in done.stdout + done.stderr
     assert "Sanitizer" not in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("number", "send"), [(signal.SIGINT, os.killpg), (signal.SIGTERM, os.kill)]
+)
+@pytest.mark.parametrize("done", [0, 1])
+def test_an_interrupted_study_keeps_what_is_done(moved, tmp_path, number, send, done):
+    """In the experiment after those, a worker says so through a pipe and never answers."""
+    worker, out = moved.build / "bin/cipherbed-worker", tmp_path / "out"
+    real = worker.rename(worker.with_name("real-worker"))
+    stall = f'echo >"{tmp_path}/stalled"; exec cat 3>&1 >/dev/null'
+    worker.write_text(
+        f'#!/bin/sh\ngrep -qF "[{done + 1}/2]" "{tmp_path}/log" || exec "{real}"\n{stall}\n'
+    )
+    worker.chmod(0o755)
+    os.mkfifo(tmp_path / "stalled")
+    with (
+        (tmp_path / "log").open("w") as log,
+        subprocess.Popen(
+            [moved.program, "study", "cell-rsa", "--quick", "--only", "profile,spus", "-o", out],
+            stdout=subprocess.DEVNULL,
+            stderr=log,
+            start_new_session=True,
+            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+        ) as process,
+    ):
+        stalled = os.open(tmp_path / "stalled", os.O_RDONLY | os.O_NONBLOCK)
+        select.select([stalled], [], [], 120)
+        send(process.pid, number)
+    os.close(stalled)
+    said = (tmp_path / "log").read_text()
+    assert process.returncode == -number and "interrupted" in said and "Traceback" not in said
+    assert len(list(out.iterdir())) == 3 * done
+    if done:
+        data = json.loads((out / "cell-rsa.json").read_text())
+        assert data["interrupted"] and data["experiments"][0]["tables"]
+        assert [each["status"] for each in data["experiments"]] == ["done", "skipped"]
+        assert "Incomplete" in (out / "cell-rsa.html").read_text()

@@ -139,7 +139,7 @@ def sbox_area(lab: Lab) -> Findings:
         "sbox_tower": ("Tower field, both directions", None),
     }
     if "sbox_table.ge" not in facts:
-        raise Missing("rtl was built without Yosys. Fix: sudo apt-get install yosys, then run make")
+        raise Missing("rtl was built without Yosys. Fix: run make, which unpacks it")
 
     def fact(name: str) -> list[Value]:
         return [json.loads(facts.get(f"{design}.{name}", "null")) for design in designs]

@@ -49,6 +49,7 @@ def read_events(text: str) -> Events:
 
 def _options(caches: Caches | None, folder: str) -> list[str]:
     options = ["--tool=callgrind", "--vgdb=no", "--dump-line=no", "--dump-before=ngx_event_accept"]
+    options.append("--trace-children=yes")  # an unpacked nginx may be started by a script
     options.append(f"--callgrind-out-file={folder}/dump")
     if caches:
         sizes = {"I1": caches.l1, "D1": caches.l1, "LL": caches.l2}
@@ -70,7 +71,7 @@ def count(
 
     Callgrind dumps its counts at every accept, so dump N + 1 holds the Nth connection.
     """
-    valgrind = lab.tool("valgrind", "valgrind")
+    valgrind = lab.tool("valgrind", "sudo apt-get install valgrind")
     with tempfile.TemporaryDirectory(dir=lab.scratch) as folder:
         with web.nginx(lab, under=[valgrind, *_options(caches, Path(folder).name)]) as server:
             for each in transactions:

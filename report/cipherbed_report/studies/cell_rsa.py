@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from .lab import Lab, Rows
+from .lab import Lab, Missing, Rows
 from .model import (
     Claim,
     Column,
@@ -224,6 +224,8 @@ def pipeline(lab: Lab) -> Findings:
 def ppu(lab: Lab) -> Findings:
     sizes = lab.pick([1024, 2048], [1024])
     ops = list(map(_op, sizes))
+    if why_not := lab.backend("ppu").facts.get("instructions"):
+        raise Missing(f"ppu counts no instructions here: {why_not}")
     rows = lab.bench(["ppu"], ops)
     columns = [
         Column("paper", "OpenSSL's signatures a second", SPEEDS[1][2][: len(sizes)]),

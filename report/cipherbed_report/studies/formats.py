@@ -29,6 +29,7 @@ SOURCES: dict[Source, str] = {
 class Run:
     study: Study
     quick: bool
+    interrupted: bool
     listing: results.Result | None  # for the machine and the date
     outcomes: Sequence[Outcome]
 
@@ -73,6 +74,7 @@ def as_json(run: Run) -> str:
         "study": run.study.name,
         "paper": {"authors": run.study.authors, "title": run.study.paper},
         "quick": run.quick,
+        "interrupted": run.interrupted,
         "date": run.listing.date if run.listing else "",
         "machine": msgspec.to_builtins(run.listing.machine) if run.listing else {},
         "experiments": [_experiment(outcome) for outcome in run.outcomes],

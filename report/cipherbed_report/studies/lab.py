@@ -113,12 +113,12 @@ class Lab:
         """The machine and the date."""
         return self._results("list", "--backend", "ref")[0]
 
-    def tool(self, name: str, package: str) -> str:
+    def tool(self, name: str, fix: str) -> str:
         # Debian keeps servers in sbin, which is not on a user's path.
         search = os.pathsep.join([os.environ.get("PATH", os.defpath), "/usr/sbin"])
         if path := shutil.which(name, path=search):
             return os.path.abspath(path)
-        raise Missing(f"{name} is not installed. Fix: sudo apt-get install {package}")
+        raise Missing(f"{name} is not installed. Fix: {fix}")
 
     def backend(self, spec: str) -> results.Backend:
         """Raises Missing unless it is available."""

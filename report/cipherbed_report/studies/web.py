@@ -182,7 +182,7 @@ def identity(lab: Lab, bits: int) -> tuple[str, str]:
     certificate, key = f"rsa{bits}.crt", f"rsa{bits}.key"
     if not (lab.scratch / certificate).exists():
         request = ("req", "-x509", "-newkey", f"rsa:{bits}", "-nodes", "-subj", "/CN=localhost")
-        openssl = lab.tool("openssl", "openssl")
+        openssl = lab.tool("openssl", "sudo apt-get install openssl")
         done = lab.execute(openssl, *request, "-out", certificate, "-keyout", key)
         if done.returncode != 0:
             raise Missing(f"openssl cannot make a certificate: {last_line(done.stderr)}")
@@ -237,7 +237,7 @@ def nginx(
 
     Each worker is an nginx of its own, so that all are our children, to time and to stop.
     """
-    program = lab.tool("nginx", "nginx-light")
+    program = lab.tool("nginx", "put it on the PATH, or run `make studies`, which unpacks a copy")
     _client()
     certificate, key = identity(lab, bits)
     (lab.scratch / "site").mkdir(exist_ok=True)

@@ -14,6 +14,18 @@
   const digits = new Intl.NumberFormat("en", { maximumSignificantDigits: 3 });
   const compact = new Intl.NumberFormat("en", { notation: "compact", maximumSignificantDigits: 3 });
 
+  // Names that start alike, as two of openssl:lib=PATH do, keep the part where they differ.
+  function shortened(names) {
+    const cut = (text, most) => text.length > most ? `${text.slice(0, most - 1)}…` : text;
+    return names.map((name) => {
+      const alike = names.filter((other) => other !== name && cut(other, 16) === cut(name, 16));
+      if (!alike.length) return cut(name, 16);
+      const shared = Math.max(...alike.map((other) =>
+        [...`${name} `].findIndex((letter, place) => letter !== other[place])));
+      return `${name.slice(0, 7)}…${cut(name.slice(shared - 8), 16)}`;
+    });
+  }
+
   function describe(point, unit) {
     const spread = point.spread === null ? "unknown" : `${(100 * point.spread).toFixed(1)}%`;
     return `<b>${plain(point.backend)}</b><br>${digits.format(point.value)} ${unit}` +
@@ -116,8 +128,7 @@
           range: [-0.6, curves.length - 0.4],
           tickangle: curves.length > 3 ? -25 : "auto",
           tickvals: curves.map((_, place) => place),
-          ticktext: curves.map(([{ backend }]) =>
-            plain(backend.length > 16 ? `${backend.slice(0, 15)}…` : backend)),
+          ticktext: shortened(curves.map(([{ backend }]) => backend)).map(plain),
         }
       : {
           type: "log",
