@@ -29,7 +29,6 @@ PACKAGES = [
     ("needs-session", 1, "Depends: session-daemon", {}),
     ("library", 1, "", {"DEBIAN/postinst": RECORD, "usr/lib/private/libprivate.so.1": ""}),
     ("nginx", 1, "Depends: daemon", {"usr/sbin/nginx": SHOW, "DEBIAN/postinst": RECORD}),
-    ("nginx-light", 1, "Depends: nginx", {}),
     ("yosys", 1, "Depends: library, daemon", {"usr/bin/yosys": SHOW}),
 ]
 TOOLS = """apt-cache apt-config apt-get cat chmod cp dpkg dpkg-deb dpkg-query dpkg-split diff env
@@ -165,12 +164,13 @@ def test_a_packages_scripts_cannot_restart_services(system):
 
 def test_a_server_that_the_user_has_is_left_alone(system):
     system.has_already("daemon_1", "nginx_1")
-    assert system.setup("apt", "nginx-light", "nginx") == (0, "", set())
+    write(system.bin / "haproxy", "")  # as if built from source
+    assert system.setup("apt", "nginx", "haproxy") == (0, "", set())
     assert system.installed() == ["daemon_1", "nginx_1"]
 
 
 def test_servers_are_unpacked_without_root_with_the_libraries_that_they_lack(system):
-    status, said, log = system.setup("apt", "nginx-light", "yosys")
+    status, said, log = system.setup("apt", "nginx", "yosys")
     assert (status, log, system.installed()) == (0, set(), []), said
     assert (system.unpacked / "bin/nginx").samefile(system.unpacked / "nginx/usr/sbin/nginx")
     call, libraries = system.output(system.unpacked / "bin/yosys", "-V").splitlines()
@@ -181,7 +181,7 @@ def test_servers_are_unpacked_without_root_with_the_libraries_that_they_lack(sys
 
 def test_the_switches_forbid_installing(system, tmp_path):
     status, said, log = system.setup("apt", "plain", "nginx", NO_APT="1")
-    assert (status, log) == (1, set()) and "nginx plain" in said
+    assert (status, log) == (1, set()) and "plain nginx" in said
     status, said, _ = system.setup("pip", tmp_path / "venv", "anything==1", NO_PIP="1")
     assert status == 1 and "anything==1" in said
     assert not (tmp_path / "venv").exists() and not system.unpacked.exists()
