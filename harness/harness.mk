@@ -3,11 +3,15 @@
 APT_BUILD += libjansson-dev libssl-dev
 
 LIBRARY := $(BUILD)/lib/libcipherbed.so
-library_SOURCES := $(wildcard harness/core/*.c)
+# RSA's guard borrows fiat's inversion and aesni's lanes, where those can be built.
+library_SOURCES = $(filter-out %lanes.c,$(wildcard harness/core/*.c)) \
+    $(if $(fiat_MISSING),,fiat/invert.c fiat/numbers.c) \
+    $(if $(aesni_MISSING),harness/core/guard_no_lanes.c, \
+        harness/core/guard_lanes.c aesni/cpu.c $(AESNI_ARITHMETIC_SOURCES))
 library_LIBS := -ldl
 TARGETS += $(LIBRARY)
 
-$(LIBRARY).1: $(call objects,$(library_SOURCES))
+$(LIBRARY).1: $$(call objects,$$(library_SOURCES))
 	$(call step,LINK,$@) $(call link,library) $(SHARED) -Wl,-soname,$(@F)
 $(LIBRARY): $(LIBRARY).1
 	@ln -sf $(<F) $@

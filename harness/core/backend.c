@@ -111,6 +111,7 @@ static void discard(cb_backend *backend) {
         dlclose(backend->library);
     }
     flights_free(backend->spare_flights);
+    free(backend->lanes);
     free(backend->options);
     free(backend->spec);
     free(backend);

@@ -10,20 +10,16 @@
 
 uint8_t zero_block[BLOCK_BYTES];
 
-/* ---- Numbers: a task's share of the scratch space is its input, its output and its unblinder. */
+/* ---- Numbers that the backend gets in place of the caller's */
 
 static bool is_guarded(const struct flight *flight) {
     return flight->rules.algorithm->key == KEY_RSA_PRIVATE && flight->batch->flags != UNGUARDED;
 }
 
-static uint8_t *scratch_of(const struct flight *flight, const cb_task *task) {
-    return flight->scratch + 3 * flight->rules.fixed_output * (size_t)(task - flight->work.tasks);
-}
-
-static bool reserve_scratch(struct flight *flight) {
+static bool reserve_scratch(struct flight *flight, size_t len) {
     if (!flight->scratch) {
-        flight->scratch_len = 3 * flight->rules.fixed_output * flight->batch->count;
-        flight->scratch = calloc(flight->batch->count, 3 * flight->rules.fixed_output);
+        flight->scratch_len = len;
+        flight->scratch = calloc(1, len);
     }
     return flight->scratch != NULL;
 }
@@ -41,50 +37,43 @@ static cb_status reduce_base(struct flight *flight, const cb_job *job, cb_task *
     if (task->len == n.len && is_below(task->in, n)) {
         return CB_OK;
     }
-    if (!reserve_scratch(flight)) {
+    if (!reserve_scratch(flight, flight->batch->count * n.len)) {
         return CB_NO_MEMORY;
     }
+    uint8_t *share = (uint8_t *)flight->scratch + flight->work.count * n.len;
     struct number base, modulus, reduced;
     number_read(&base, (cb_bytes){task->in, task->len});
     number_read(&modulus, n);
     number_divide(NULL, &reduced, &base, &modulus);
-    number_write(&reduced, scratch_of(flight, task), n.len);
+    number_write(&reduced, share, n.len);
     cb_wipe(&base, sizeof base);
     cb_wipe(&reduced, sizeof reduced);
-    task->in = scratch_of(flight, task);
+    task->in = share;
     task->len = n.len;
     return CB_OK;
 }
 
-static cb_status guard_input(struct flight *flight, const cb_job *job, cb_task *task) {
+static cb_status guard_task(struct flight *flight, const cb_job *job, cb_task *task) {
     cb_key *key = (cb_key *)job->key; /* const to the caller; the blinding state is ours */
     if (!key->guard) {
-        key->guard = rsa_guard_new(key->n, key->e);
+        key->guard = guard_key_new(key->n, key->e);
     }
-    if (!key->guard || !reserve_scratch(flight)) {
+    if (!key->guard ||
+        !reserve_scratch(flight, guarded_batch_size(flight->batch->count, job->in_len))) {
         return CB_NO_MEMORY;
     }
-    uint8_t *scratch = scratch_of(flight, task);
-    task->out = scratch + task->len;
-    if (flight->batch->flags & CB_RSA_NO_BLINDING) {
-        return CB_OK;
-    }
-    task->in = scratch;
-    return rsa_blind(key->guard, job->in, scratch, scratch + 2 * task->len) ? CB_OK
-                                                                            : CB_DEVICE_ERROR;
+    guard_add(flight->scratch, key->guard, task);
+    return CB_OK;
 }
 
-static cb_status release_output(const struct flight *flight, cb_job *job, const cb_task *task) {
-    uint8_t *result = scratch_of(flight, task) + job->in_len;
-    if (!(flight->batch->flags & CB_RSA_NO_BLINDING)) {
-        rsa_unblind(job->key->guard, result, result + job->in_len);
+/* A failure takes the place of the backend's outcome, and the backend is given nothing. */
+static void guard_inputs(struct flight *flight) {
+    cb_backend *backend = (cb_backend *)flight->rules.backend; /* its lanes are ours too */
+    flight->outcome =
+        guard_begin(flight->scratch, &backend->lanes, flight->batch->flags, &flight->said);
+    if (flight->outcome != CB_OK) {
+        flight->work.count = 0;
     }
-    if (!(flight->batch->flags & CB_RSA_NO_FAULT_CHECK) &&
-        !rsa_verify(job->key->guard, job->in, result)) {
-        return CB_FAULT;
-    }
-    memcpy(job->out, result, job->in_len);
-    return CB_OK;
 }
 
 /* ---- Chaining: the next IV waits in the task's unused tag, since `in` and `iv` may be
@@ -137,7 +126,7 @@ static cb_status adjust_task(struct flight *flight, const cb_job *job, cb_task *
         memcpy(task->tag, job->tag, job->tag_len);
         task->status = CB_AUTH_FAILED;
     } else if (job->key) {
-        return (algorithm == CB_MODEXP ? reduce_base : guard_input)(flight, job, task);
+        return (algorithm == CB_MODEXP ? reduce_base : guard_task)(flight, job, task);
     }
     return CB_OK;
 }
@@ -168,6 +157,9 @@ cb_status flight_load(struct flight *flight, cb_error *error) {
         release_scratch(flight);
         return cb_fail(error, CB_TOO_LARGE, "the batch is larger than the limit of 8 GiB");
     }
+    if (flight->work.count && is_guarded(flight)) {
+        guard_inputs(flight);
+    }
     return CB_OK;
 }
 
@@ -185,7 +177,7 @@ static cb_status deliver(const struct flight *flight, uint32_t algorithm, cb_job
     } else if (job->next_iv) {
         deliver_next_iv(algorithm, job, task);
     } else if (algorithm == CB_RSA_PRIVATE && is_guarded(flight)) {
-        return release_output(flight, job, task);
+        return guard_release(flight->scratch, (size_t)(task - flight->work.tasks), job->out);
     }
     return CB_OK;
 }
@@ -221,6 +213,9 @@ cb_status flight_unload(struct flight *flight, uint64_t finished, cb_error *erro
     const cb_job *first_failed = NULL;
     cb_job *const jobs = flight->batch->jobs;
     const uint64_t count = flight->batch->count;
+    if (flight->scratch && outcome == CB_OK && is_guarded(flight)) {
+        guard_finish(flight->scratch);
+    }
     for (uint64_t i = finished; i < count; i++) {
         cb_job *job = &jobs[i];
         cb_status status = i < flight->ordinary_count ? CB_PENDING : job->status;

@@ -13,7 +13,7 @@ struct flight {
     cb_work work;
     uint64_t ordinary_count;
     uint64_t task_capacity;
-    uint8_t *scratch; /* for numbers that the backend gets in place of the caller's */
+    void *scratch; /* modexp's reduced bases, or RSA's struct guarded_batch */
     size_t scratch_len;
     bool queued; /* with the backend; otherwise `outcome` is in */
     cb_status outcome;

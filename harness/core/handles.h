@@ -28,14 +28,15 @@ struct cb_backend {
     char *spec;         /* cut into the strings of `options` */
     cb_option *options;
     struct flight *spare_flights;
-    uint64_t queued; /* submitted to the backend and unfinished */
+    uint64_t queued;           /* submitted to the backend and unfinished */
+    struct guard_lanes *lanes; /* made when first needed */
 };
 
 struct cb_key {
     cb_backend *backend;
     cb_op op;
     void *prepared;
-    struct rsa_guard *guard; /* made when first needed */
+    struct guard_key *guard; /* made when first needed */
     cb_bytes n, e;           /* in `numbers` */
     uint8_t numbers[];
 };

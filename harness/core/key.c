@@ -2,8 +2,8 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "harness/core/guard_key.h"
 #include "harness/core/handles.h"
-#include "harness/core/rsa_guard.h"
 #include "harness/core/rsa_key.h"
 
 /* The released layout; later ones may be longer. */
@@ -160,7 +160,7 @@ void cb_key_free(cb_key *key) {
         if (key->backend->table.free_key) {
             key->backend->table.free_key(key->backend->instance, key->op, key->prepared);
         }
-        rsa_guard_free(key->guard);
+        guard_key_free(key->guard);
         free(key);
     }
 }

@@ -2,6 +2,10 @@
 
 #include <cipherbed/backend.h>
 
+#ifdef __SIZEOF_INT128__
+#include "fiat/numbers.h"
+#endif
+
 /* All ones for 1, zero for 0. The barrier keeps the compiler from turning it into a branch. */
 static limb mask_of(limb bit) {
     limb mask = 0 - bit;
@@ -90,17 +94,62 @@ void number_set(struct number *a, limb value, size_t len) {
     a->limbs[0] = value;
 }
 
-void number_read(struct number *a, cb_bytes bytes) {
-    number_set(a, 0, (bytes.len + sizeof(limb) - 1) / sizeof(limb));
-    for (size_t i = 0; i < bytes.len; i++) {
-        a->limbs[i / sizeof(limb)] |= (limb)bytes.data[bytes.len - 1 - i] << (i % sizeof(limb) * 8);
+/* Written out for the compiler, which makes one byte swap of each inner loop. */
+void limbs_read(limb *a, cb_bytes bytes) {
+    size_t left = bytes.len;
+    for (; left >= sizeof(limb); left -= sizeof(limb)) {
+        const uint8_t *from = bytes.data + left - sizeof(limb);
+        limb whole = 0;
+#pragma GCC unroll 8
+        for (size_t i = 0; i < sizeof(limb); i++) {
+            whole = whole << 8 | from[i];
+        }
+        *a++ = whole;
+    }
+    for (size_t i = 0; i < left; i++) {
+        *a = (i ? *a << 8 : 0) | bytes.data[i];
     }
 }
 
-void number_write(const struct number *a, uint8_t *bytes, size_t len) {
-    for (size_t i = 0; i < len; i++) {
-        bytes[len - 1 - i] = (uint8_t)(limb_at(a, i / sizeof(limb)) >> (i % sizeof(limb) * 8));
+void limbs_write(const limb *a, uint8_t *bytes, size_t len) {
+    for (; len >= sizeof(limb); len -= sizeof(limb)) {
+        uint8_t *to = bytes + len - sizeof(limb);
+        const limb whole = *a++;
+#pragma GCC unroll 8
+        for (size_t i = 0; i < sizeof(limb); i++) {
+            to[i] = (uint8_t)(whole >> (LIMB_BITS - 8 - 8 * i));
+        }
     }
+    for (size_t i = 0; i < len; i++) {
+        bytes[len - 1 - i] = (uint8_t)(*a >> (8 * i));
+    }
+}
+
+bool limbs_equal(const limb *a, const limb *b, size_t len) {
+    limb difference = 0;
+    for (size_t i = 0; i < len; i++) {
+        difference |= a[i] ^ b[i];
+    }
+    return difference == 0;
+}
+
+bool limbs_less(const limb *a, const limb *b, size_t len) {
+    limb borrow = 0;
+    for (size_t i = 0; i < len; i++) {
+        borrow = (limb)(((double_limb)a[i] - b[i] - borrow) >> LIMB_BITS) & 1;
+    }
+    return borrow;
+}
+
+void number_read(struct number *a, cb_bytes bytes) {
+    number_set(a, 0, limbs_for_bytes(bytes.len));
+    limbs_read(a->limbs, bytes);
+}
+
+void number_write(const struct number *a, uint8_t *bytes, size_t len) {
+    const size_t padding = len > a->len * sizeof(limb) ? len - a->len * sizeof(limb) : 0;
+    memset(bytes, 0, padding);
+    limbs_write(a->limbs, bytes + padding, len - padding);
 }
 
 bool number_equal(const struct number *a, const struct number *b) {
@@ -195,7 +244,7 @@ void number_invert(struct number *inverse, struct number *gcd, const struct numb
     number_set(inverse, 0, len);
     for (size_t step = 0; step < 2 * len * LIMB_BITS; step++) {
         const limb odd = mask_of(x.limbs[0] & 1);
-        const limb swap = odd & mask_of(number_less(&x, gcd));
+        const limb swap = odd & mask_of(limbs_less(x.limbs, y, len));
         swap_masked(x.limbs, y, swap, len);
         swap_masked(u.limbs, v, swap, len);
         subtract_masked(x.limbs, y, odd, len);
@@ -262,46 +311,75 @@ static inline void column_add_square(struct column *sum, const limb *a, size_t c
 
 /* Column by column, with the reduction woven in. A column's result replaces a limb of the operands
  * that no later column reads. */
-void montgomery_multiply(const struct montgomery *field, struct number *product,
-                         const struct number *a, const struct number *b) {
+void montgomery_multiply(const struct montgomery *field, limb *product, const limb *a,
+                         const limb *b) {
     const size_t len = field->modulus.len;
     const limb *modulus = field->modulus.limbs;
-    limb quotient[CB_MAX_NUMBER_BITS / LIMB_BITS] = {0};
+    limb quotient[MAX_LIMBS] = {0};
     struct column sum = {0};
     for (size_t column = 0; column + 1 < 2 * len; column++) {
         const size_t first = column < len ? 0 : column - len + 1;
         if (a == b) {
-            column_add_square(&sum, a->limbs, column, first);
+            column_add_square(&sum, a, column, first);
         } else {
-            column_add_products(&sum, a->limbs, b->limbs, column, first,
-                                column < len ? column + 1 : len);
+            column_add_products(&sum, a, b, column, first, column < len ? column + 1 : len);
         }
         column_add_products(&sum, quotient, modulus, column, first, column < len ? column : len);
         if (column < len) {
             quotient[column] = sum.low * field->negated_inverse;
             column_add(&sum, (double_limb)quotient[column] * modulus[0], 0);
         } else {
-            product->limbs[column - len] = sum.low;
+            product[column - len] = sum.low;
         }
         sum = (struct column){sum.middle, sum.high, 0};
     }
-    product->len = len;
-    product->limbs[len - 1] = sum.low;
-    reduce_once(product->limbs, sum.middle, &field->modulus);
+    product[len - 1] = sum.low;
+    reduce_once(product, sum.middle, &field->modulus);
     cb_wipe(quotient, len * sizeof(limb));
 }
 
-void montgomery_power(const struct montgomery *field, struct number *power,
-                      const struct number *base, const struct number *exponent) {
-    struct number scaled;
-    montgomery_multiply(field, &scaled, base, &field->r_squared);
-    *power = scaled;
+void montgomery_power(const struct montgomery *field, limb *power, const limb *base,
+                      const struct number *exponent) {
+    const size_t bytes = field->modulus.len * sizeof(limb);
+    limb scaled[MAX_LIMBS];
+    montgomery_multiply(field, scaled, base, field->r_squared.limbs);
+    memcpy(power, scaled, bytes);
     for (size_t bits = number_bits(exponent); bits > 1; bits--) {
         montgomery_multiply(field, power, power, power);
         if (number_bit(exponent, bits - 2)) {
-            montgomery_multiply(field, power, power, &scaled);
+            montgomery_multiply(field, power, power, scaled);
         }
     }
-    number_set(&scaled, 1, field->modulus.len); /* which also wipes it */
-    montgomery_multiply(field, power, power, &scaled);
+    cb_wipe(scaled, bytes);
+    scaled[0] = 1;
+    montgomery_multiply(field, power, power, scaled);
+}
+
+#ifdef __SIZEOF_INT128__
+/* Division steps, which are far faster than the binary GCD but need 64-bit limbs. */
+static void invert(const struct montgomery *field, limb *inverse, const limb *a) {
+    const size_t len = field->modulus.len;
+    struct fiat_modulus modulus = {
+        .bytes = len * sizeof(limb), .limbs = len, .negated_inverse = field->negated_inverse};
+    memcpy(modulus.value, field->modulus.limbs, modulus.bytes);
+    fiat_invert(inverse, a, &modulus);
+}
+#else
+static void invert(const struct montgomery *field, limb *inverse, const limb *a) {
+    struct number operand = {.len = field->modulus.len}, result, gcd;
+    memcpy(operand.limbs, a, operand.len * sizeof(limb));
+    number_invert(&result, &gcd, &operand, &field->modulus);
+    memcpy(inverse, result.limbs, operand.len * sizeof(limb));
+    cb_wipe(&operand, sizeof operand);
+    cb_wipe(&result, sizeof result);
+}
+#endif
+
+bool montgomery_invert(const struct montgomery *field, limb *inverse, const limb *a) {
+    static const limb one[MAX_LIMBS] = {1};
+    limb product[MAX_LIMBS];
+    invert(field, inverse, a);
+    montgomery_multiply(field, product, inverse, a);
+    montgomery_multiply(field, product, product, field->r_squared.limbs);
+    return limbs_equal(product, one, field->modulus.len);
 }

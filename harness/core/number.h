@@ -1,5 +1,5 @@
 /* The library's own arithmetic, for completing RSA keys, blinding and the fault check. It is
- * independent of every backend, so that it can catch their faults.
+ * portable, and works on one number at a time.
  *
  * Lengths are public. Unless a function says otherwise, its time depends on nothing else. */
 #ifndef HARNESS_CORE_NUMBER_H
@@ -17,11 +17,23 @@ typedef uint32_t limb;
 typedef uint64_t double_limb;
 #endif
 #define LIMB_BITS (8 * sizeof(limb))
+#define MAX_LIMBS (CB_MAX_NUMBER_BITS / LIMB_BITS)
+
+static inline size_t limbs_for_bytes(size_t len) {
+    return (len + sizeof(limb) - 1) / sizeof(limb);
+}
+
+/* Between big-endian bytes and limbs_for_bytes() limbs, the least significant first. */
+void limbs_read(limb *a, cb_bytes bytes);
+void limbs_write(const limb *a, uint8_t *bytes, size_t len);
+
+bool limbs_equal(const limb *a, const limb *b, size_t len);
+bool limbs_less(const limb *a, const limb *b, size_t len);
 
 /* Room for a product. The least significant limb is first; those past `len` mean nothing. */
 struct number {
     size_t len;
-    limb limbs[2 * CB_MAX_NUMBER_BITS / LIMB_BITS];
+    limb limbs[2 * MAX_LIMBS];
 };
 
 /* Big-endian, of at most CB_MAX_NUMBER_BYTES. Writing pads with zeros, or drops the top. */
@@ -66,11 +78,14 @@ struct montgomery {
 void montgomery_init(struct montgomery *field, const struct number *modulus);
 
 /* a * b / R */
-void montgomery_multiply(const struct montgomery *field, struct number *product,
-                         const struct number *a, const struct number *b);
+void montgomery_multiply(const struct montgomery *field, limb *product, const limb *a,
+                         const limb *b);
 
 /* Plain numbers in and out. Takes time that depends on the exponent, which is at least 1. */
-void montgomery_power(const struct montgomery *field, struct number *power,
-                      const struct number *base, const struct number *exponent);
+void montgomery_power(const struct montgomery *field, limb *power, const limb *base,
+                      const struct number *exponent);
+
+/* Plain numbers in and out, which are distinct. False if `a` has no inverse. */
+bool montgomery_invert(const struct montgomery *field, limb *inverse, const limb *a);
 
 #endif

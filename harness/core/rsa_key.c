@@ -33,13 +33,14 @@ static bool find_prime(struct workspace *w) {
 
     for (limb base = 2, tries = 0; tries < FACTORING_BASES; base += base == 2 ? 1 : 2, tries++) {
         number_set(root, base, w->n.len);
-        montgomery_power(&w->field, square, root, odd_part);
+        square->len = w->n.len;
+        montgomery_power(&w->field, square->limbs, root->limbs, odd_part);
         if (number_is(square, 1)) {
             continue;
         }
         for (size_t i = 0; i < halvings && !number_is(square, 1); i++) {
             *root = *square;
-            montgomery_power(&w->field, square, root, two);
+            montgomery_power(&w->field, square->limbs, root->limbs, two);
         }
         /* If 1 was never reached, either the base itself shares a prime or d is wrong. */
         const bool reached_one = number_is(square, 1);

@@ -67,6 +67,13 @@ def test_an_inherited_hybrid_goes_on_without_its_device():
     assert_only_these_fail(trial("hybrid:cpu=ref:device=opencl:min=1"), CANNOT_OPEN)
 
 
+def test_ppu_keeps_its_emulator_to_the_process_that_started_it():
+    opened("ppu").close()
+    assert_only_these_fail(
+        trial("ppu"), dict.fromkeys(["inherited key", "new key"], "DEVICE_ERROR")
+    )
+
+
 def test_the_waveform_is_the_parents_alone(tmp_path):
     opened("rtl").close()
     path = tmp_path / "trace.vcd"

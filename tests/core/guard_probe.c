@@ -1,0 +1,84 @@
+/* Linked into a copy of the library, so that test_rsa_guard.py can choose its lanes, plant faults
+ * in them, and spoil what the system tells it. */
+#include <cipherbed/backend.h>
+#include <errno.h>
+#include <unistd.h>
+
+#include "aesni/lanes/lanes.h"
+
+CB_EXPORT struct {
+    int64_t width;      /* of the lanes that the next backend gets: 0, 4 or 8 */
+    int64_t passes;     /* of the lanes, so far */
+    int64_t countdown;  /* the product or store that brings this to 0 is spoilt */
+    int64_t lane;       /* in this lane */
+    int64_t idle_power; /* if set, a power is its base */
+    int64_t pid;        /* if set, what getpid says */
+    int64_t no_random;  /* if set, getrandom fails */
+} probe;
+
+/* NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp): the linker's names */
+__typeof__(x86_detect) __real_x86_detect, __wrap_x86_detect;
+__typeof__(bn_lanes_begin) __real_bn_lanes_begin, __wrap_bn_lanes_begin;
+__typeof__(bn_lanes_power_public) __real_bn_lanes_power_public, __wrap_bn_lanes_power_public;
+pid_t __real_getpid(void), __wrap_getpid(void);
+ssize_t __real_getrandom(void *, size_t, unsigned), __wrap_getrandom(void *, size_t, unsigned);
+
+struct x86_features __wrap_x86_detect(void) {
+    struct x86_features features = __real_x86_detect();
+    features.ifma &= probe.width == 8;
+    features.fma &= probe.width == 4;
+    return features;
+}
+
+static const struct bn_lane_kind *true_kind;
+static const struct bn_lane_size *true_size;
+
+static void multiply(bn_lane_word *result, const bn_lane_word *a, const bn_lane_word *b,
+                     const bn_lane_word *folds, bn_lane_word *work, size_t limbs) {
+    (a == b ? true_size->square : true_size->multiply)(result, a, b, folds, work, limbs);
+    if (--probe.countdown == 0) {
+        result[probe.lane] = 0; /* the lowest limb, whatever its type */
+    }
+}
+
+static void store(struct bn_lanes *lanes, bn_limb *const results[], const size_t limbs[],
+                  const bn_lane_word *a) {
+    true_kind->store(lanes, results, limbs, a);
+    if (--probe.countdown == 0) {
+        results[probe.lane][0] ^= 1;
+    }
+}
+
+void __wrap_bn_lanes_begin(struct bn_lanes *lanes, const struct bn_lane_modulus *const moduli[],
+                           size_t count) {
+    static struct bn_lane_kind kind;
+    static struct bn_lane_size size;
+    __real_bn_lanes_begin(lanes, moduli, count);
+    kind = *(true_kind = lanes->kind);
+    size = *(true_size = lanes->size);
+    kind.store = store;
+    size.multiply = size.square = multiply;
+    lanes->kind = &kind;
+    lanes->size = &size;
+    probe.passes++;
+}
+
+void __wrap_bn_lanes_power_public(struct bn_lanes *lanes, bn_lane_word *result,
+                                  const bn_lane_word *base, const struct bn_number exponents[],
+                                  size_t exponent_bits, struct bn_lane_table *table) {
+    if (probe.idle_power) {
+        memmove(result, base, lanes->words * sizeof *result);
+    } else {
+        __real_bn_lanes_power_public(lanes, result, base, exponents, exponent_bits, table);
+    }
+}
+
+pid_t __wrap_getpid(void) {
+    return probe.pid ? (pid_t)probe.pid : __real_getpid();
+}
+
+ssize_t __wrap_getrandom(void *bytes, size_t len, unsigned flags) {
+    errno = ENOSYS;
+    return probe.no_random ? -1 : __real_getrandom(bytes, len, flags);
+}
+/* NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
