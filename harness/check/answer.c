@@ -5,6 +5,7 @@
 #include "harness/check/execute.h"
 #include "harness/check/pace.h"
 #include "harness/core/ops.h"
+#include "harness/formats/key_file.h"
 #include "harness/util/terminal.h"
 #include "harness/util/time.h"
 
@@ -103,11 +104,25 @@ static void run_checkpoints(struct answering *a, struct vector_case c, struct an
     answer->checkpoints = points;
 }
 
+/* A key serves every case of its size in a row. */
+static void make_keys(struct worker *worker, struct vector_set *set) {
+    const struct vector_case *last = NULL;
+    for (struct vector_case *c = set->cases; c < set->cases + set->count; c++) {
+        if (c->key_is_ours && cb_find_capability(worker_info(worker), c->op)) {
+            c->key = last && last->op == c->op
+                         ? last->key
+                         : vector_set_key(set, key_generate(&set->arena, CB_OP_BITS(c->op)));
+            last = c;
+        }
+    }
+}
+
 const struct answer *answer_request(struct worker *worker, struct vector_set *set,
                                     struct tallies *tallies, struct tally *tally, cb_error *error) {
     struct answering a = {worker, &set->arena, tallies, tally, .error = error};
     struct answer *answers = arena_alloc(a.arena, set->count, sizeof *answers);
     struct paces paces = {0};
+    make_keys(worker, set);
     for (size_t at = 0, count; at < set->count && !a.failed; at += count) {
         const struct vector_case *first = &set->cases[at], *cases[MAX_BATCH_CASES];
         progress_show((double)at / (double)set->count, "answering");

@@ -81,7 +81,9 @@ cb_bytes signature_block(struct arena *arena, const struct vector_case *signing,
     (signing->hash == CB_SHA1 ? SHA1 : SHA256)(message.data, message.len, digest);
     const uint64_t len = cb_op_output_length(signing->op, 0);
     uint8_t *block = arena_alloc(arena, len, 1);
-    return (cb_bytes){block, cb_pkcs1_pad_signature(signing->hash, digest, block, len) ? 0 : len};
+    const uint8_t *signed_digest = signing->prehashed ? message.data : digest;
+    return (cb_bytes){block,
+                      cb_pkcs1_pad_signature(signing->hash, signed_digest, block, len) ? 0 : len};
 }
 
 /* An exponentiation is too dear to do twice, so those take turns, by a rule that does not depend on

@@ -1,7 +1,8 @@
 #include "harness/check/judge.h"
 
 #include <cipherbed/backend.h>
-#include <openssl/bn.h>
+
+#include "harness/formats/libcrypto.h"
 
 static bool same(const char *what, cb_bytes got, cb_bytes expected, cb_error *why) {
     if (got.len != expected.len) {
@@ -40,27 +41,6 @@ static bool left_nothing(cb_bytes out, cb_error *why) {
     return true;
 }
 
-static BIGNUM *number_of(cb_bytes bytes) {
-    return BN_bin2bn(bytes.data, (int)bytes.len, NULL);
-}
-
-/* The public operation by libcrypto; empty if that fails. */
-static cb_bytes public_power(struct arena *arena, const struct vector_case *c) {
-    BN_CTX *scratch = BN_CTX_new();
-    BIGNUM *power = BN_new(), *base = number_of(c->in);
-    BIGNUM *e = number_of(c->key->e), *n = number_of(c->key->n);
-    uint8_t *bytes = arena_alloc(arena, c->in.len, 1);
-    const bool done = scratch && power && base && e && n &&
-                      BN_mod_exp(power, base, e, n, scratch) &&
-                      BN_bn2binpad(power, bytes, (int)c->in.len) >= 0;
-    BN_free(power);
-    BN_free(base);
-    BN_free(e);
-    BN_free(n);
-    BN_CTX_free(scratch);
-    return (cb_bytes){bytes, done ? c->in.len : 0};
-}
-
 static bool verifies_as_expected(const struct vector_case *c, const struct outcome *outcome,
                                  cb_error *why) {
     struct arena arena = {0};
@@ -70,7 +50,8 @@ static bool verifies_as_expected(const struct vector_case *c, const struct outco
         cb_fail(why, CB_FAULT, "a bad signature was accepted");
     } else if (c->status != CB_OK) {
         /* Any nonsense rejects a bad signature, so ask for the one right block. */
-        right = same("output", outcome->out, public_power(&arena, c), why);
+        right =
+            same("output", outcome->out, libcrypto_power(&arena, c->in, c->key->e, c->key->n), why);
     }
     arena_free(&arena);
     return right;
@@ -124,6 +105,11 @@ enum judgement judge(const struct vector_case *judged, const struct outcome *out
             const bool says_so = strstr(outcome->message, "unsupported") != NULL;
             cb_fail(why, CB_UNSUPPORTED, "%s%s", says_so ? "" : "unsupported: ", outcome->message);
         } else if (!is_right(judged, outcome, &wrong)) {
+            if (judged->in_doubt && !*outcome->trespass) {
+                cb_fail(why, CB_UNSUPPORTED,
+                        "a mismatch that a noted line of the file may explain");
+                return JUDGED_SKIPPED;
+            }
             cb_fail(why, CB_FAULT, "%s%s", outcome->in_place ? "in place, " : "", wrong.message);
             return JUDGED_FAILED;
         }

@@ -35,8 +35,10 @@ static uint32_t weight_of(const struct vector_case *c) {
 
 void plan_add(struct plan *plan, const char *source, const struct vector_case *const *cases,
               size_t count) {
+    const struct vector_case *batched = NULL; /* the last such; a malformed case may come between */
     for (size_t i = 0; i < count; i++) {
-        plan->batches += cases[i]->in_batch && (i == 0 || cases[i - 1]->group != cases[i]->group);
+        plan->batches += cases[i]->in_batch && (!batched || batched->group != cases[i]->group);
+        batched = cases[i]->in_batch ? cases[i] : batched;
         plan->cases = grow(plan->cases, plan->count, sizeof *plan->cases);
         plan->cases[plan->count++] =
             (struct planned_case){.vector = cases[i],

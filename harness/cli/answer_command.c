@@ -38,6 +38,7 @@ static int answer_set(struct worker *worker, const char *path, const char *reque
     } else {
         status = tally.passed ? write_response(output, request, set, answers)
                               : complain("nothing was answered");
+        status = status == EXIT_ALL_WELL && tally.skipped ? EXIT_INCOMPLETE : status;
     }
     tallies_free(&tallies);
     return status;
@@ -46,19 +47,19 @@ static int answer_set(struct worker *worker, const char *path, const char *reque
 static int answer_file(struct session *session, const char *path, const char *output) {
     struct vector_set set = {.is_request = true};
     cb_error error;
-    size_t len;
-    char *request = file_can_write(output, &error) ? vector_file_text(path, &len, &error) : NULL;
+    char *request = file_can_write(output, &error) ? vector_file_text(path, &error) : NULL;
     int status = EXIT_ALL_WELL;
     session->tables = stderr;
     file_uses_add(&session->files, (struct file_use){.path = path});
     file_uses_add(&session->files,
                   (struct file_use){FILE_WRITTEN, output,
                                     strcmp(output, "-") ? "--output" : "standard output", request});
-    if (!request || !vector_text_read(&(struct vector_source){path, path, false},
-                                      memcpy(xcalloc(len + 1, 1), request, len), len,
-                                      session->ops.ops, session->ops.op_count, &set, &error)) {
+    if (!request ||
+        !vector_text_read(&(struct vector_source){.path = path, .name = path}, xstrdup(request),
+                          session->ops.ops, session->ops.op_count, &set, &error)) {
         status = complain("%s", error.message);
     } else if (session_open(session) && session->worker_count > 0) {
+        vector_notes_print(path, &set);
         status = answer_set(session->workers[0], path, request, &set, output);
     }
     vector_set_free(&set);
@@ -78,7 +79,8 @@ int answer_command(int argc, char **argv) {
     const struct command_syntax syntax = {
         .usage = "answer [OPTIONS] FILE",
         .description = "Writes the response to an ACVP prompt or a CAVP request, as worked out by\n"
-                       "one backend. What is out of scope is left out, and counted by reason.",
+                       "one backend. What is out of scope is left out and counted by reason,\n"
+                       "and the exit status is then 3.",
         .examples = "  cipherbed answer --backend ./mine.so prompt.json --output response.json\n"
                     "  cipherbed answer CBCMCT128.req >CBCMCT128.rsp\n",
         .options = options,

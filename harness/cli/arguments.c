@@ -44,6 +44,13 @@ void nearest_offer(struct nearest *nearest, const char *candidate) {
     }
 }
 
+const char *nearest_advice(struct nearest *nearest, const char *dashes, const char *otherwise) {
+    (void)snprintf(nearest->advice, sizeof nearest->advice, "did you mean %.2s%s?", dashes,
+                   nearest->best);
+    const size_t edits_allowed = (strlen(nearest->word) + 2) / 3;
+    return *nearest->best && nearest->distance <= 2 * edits_allowed ? nearest->advice : otherwise;
+}
+
 static void print_help(const struct command_syntax *syntax) {
     printf("Usage: cipherbed %s\n\n%s\n\nOptions:\n", syntax->usage, syntax->description);
     struct table table = {.alignment = "ll"};
@@ -66,7 +73,8 @@ static const struct option *find_option(const struct command_syntax *syntax, con
         }
         nearest_offer(&nearest, syntax->options[i].name);
     }
-    complain("%s has no option '%s'; did you mean --%s?", command, given, nearest.best);
+    complain("%s has no option '%s'; %s", command, given,
+             nearest_advice(&nearest, "--", "see --help"));
     return NULL;
 }
 

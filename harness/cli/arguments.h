@@ -50,10 +50,13 @@ bool parse_seconds(const char *option, const char *text, double *seconds);
 /* Finds the candidate that a misspelt word most resembles. */
 struct nearest {
     const char *word;
-    char best[64];
+    char best[64], advice[96];
     size_t distance;
 };
 
 void nearest_offer(struct nearest *nearest, const char *candidate);
+
+/* "did you mean BEST?", with `dashes` before the name; or `otherwise`, if nothing is near. */
+const char *nearest_advice(struct nearest *nearest, const char *dashes, const char *otherwise);
 
 #endif

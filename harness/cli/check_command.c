@@ -11,6 +11,7 @@
 
 #define DEFAULT_SECONDS 10
 #define FINISH_SECONDS 60
+#define PASSED_OVER_SHOWN 20
 
 struct checking {
     struct session *session;
@@ -21,6 +22,7 @@ struct checking {
     double seconds;
     uint64_t seed;
     struct vector_set *sets; /* one for each source */
+    size_t passed_over;
     struct plan plan;
     struct tallies tallies;
 };
@@ -70,6 +72,21 @@ static void note_unread(struct session *session, const struct vector_source *sou
     free(reason);
 }
 
+static void add_note(struct session *session, const struct vector_source *source,
+                     const char *text) {
+    results_add(session->results, "notes",
+                json_pack("{so so}", "source", json_text(source->name), "text", json_text(text)));
+}
+
+static void pass_over(struct checking *checking, const struct vector_source *source,
+                      const char *reason) {
+    struct session *session = checking->session;
+    if (checking->passed_over++ < PASSED_OVER_SHOWN) {
+        complain("passed over %s: %s", source->path, reason);
+    }
+    add_note(session, source, arena_printf(&session->arena, "passed over: %s", reason));
+}
+
 static size_t select_cases(const struct op_filter *filter, const struct vector_set *set,
                            const struct vector_case **selected) {
     size_t count = 0;
@@ -91,10 +108,22 @@ static void read_source(struct checking *checking, size_t index) {
     struct vector_set *set = &checking->sets[index];
     cb_error error;
     progress_show((double)index / (double)checking->sources.count, "reading %s", source->name);
-    if (!vector_file_read(source, session->ops.ops, session->ops.op_count, set, &error)) {
+    if (!source->passed_over &&
+        !vector_file_read(source, session->ops.ops, session->ops.op_count, set, &error)) {
         note_unread(session, source, error.message);
         return;
     }
+    if (set->count == 0) {
+        pass_over(checking, source,
+                  source->passed_over ? source->passed_over : "it holds no cases");
+        return;
+    }
+    vector_notes_print(source->path, set);
+    for (size_t i = 0; i < set->note_count && i < MAX_NOTES; i++) {
+        const struct note *note = &set->notes[i];
+        add_note(session, source, arena_printf(&set->arena, "line %u: %s", note->line, note->text));
+    }
+    session_note(session, set->lost ? EXIT_INCOMPLETE : EXIT_ALL_WELL);
     const struct vector_case **cases = xcalloc(set->count, sizeof(const struct vector_case *));
     plan_add(&checking->plan, source->name, cases, select_cases(&session->ops, set, cases));
     free(cases);
@@ -123,7 +152,9 @@ static void report(struct checking *checking) {
     const struct tally total = tallies_total(&checking->tallies, NULL);
     if (total.failed > 0) {
         session_note(session, EXIT_BACKEND_FAILED);
-    } else if (total.passed == 0 && session->status == EXIT_ALL_WELL && !workers_interrupted()) {
+    } else if (total.passed == 0 &&
+               (session->status == EXIT_ALL_WELL || session->status == EXIT_INCOMPLETE) &&
+               !workers_interrupted()) {
         const char *cause = session->worker_count == 0 ? "no backend is available"
                             : total.skipped > 0        ? "every case was skipped"
                             : session->given.op        ? "no case is of the operations chosen"
@@ -139,7 +170,7 @@ static void check_all(struct checking *checking, const struct words *paths) {
         const struct vector_source *source = &checking->sources.items[i];
         file_uses_add(&session->files,
                       (struct file_use){.role = source->may_be_prose ? FILE_FOUND : FILE_READ,
-                                        .path = source->path});
+                                        .path = source->passed_over ? NULL : source->path});
     }
     vector_sources_drop_second_halves(&checking->sources);
     const size_t files = checking->sources.count;
@@ -147,6 +178,10 @@ static void check_all(struct checking *checking, const struct words *paths) {
     if (files > 0 && session_open(session)) {
         for (size_t i = 0; i < files; i++) {
             read_source(checking, i);
+        }
+        if (checking->passed_over > PASSED_OVER_SHOWN) {
+            complain("passed over %zu more files, which --json lists",
+                     checking->passed_over - PASSED_OVER_SHOWN);
         }
         session_survive_interrupt();
         plan_draw(&checking->plan, checking->seed);
@@ -191,7 +226,8 @@ int check_command(int argc, char **argv) {
         .usage = "check [OPTIONS] [FILE or DIR ...]",
         .description =
             "Runs test vectors on backends: CAVP, ACVP, Wycheproof-style, PKCS#1 and .vec\n"
-            "files, or by default the bundled set. A slow backend gets a sample.",
+            "files, the test files of OpenSSL, BoringSSL and Botan, or by default the\n"
+            "bundled set. A slow backend gets a sample.",
         .examples = "  cipherbed check\n"
                     "  cipherbed check --backend ./mine.so --op 'aes-*-gcm-*' lab/\n",
         .options = options,

@@ -51,7 +51,8 @@ static void print_help(FILE *stream) {
         (void)fprintf(stream, "  %-10s %s\n", commands[i].name, commands[i].summary);
     }
     (void)fputs("\nEach has its own --help. The exit status is 0 if all is well, 1 if a backend\n"
-                "was wrong, crashed or hung, and 2 for bad usage or input.\n\nExample:\n"
+                "was wrong, crashed or hung, 2 for bad usage or input, and 3 if part was left "
+                "out.\n\nExample:\n"
                 "  cipherbed bench --op aes-128-gcm-enc --size 16K --batch 16\n",
                 stream);
 }
@@ -79,7 +80,8 @@ static int dispatch(int argc, char **argv) {
         }
         nearest_offer(&nearest, commands[i].name);
     }
-    return complain("unknown command '%s'; did you mean %s?", argv[0], nearest.best);
+    return complain("unknown command '%s'; %s", argv[0],
+                    nearest_advice(&nearest, "", "see `cipherbed --help`"));
 }
 
 int main(int argc, char **argv) {

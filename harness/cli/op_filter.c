@@ -63,7 +63,10 @@ static void complain_of(const char *pattern) {
         char name[CB_OP_NAME_SIZE];
         nearest_offer(&nearest, cb_op_name(cb_op_at(i), name));
     }
-    complain("unknown operation '%s'; did you mean %s?", pattern, nearest.best);
+    complain("unknown operation '%s'; %s", pattern,
+             nearest_advice(&nearest, "",
+                            "cipherbed has AES, GHASH, SHA-1, SHA-256, HMAC, RSA and modexp: see "
+                            "`cipherbed list`"));
 }
 
 bool op_filter_parse(struct arena *arena, const char *text, struct op_filter *filter) {

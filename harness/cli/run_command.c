@@ -12,7 +12,7 @@
 #define MIB ((size_t)1 << 20)
 
 struct run_options {
-    const char *key, *iv, *aad, *key_file, *modulus, *exponent, *padding, *bare;
+    const char *key, *iv, *aad, *key_file, *key_format, *modulus, *exponent, *padding, *bare;
 };
 
 struct run {
@@ -40,10 +40,11 @@ static bool check_relevance(const struct run *run) {
         const char *name, *value;
         bool allowed, needed;
     } rules[] = {
-        {"key", given->key, has_secret, has_secret},
+        {"key", given->key, has_secret, false},
         {"iv", given->iv, run->algorithm->iv != IV_NONE, needs_iv},
         {"aad", given->aad, run->algorithm->authenticated, false},
-        {"key-file", given->key_file, is_rsa, is_rsa && !by_numbers},
+        {"key-file", given->key_file, is_rsa || has_secret, is_rsa && !by_numbers},
+        {"key-format", given->key_format, has_secret && given->key_file, false},
         {"modulus", given->modulus, by_numbers, by_numbers},
         {"exponent", given->exponent, by_numbers, by_numbers},
         {"padding", given->padding, kind == KEY_RSA_PRIVATE, false},
@@ -55,6 +56,10 @@ static bool check_relevance(const struct run *run) {
                      rules[i].name);
             return false;
         }
+    }
+    if (has_secret && !given->key == !given->key_file) {
+        complain("%s %s --key or --key-file", run->op_name, given->key ? "takes either" : "needs");
+        return false;
     }
     return true;
 }
@@ -89,16 +94,31 @@ static bool read_padding(struct run *run) {
     return true;
 }
 
+static bool read_key_file(struct run *run) {
+    const char *path = run->given.key_file, *format = run->given.key_format;
+    struct arena *arena = &run->session.arena;
+    const uint64_t len =
+        run->algorithm->id == CB_GHASH ? BLOCK_BYTES : CB_OP_BITS(run->request.op) / 8;
+    cb_error error;
+    if (strcmp(path, "-") == 0) {
+        complain("--key-file cannot be standard input, which carries the message");
+    } else if (format && strcmp(format, "raw") != 0 && strcmp(format, "hex") != 0) {
+        complain("--key-format must be raw or hex, not '%s'", format);
+    } else if (works_on_numbers(run->algorithm)
+                   ? key_file_read(path, run->algorithm->key == KEY_RSA_PUBLIC, arena, &run->key,
+                                   &error)
+                   : key_file_read_secret(path, format, len, arena, &run->key.secret, &error)) {
+        return true;
+    } else {
+        complain("%s", error.message);
+    }
+    return false;
+}
+
 static bool read_parameters(struct run *run) {
     const struct run_options *given = &run->given;
     cb_key_material *key = &run->key;
-    cb_error error;
-    if (given->key_file && strcmp(given->key_file, "-") == 0) {
-        complain("--key-file cannot be standard input, which carries the message");
-        return false;
-    }
-    if (given->key_file && !key_file_read(given->key_file, &run->session.arena, key, &error)) {
-        complain("%s", error.message);
+    if (given->key_file && !read_key_file(run)) {
         return false;
     }
     const bool is_modexp = run->algorithm->key == KEY_MODEXP;
@@ -252,11 +272,14 @@ int run_command(int argc, char **argv) {
     const struct option options[] = {
         {"backend", "B", "a name or path, with any :key=value", &run.session.given.backend, false},
         {"op", "OP", "the operation", &run.session.given.op, false},
-        {"key", "HEX", "for AES, HMAC and GHASH", &given->key, false},
+        {"key", "HEX", "for AES, HMAC and GHASH; other users can see it in `ps`", &given->key,
+         false},
         {"iv", "HEX", "for CBC, CTR and GCM; GHASH's starting value", &given->iv, false},
         {"aad", "HEX", "GCM's additional data", &given->aad, false},
-        {"key-file", "FILE", "an RSA key: PEM, DER, or lines of n = HEX, e = HEX, d = HEX",
-         &given->key_file, false},
+        {"key-file", "FILE",
+         "that key, raw or in hex; or an RSA key: PEM, DER, or lines of n = HEX", &given->key_file,
+         false},
+        {"key-format", "raw|hex", "for a key file that could be either", &given->key_format, false},
         {"modulus", "HEX", "for modexp, or an RSA public key", &given->modulus, false},
         {"exponent", "HEX", "likewise", &given->exponent, false},
         {"padding", "KIND",

@@ -82,7 +82,8 @@ static void complain_of_name(const struct session *session, const char *spec, co
     for (uint64_t i = 0; i < session->survey->backend_count && !strpbrk(name, "/."); i++) {
         nearest_offer(&nearest, session->survey->backends[i]);
     }
-    complain(*nearest.best ? "%s; did you mean %s?" : "%s%s", message, nearest.best);
+    complain("%s%s%s", message, *nearest.best ? "; " : "",
+             nearest_advice(&nearest, "", *nearest.best ? "see `cipherbed list`" : ""));
     free(name);
 }
 

@@ -108,16 +108,18 @@ static bool read_aes(struct json_reader *r, uint32_t encrypting, uint32_t decryp
         return false;
     }
     const uint64_t key_len = c.key->secret.len;
-    if (key_len != 16 && key_len != 24 && key_len != 32) {
+    if (!is_aes_key(c.key->secret)) {
         return json_fail(r, "key has %llu bytes, not 16, 24 or 32", (unsigned long long)key_len);
     }
     c.op = CB_OP(decrypt ? decrypting : encrypting, 8 * key_len);
     const bool chained = json_field_is(r, "testType", "MCT") && encrypting <= CB_AES_CBC_ENC;
-    if (!chained && !json_field_is(r, "testType", "AFT")) {
-        return json_field_is(r, "testType", "CTR")
-                   ? json_skip(r, c.op, "a counter test, which has no one right answer")
-                   : json_fail(r, "testType cannot be \"%.40s\" here",
-                               json_field_text(r, "testType"));
+    const bool counts = json_field_is(r, "testType", "CTR") && encrypting == CB_AES_CTR;
+    if (!chained && !counts && !json_field_is(r, "testType", "AFT")) {
+        return json_fail(r, "testType cannot be \"%.40s\" here", json_field_text(r, "testType"));
+    }
+    if (counts && (!json_field(r, "iv") || json_is_false(json_field(r, "incremental")) ||
+                   json_is_false(json_field(r, "incrementalCounter")))) {
+        return json_skip(r, c.op, "a counter test that gives no IV, or counts down");
     }
     if (has_spare_bits(r, lengths, COUNT_OF(lengths))) {
         return json_skip(r, c.op, NOT_WHOLE_BYTES);
@@ -196,13 +198,14 @@ static bool is_own_power(cb_bytes number, cb_bytes n) {
             number.data[n.len - 1] == n.data[n.len - 1] - 1);
 }
 
+static const char *const key_names[] = {"n", "e", "d", "p", "q", "dmp1", "dmq1", "iqmp"};
+
 static bool read_rsa(struct json_reader *r, bool decrypts) {
-    static const char *const names[] = {"n", "e", "d", "p", "q", "dmp1", "dmq1", "iqmp"};
     struct vector_case c = {.answer_name = decrypts ? "pt" : "signature"};
     if (!json_field(r, "n") && json_field(r, "resultsArray")) {
         return json_skip(r, 0, "a test that leaves the key to the implementation");
     }
-    if (!json_field_private_key(r, names, &c) ||
+    if (!json_field_private_key(r, key_names, &c) ||
         !json_field_hex(r, decrypts ? "ct" : "message", HEX_NUMBER, &c.in)) {
         return false;
     }
@@ -224,6 +227,56 @@ static bool read_rsa(struct json_reader *r, bool decrypts) {
         c.out = number_widened(arena, c.out, c.key->n.len);
     }
     return !r->failed && json_add_case(r, c);
+}
+
+/* A sigGen prompt leaves the key to the implementation, and the response gives only its public
+ * half. So checking either mode is verifying. */
+static bool read_signature(struct json_reader *r, bool generates) {
+    struct vector_case c = {.hash = json_field_is(r, "hashAlg", "SHA-1")      ? CB_SHA1
+                                    : json_field_is(r, "hashAlg", "SHA2-256") ? CB_SHA256
+                                                                              : 0};
+    const char *scheme = json_field_text(r, "sigType"), *hash = json_field_text(r, "hashAlg");
+    struct arena *arena = &r->set->arena;
+    cb_bytes message;
+    if (!*scheme || !*hash) {
+        return json_fail(r, "the test has no %s", *scheme ? "hashAlg" : "sigType");
+    }
+    if (!json_field_is(r, "sigType", "pkcs1v1.5")) {
+        return json_skip(r, 0, arena_printf(arena, "another algorithm: RSA %.40s", scheme));
+    }
+    if (!c.hash || json_field_is(r, "conformance", "SP800-106")) {
+        return json_skip(r, 0,
+                         arena_printf(arena, "another hash: %.40s", c.hash ? "SP 800-106" : hash));
+    }
+    if (!json_field_hex(r, "message", HEX_BYTES, &message)) {
+        return false;
+    }
+    if (generates && is_request(r)) {
+        uint64_t bits = 0;
+        if (!json_field_count(r, "modulo", &bits) || bits < CB_MIN_RSA_BITS ||
+            bits > CB_MAX_NUMBER_BITS || bits % 16) {
+            return json_fail(r, "modulo is not a multiple of 16 from 512 to 8192");
+        }
+        c.op = CB_OP(CB_RSA_PRIVATE, bits);
+        c.procedure = PROCEDURE_PKCS1_SIGN;
+        c.key_is_ours = true;
+        c.in = message;
+        return read_answer(r, "signature", &c) && json_add_case(r, c);
+    }
+    if (!generates && !is_request(r) && !json_is_boolean(json_field(r, "testPassed"))) {
+        return json_fail(r, "testPassed is neither true nor false");
+    }
+    if (!json_field_private_key(r, key_names, &c) ||
+        !json_field_hex(r, "signature", HEX_NUMBER, &c.in)) {
+        return false;
+    }
+    c.key = vector_set_key(r->set, (cb_key_material){.n = c.key->n, .e = c.key->e});
+    vector_case_size_op(&c, CB_RSA_PUBLIC);
+    c.procedure = PROCEDURE_PKCS1_VERIFY;
+    c.in = number_widened(arena, c.in, c.key->n.len);
+    c.out = message;
+    c.status = must_fail(r) || (is_request(r) && c.in.len > c.key->n.len) ? CB_AUTH_FAILED : CB_OK;
+    return json_add_case(r, c);
 }
 
 static bool read_test(struct json_reader *r) {
@@ -256,6 +309,10 @@ static bool read_test(struct json_reader *r) {
     if (strcasecmp(name, "RSA") == 0 &&
         (decrypts || json_field_is(r, "mode", "signaturePrimitive"))) {
         return read_rsa(r, decrypts);
+    }
+    const bool generates = json_field_is(r, "mode", "sigGen");
+    if (strcasecmp(name, "RSA") == 0 && (generates || json_field_is(r, "mode", "sigVer"))) {
+        return read_signature(r, generates);
     }
     return *name ? json_skip_algorithm(r) : json_fail(r, "the file names no algorithm");
 }

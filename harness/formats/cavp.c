@@ -76,19 +76,6 @@ static bool is_decryption(const struct record_reader *reader) {
             reader->record[FIELD_CIPHERTEXT].line < reader->record[FIELD_PLAINTEXT].line);
 }
 
-static uint32_t decrypting(uint32_t mode) {
-    switch (mode) {
-    case CB_AES_ECB_ENC:
-        return CB_AES_ECB_DEC;
-    case CB_AES_CBC_ENC:
-        return CB_AES_CBC_DEC;
-    case CB_AES_GCM_ENC:
-        return CB_AES_GCM_DEC;
-    default:
-        return mode;
-    }
-}
-
 static bool read_aes_question(struct record_reader *reader, struct vector_case *c, bool decrypt) {
     const struct value *section = reader->section;
     const bool gcm = op_is_gcm(c->op);
@@ -131,12 +118,12 @@ static bool read_aes(struct record_reader *reader) {
         return false;
     }
     const uint64_t key_len = c.key->secret.len;
-    if (key_len != 16 && key_len != 24 && key_len != 32) {
+    if (!is_aes_key(c.key->secret)) {
         return records_fail(reader, reader->record[FIELD_KEY].line,
                             "Key has %llu bytes, not 16, 24 or 32", (unsigned long long)key_len);
     }
     const bool decrypt = is_decryption(reader);
-    c.op = CB_OP(decrypt ? decrypting(mode) : mode, 8 * key_len);
+    c.op = CB_OP(decrypt ? aes_decrypting(mode) : mode, 8 * key_len);
     for (enum field length = FIELD_IVLEN; length <= FIELD_TAGLEN; length++) {
         if (has_spare_bits(reader, section[length])) {
             return skip(reader, c.op, NOT_WHOLE_BYTES);
@@ -215,6 +202,7 @@ static bool read_hash(struct record_reader *reader, cb_bytes *seed) {
     if (seed->data && !keyed && !record_has(reader, FIELD_MSG)) {
         c.procedure = PROCEDURE_MONTE_CARLO;
         c.in = *seed;
+        c.in_doubt = reader->key_in_doubt;
     } else if (!read_bits(reader, FIELD_MSG, reader->record[FIELD_LEN], &c.in)) {
         return false;
     }
@@ -235,6 +223,7 @@ static bool read_hash(struct record_reader *reader, cb_bytes *seed) {
     }
     if (c.procedure == PROCEDURE_MONTE_CARLO) {
         *seed = c.out;
+        reader->key_in_doubt = false;
     }
     return record_add_case(reader, &c);
 }
@@ -242,7 +231,7 @@ static bool read_hash(struct record_reader *reader, cb_bytes *seed) {
 /* ---- RSA ------------------------------------------------------------------------------------- */
 
 static bool start_rsa(struct record_reader *reader, uint32_t algorithm, struct vector_case *c) {
-    *c = (struct vector_case){0};
+    *c = (struct vector_case){.in_doubt = reader->key_in_doubt};
     if (reader->numbers.n.len == 0) {
         return records_fail(reader, reader->record_line, "the case has no n");
     }
@@ -276,8 +265,18 @@ static bool read_result(struct record_reader *reader, cb_status failure, cb_stat
            records_fail(reader, result.line, "Result is \"%.40s\", not P or F", result.text);
 }
 
-static bool has_private_key(const struct record_reader *reader) {
-    return reader->numbers.d.len > 0 || (reader->numbers.p.len > 0 && reader->numbers.q.len > 0);
+/* NIST's SigVer15_186-3.rsp drops the leading zero digit of some messages. */
+static bool read_message(struct record_reader *reader, struct vector_case *c, cb_bytes *message) {
+    if (!record_hex(reader, FIELD_MSG, HEX_NUMBER, message)) {
+        return false;
+    }
+    const struct value value = reader->record[FIELD_MSG];
+    if (!hex_decode(&reader->set->arena, value.text, strlen(value.text), HEX_BYTES, message,
+                    NULL)) {
+        vector_set_note(reader->set, value.line, "Msg has an odd number of digits; a 0 goes first");
+        c->in_doubt |= !reader->set->is_request;
+    }
+    return true;
 }
 
 static bool add_signature(struct record_reader *reader, uint32_t algorithm) {
@@ -285,7 +284,7 @@ static bool add_signature(struct record_reader *reader, uint32_t algorithm) {
     cb_bytes message, signature = {0};
     const bool asks = reader->set->is_request, sign = algorithm == CB_RSA_PRIVATE;
     if (!start_rsa(reader, algorithm, &c) || !record_require(reader, FIELD_SHAALG) ||
-        !record_hex(reader, FIELD_MSG, HEX_BYTES, &message) ||
+        !read_message(reader, &c, &message) ||
         !((asks && sign) || read_block(reader, FIELD_S, &signature))) {
         return false;
     }
@@ -315,10 +314,10 @@ static bool read_signature(struct record_reader *reader) {
         return add_signature(reader, CB_RSA_PUBLIC);
     }
     if (reader->set->is_request) {
-        return has_private_key(reader) ? add_signature(reader, CB_RSA_PRIVATE)
-                                       : skip(reader, 0, NO_KEY_GIVEN);
+        return key_is_private(&reader->numbers) ? add_signature(reader, CB_RSA_PRIVATE)
+                                                : skip(reader, 0, NO_KEY_GIVEN);
     }
-    const bool can_sign = has_private_key(reader) && !record_has(reader, FIELD_RESULT);
+    const bool can_sign = key_is_private(&reader->numbers) && !record_has(reader, FIELD_RESULT);
     return add_signature(reader, CB_RSA_PUBLIC) &&
            (!can_sign || add_signature(reader, CB_RSA_PRIVATE));
 }
@@ -326,7 +325,7 @@ static bool read_signature(struct record_reader *reader) {
 /* RSASP1 takes EM to S, and RSADP c to k. Without the private key, only the way back is open. */
 static bool read_primitive(struct record_reader *reader, enum field in, enum field out) {
     struct vector_case c;
-    const bool private = has_private_key(reader);
+    const bool private = key_is_private(&reader->numbers);
     if (reader->set->is_request && !private) {
         return skip(reader, 0, NO_KEY_GIVEN);
     }
@@ -359,8 +358,9 @@ static bool read_record(struct record_reader *reader, cb_bytes *seed) {
     if (reader->subject.other) {
         return record_is_preamble(reader) || skip(reader, 0, reader->subject.other);
     }
-    if (record_has(reader, FIELD_SEED) && !record_hex(reader, FIELD_SEED, HEX_BYTES, seed)) {
-        return false;
+    if (record_has(reader, FIELD_SEED)) {
+        *seed = (cb_bytes){0};
+        reader->key_in_doubt = !record_hex(reader, FIELD_SEED, HEX_BYTES, seed);
     }
     const bool asks_for_chain = reader->set->is_request && record_has(reader, FIELD_SEED);
     if (record_is_preamble(reader) && !record_has(reader, FIELD_KEY) && !asks_for_chain) {
@@ -385,23 +385,10 @@ static bool read_record(struct record_reader *reader, cb_bytes *seed) {
                         "the case has no input: expected Plaintext, Ciphertext, Msg, EM or c");
 }
 
-/* Whether the file is of an algorithm that we do not even know by name. Every case of ours has a
- * few fields that we know, so one misspelling is not enough. */
-static bool looks_foreign(const struct record_reader *reader) {
-    const struct subject *subject = &reader->subject;
-    const bool has_input = record_has(reader, FIELD_PLAINTEXT) || record_has(reader, FIELD_MSG) ||
-                           record_has(reader, FIELD_CIPHERTEXT);
-    return reader->set->count == 0 && !subject->mode &&
-           (reader->unknown_fields > 1 || (reader->unknown_fields > 0 && !has_input));
-}
-
 void cavp_read(struct record_reader *reader) {
     cb_bytes seed = {0};
-    while (!reader->error_line && records_next(reader)) {
-        if (!read_record(reader, &seed) && looks_foreign(reader)) {
-            reader->error_line = 0;
-            reader->subject.other = "another algorithm, by its fields";
-            read_record(reader, &seed);
-        }
+    while (records_next(reader)) {
+        /* A lost checkpoint takes the next one's seed with it. */
+        reader->key_in_doubt |= !read_record(reader, &seed) && seed.data;
     }
 }

@@ -50,17 +50,29 @@ bool records_fail(struct record_reader *reader, uint32_t line, const char *forma
     return false;
 }
 
+void records_recover(struct record_reader *reader) {
+    if (reader->error_line) {
+        const struct vector_case lost = {.line = reader->error_line,
+                                         .last_line = reader->record_last_line,
+                                         .group = reader->group};
+        vector_set_lose(reader->set, lost, reader->error_line, reader->error.message);
+        reader->error_line = 0;
+    }
+}
+
 /* Makes the line the pending one if it is a section or a field, and otherwise leaves it whole. */
 static bool take_line(struct record_reader *reader, char *line) {
-    char *last = line + strlen(line) - 1;
-    const bool is_section = *line == '[' && *last == ']';
-    char *equals = strchr(line, '=');
-    if (is_section) {
-        *last = '\0';
-        line++;
-    } else if (*line == '[' || (!equals && strcasecmp(line, "FAIL") != 0)) {
+    const bool is_section = *line == '[';
+    char *equals = strchr(line, '='), *bracket = strrchr(line, ']');
+    if (is_section && !bracket) {
+        vector_set_note(reader->set, reader->lines.number, "the section has no closing bracket");
+    } else if (is_section) {
+        *bracket = '\0';
+        equals = strchr(line, '=');
+    } else if (!equals && strcasecmp(line, "FAIL") != 0) {
         return false;
     }
+    line += is_section;
     if (equals) {
         *equals = '\0';
     }
@@ -87,6 +99,7 @@ static bool has_words(const char *line) {
 
 bool records_read_header(struct record_reader *reader, const char *file_name) {
     const char *title = "";
+    uint32_t unknown_fields = 0;
     for (char *line; (line = line_to_take(reader));) {
         if (*line == '#') {
             subject_learn_from_words(&reader->subject, line);
@@ -94,8 +107,10 @@ bool records_read_header(struct record_reader *reader, const char *file_name) {
             title = *title ? title : line;
         } else if (reader->pending_field == FIELD_UNKNOWN) {
             reader->pending.text = NULL;
+            unknown_fields++;
         }
     }
+    reader->unknown_fields = reader->pending.text ? 0 : unknown_fields;
     subject_learn_from_words(&reader->subject, file_name);
     const struct subject *known = &reader->subject;
     if (!known->mode && !known->hash && !known->other_hash) {
@@ -104,12 +119,42 @@ bool records_read_header(struct record_reader *reader, const char *file_name) {
     return reader->pending.text != NULL;
 }
 
+/* Whether a word of the line is two or more hex digits. */
+static bool has_hex(const char *line) {
+    for (size_t len; *line; line += len + strspn(line + len, " \t:")) {
+        len = strcspn(line, " \t:");
+        if (len > 1 && strspn(line, "0123456789abcdefABCDEFx") >= len) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* A line with no "=" that holds a value stands in for its field, so that the right case is lost. */
+static void take_stray_line(struct record_reader *reader, char *line) {
+    static char no_value[] = "?";
+    char text[100];
+    (void)snprintf(text, sizeof text, "expected \"name = value\" or \"[section]\", not \"%.40s\"",
+                   line);
+    const size_t word = strcspn(line, " \t:");
+    const bool holds_value = has_hex(line), goes_on = line[word];
+    line[word] = '\0';
+    const enum field field = goes_on ? field_called(line) : FIELD_UNKNOWN;
+    if (!holds_value && field == FIELD_UNKNOWN) {
+        vector_set_note(reader->set, reader->lines.number, text);
+        return;
+    }
+    reader->pending_field = field;
+    reader->pending_is_section = false;
+    reader->pending = (struct value){no_value, reader->lines.number};
+    reader->pending_flaw = arena_printf(&reader->set->arena, "%s", text);
+}
+
 static bool read_ahead(struct record_reader *reader) {
     for (char *line; (line = line_to_take(reader));) {
         /* NIST's own files have stray lines of punctuation. */
         if (*line != '#' && !take_line(reader, line) && has_words(line) && !reader->subject.other) {
-            return records_fail(reader, reader->lines.number,
-                                "expected \"name = value\" or \"[section]\", not \"%.40s\"", line);
+            take_stray_line(reader, line);
         }
     }
     return reader->pending.text != NULL;
@@ -142,20 +187,20 @@ static void enter_section(struct record_reader *reader) {
     reader->group++;
 }
 
-static bool take_numbers(struct record_reader *reader) {
+static void take_numbers(struct record_reader *reader) {
     cb_key_material *key = &reader->numbers;
     cb_bytes *const numbers[] = {&key->n, &key->e,  &key->d,  &key->p,
                                  &key->q, &key->dp, &key->dq, &key->qinv};
     if (record_has(reader, FIELD_N)) {
         *key = (cb_key_material){0};
+        reader->key_in_doubt &= reader->error_line != 0;
     }
     bool changed = false;
     for (enum field field = FIELD_N; field <= FIELD_QINV; field++) {
         if (record_has(reader, field)) {
             changed = true;
-            if (!record_hex(reader, field, HEX_NUMBER, numbers[field - FIELD_N])) {
-                return false;
-            }
+            reader->key_in_doubt |=
+                !record_hex(reader, field, HEX_NUMBER, numbers[field - FIELD_N]);
         }
     }
     if (changed) {
@@ -164,10 +209,10 @@ static bool take_numbers(struct record_reader *reader) {
         reader->public_key =
             vector_set_key(reader->set, (cb_key_material){.n = key->n, .e = key->e});
     }
-    return true;
 }
 
 bool records_next(struct record_reader *reader) {
+    records_recover(reader);
     memset(reader->record, 0, sizeof reader->record);
     reader->record_line = 0;
     for (; read_ahead(reader); reader->pending.text = NULL) {
@@ -176,6 +221,11 @@ bool records_next(struct record_reader *reader) {
             break;
         }
         reader->unknown_fields += !reader->pending_is_section && field == FIELD_UNKNOWN;
+        if (reader->pending_flaw) {
+            records_fail(reader, reader->pending.line, "%s", reader->pending_flaw);
+            reader->key_in_doubt |= field == FIELD_UNKNOWN;
+            reader->pending_flaw = NULL;
+        }
         if (reader->pending_is_section) {
             enter_section(reader);
         } else if (!record_has(reader, field)) {
@@ -184,15 +234,15 @@ bool records_next(struct record_reader *reader) {
             reader->record_last_line = reader->pending.line;
         }
     }
-    if (reader->error_line || !reader->record_line || reader->subject.other) {
-        return !reader->error_line && reader->record_line;
+    if (!reader->record_line || reader->subject.other) {
+        return reader->record_line != 0;
     }
     const bool asks_for_chain = reader->set->is_request && record_has(reader, FIELD_SEED);
-    if (!reader->pending.text && record_is_preamble(reader) && !asks_for_chain &&
-        !(reader->set->count == 0 && reader->unknown_fields > 1)) {
-        return records_fail(reader, reader->lines.number, "the file ends where a case should be");
+    if (!reader->pending.text && record_is_preamble(reader) && !asks_for_chain) {
+        records_fail(reader, reader->lines.number, "the file ends where a case should be");
     }
-    return take_numbers(reader);
+    take_numbers(reader);
+    return true;
 }
 
 bool record_is_preamble(const struct record_reader *reader) {
@@ -237,7 +287,10 @@ bool record_add_case(struct record_reader *reader, struct vector_case *added) {
     } else if (record_has(reader, FIELD_COUNT)) {
         added->name = arena_printf(arena, "Count = %.20s", reader->record[FIELD_COUNT].text);
     }
+    if (added->in_doubt && reader->set->is_request) {
+        records_fail(reader, added->line, "an earlier odd line leaves the key in doubt");
+    }
     cb_error error;
-    return vector_set_add(reader->set, added, &error) ||
-           records_fail(reader, added->line, "%s", error.message);
+    return !reader->error_line && (vector_set_add(reader->set, added, &error) ||
+                                   records_fail(reader, added->line, "%s", error.message));
 }

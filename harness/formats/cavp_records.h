@@ -50,8 +50,10 @@ struct record_reader {
     enum field pending_field; /* read ahead: the start of the next record or section */
     struct value pending;
     bool pending_is_section;
+    const char *pending_flaw; /* or NULL */
+    bool key_in_doubt; /* an odd line may have been meant to change the key or seed in force */
 
-    uint32_t error_line; /* not 0 after a failure */
+    uint32_t error_line; /* not 0 after a failure, until records_recover */
     cb_error error;
 };
 
@@ -59,8 +61,12 @@ struct record_reader {
  * file's name, then from any title. False if the text has neither sections nor fields. */
 bool records_read_header(struct record_reader *reader, const char *file_name);
 
-/* False at the end, or after a failure. Takes in any numbers that the record gives. */
+/* Recovers from the last record's failure, if any, and reads the next; false at the end. Takes in
+ * any numbers that the record gives. The record may have failed already. */
 bool records_next(struct record_reader *reader);
+
+/* After a failure, counts the record as a malformed case, so that reading can go on. */
+void records_recover(struct record_reader *reader);
 
 /* Whether the record only gives a key or a seed for those that follow. */
 bool record_is_preamble(const struct record_reader *reader);
@@ -79,7 +85,7 @@ bool record_hex(struct record_reader *reader, enum field field, enum hex_kind ki
                 cb_bytes *bytes);
 bool record_decimal(struct record_reader *reader, struct value value, uint64_t *number);
 
-/* Gives the case the record's line, group and name, and adds it to the set. */
+/* Gives the case the record's line, group and name, and adds it unless the record has failed. */
 bool record_add_case(struct record_reader *reader, struct vector_case *added);
 
 #endif

@@ -4,8 +4,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "harness/formats/text_lines.h"
-#include "harness/util/file.h"
+#include "harness/formats/vector_file.h"
 
 enum half { PROMPT, RESULTS };
 
@@ -47,15 +46,14 @@ json_t *json_file_parse(const char *path, const char *text, cb_error *error) {
 
 /* Leaves the text in `*text`, to be freed. */
 static json_t *load(const char *path, char **text, cb_error *error) {
-    size_t len;
-    *text = file_read(path, MAX_INPUT_FILE_BYTES, &len, error);
-    *text = *text ? text_normalise(*text, &len) : NULL;
+    *text = vector_file_text(path, error);
     return *text ? json_file_parse(path, *text, error) : NULL;
 }
 
 static bool index_test(struct json_reader *reader) {
     char key[80];
-    json_object_set(reader->expected, json_test_key(reader, key), reader->scopes[SCOPE_TEST]);
+    json_object_set_new(reader->expected, json_test_key(reader, key),
+                        json_pack("[OO]", reader->scopes[SCOPE_TEST], reader->scopes[SCOPE_GROUP]));
     return true;
 }
 
@@ -68,55 +66,46 @@ static bool skip_unanswered(struct json_reader *reader) {
     return json_skip(reader, 0, NO_ANSWERS);
 }
 
-static bool walk(const char *path, struct json_reader *reader, json_t *root,
-                 bool (*visit)(struct json_reader *reader), cb_error *error) {
-    if (!json_each_test(reader, root, visit)) {
-        cb_fail(error, CB_BAD_ARGUMENT, "%s:%u: %s", path, reader->line + !reader->line,
-                reader->error.message);
-    }
-    return !reader->failed;
-}
-
-static bool read_joined(const char *path, const char *text, json_t *prompt,
-                        const char *results_path, json_t *results, struct vector_set *set,
-                        cb_error *error) {
+static void read_joined(const char *text, json_t *prompt, json_t *results, struct vector_set *set) {
     struct json_reader indexer = {.text = "", .expected = json_object()};
     struct json_reader reader = {.set = set, .text = text, .expected = indexer.expected};
-    const bool read = walk(results_path, &indexer, results, index_test, error) &&
-                      walk(path, &reader, prompt, acvp_read_test, error);
+    json_each_test(&indexer, results, index_test);
+    json_each_test(&reader, prompt, acvp_read_test);
     json_decref(indexer.expected);
-    return read;
 }
 
-static bool read_with_other_half(const char *path, const char *text, json_t *root, enum half mine,
+static bool read_with_other_half(const char *text, json_t *root, enum half mine,
                                  const char *other_path, struct vector_set *set, cb_error *error) {
     char *other_text;
     json_t *other = load(other_path, &other_text, error);
-    const bool read =
-        other &&
-        (mine == PROMPT ? read_joined(path, text, root, other_path, other, set, error)
-                        : read_joined(other_path, other_text, other, path, root, set, error));
+    const bool read = other != NULL;
+    if (read && mine == PROMPT) {
+        read_joined(text, root, other, set);
+    } else if (read) {
+        read_joined(other_text, other, root, set);
+    }
     json_decref(other);
     free(other_text);
     return read;
 }
 
-static bool has_answers(const struct json_reader *first) {
+static bool lacks_answer(struct json_reader *test) {
     static const char *const answers[] = {"md", "mac", "testPassed", "resultsArray"};
-    const bool decrypts = json_field_is(first, "direction", "decrypt");
-    bool found = json_field(first, "direction") && (json_field(first, decrypts ? "pt" : "ct") ||
-                                                    (!decrypts && json_field(first, "tag")));
+    const bool decrypts = json_field_is(test, "direction", "decrypt");
+    bool found = json_field(test, "direction") && (json_field(test, decrypts ? "pt" : "ct") ||
+                                                   (!decrypts && json_field(test, "tag")));
+    found |= json_field_is(test, "mode", "sigGen") && json_field(test, "signature");
     for (size_t i = 0; i < COUNT_OF(answers); i++) {
-        found |= json_field(first, answers[i]) != NULL;
+        found |= json_field(test, answers[i]) != NULL;
     }
-    return found;
+    return !found;
 }
 
 static bool read_root(const char *path, const char *text, json_t *root, struct vector_set *set,
                       cb_error *error) {
     struct json_reader first = {.text = ""}, reader = {.set = set, .text = text};
-    if (json_each_test(&first, root, stop) || first.failed) { /* there is no first test */
-        return walk(path, &reader, root, stop, error);
+    if (json_each_test(&first, root, stop)) { /* there is no first test */
+        return true;
     }
     const bool is_wycheproof = !json_field(&first, "tgId");
     const enum half mine =
@@ -127,9 +116,9 @@ static bool read_root(const char *path, const char *text, json_t *root, struct v
         cb_fail(error, CB_BAD_ARGUMENT, "%s is not an ACVP prompt", path);
         return false;
     }
-    if (is_wycheproof || set->is_request || (mine == PROMPT && has_answers(&first))) {
-        return walk(path, &reader, root, is_wycheproof ? wycheproof_read_test : acvp_read_test,
-                    error);
+    if (is_wycheproof || set->is_request ||
+        (mine == PROMPT && !json_each_test(&first, root, lacks_answer))) {
+        return json_each_test(&reader, root, is_wycheproof ? wycheproof_read_test : acvp_read_test);
     }
     char *other_path = other_half(path, mine);
     if (!other_path && mine == RESULTS) {
@@ -137,9 +126,8 @@ static bool read_root(const char *path, const char *text, json_t *root, struct v
                 path);
         return false;
     }
-    const bool read = other_path
-                          ? read_with_other_half(path, text, root, mine, other_path, set, error)
-                          : walk(path, &reader, root, skip_unanswered, error);
+    const bool read = other_path ? read_with_other_half(text, root, mine, other_path, set, error)
+                                 : json_each_test(&reader, root, skip_unanswered);
     free(other_path);
     return read;
 }

@@ -43,9 +43,10 @@ static json_t *json_sets(json_t *root) {
     return sets;
 }
 
-static void pass_next_test(struct json_reader *reader) {
+static void pass_next_test(struct json_reader *reader, const json_t *test) {
     static const char mark[] = "\"tcId\"";
-    for (reader->line += !reader->line; *reader->text; reader->text++) {
+    for (reader->line += !reader->line; json_member(test, "tcId") && *reader->text;
+         reader->text++) {
         reader->line += *reader->text == '\n';
         if (*reader->text == '"' && strncasecmp(reader->text, mark, strlen(mark)) == 0) {
             reader->text++;
@@ -66,29 +67,50 @@ const char *json_test_key(const struct json_reader *reader, char key[80]) {
     return key;
 }
 
+size_t json_test_count(const json_t *tests) {
+    return json_is_array(tests) ? json_array_size(tests) : tests != NULL;
+}
+
+json_t *json_test_at(json_t *tests, size_t index) {
+    return json_is_array(tests) ? json_array_get(tests, index) : tests;
+}
+
+static void recover(struct json_reader *reader, size_t cases_before) {
+    if (reader->failed && reader->set) {
+        const struct vector_case lost = {.line = reader->line, .group = reader->group};
+        reader->set->count = cases_before;
+        vector_set_lose(reader->set, lost, reader->line, reader->error.message);
+    }
+    reader->failed = false;
+}
+
 static bool each_in_set(struct json_reader *reader, bool (*visit)(struct json_reader *reader)) {
     const json_t *groups = json_member(reader->scopes[SCOPE_TOP], "testGroups");
     for (size_t g = 0; g < json_array_size(groups); g++) {
         reader->scopes[SCOPE_GROUP] = json_array_get(groups, g);
-        reader->scopes[SCOPE_TEST] = NULL;
         reader->group++;
-        const json_t *tests = json_member(reader->scopes[SCOPE_GROUP], "tests");
-        if (!json_is_array(tests)) {
-            return json_fail(reader, "the group that follows has no list of tests");
+        /* A trimmed set has null here. Anything else is read as one test, to be found wanting. */
+        json_t *tests = json_member(reader->scopes[SCOPE_GROUP], "tests");
+        if (!tests && reader->set && !json_object_get(reader->scopes[SCOPE_GROUP], "tests")) {
+            vector_set_note(reader->set, reader->line + !reader->line,
+                            "a group that follows has no tests");
         }
-        for (size_t t = 0; t < json_array_size(tests); t++) {
+        for (size_t t = 0; t < json_test_count(tests); t++) {
             char key[80];
-            pass_next_test(reader);
+            pass_next_test(reader, json_test_at(tests, t));
             reader->scopes[SCOPE_INNER] = NULL;
-            reader->scopes[SCOPE_TEST] = json_array_get(tests, t);
-            reader->scopes[SCOPE_EXPECTED] =
-                json_object_get(reader->expected, json_test_key(reader, key));
-            if (!visit(reader)) {
+            reader->scopes[SCOPE_TEST] = json_test_at(tests, t);
+            const json_t *expected = json_object_get(reader->expected, json_test_key(reader, key));
+            reader->scopes[SCOPE_EXPECTED] = json_array_get(expected, 0);
+            reader->scopes[SCOPE_EXPECTED_GROUP] = json_array_get(expected, 1);
+            const size_t cases_before = reader->set ? reader->set->count : 0;
+            if (!visit(reader) && !reader->failed) {
                 return false;
             }
+            recover(reader, cases_before);
         }
     }
-    return json_is_array(groups) || json_fail(reader, "testGroups is not a list");
+    return true;
 }
 
 bool json_each_test(struct json_reader *reader, json_t *root,
@@ -129,11 +151,9 @@ bool json_fail(struct json_reader *reader, const char *format, ...) {
     va_start(arguments, format);
     (void)vsnprintf(cause, sizeof cause, format, arguments);
     va_end(arguments);
-    if (!reader->failed && reader->scopes[SCOPE_TEST]) {
+    if (!reader->failed) {
         cb_fail(&reader->error, CB_BAD_ARGUMENT, "tcId %lld: %s", id_of(reader, SCOPE_TEST, "tcId"),
                 cause);
-    } else if (!reader->failed) {
-        cb_fail(&reader->error, CB_BAD_ARGUMENT, "%s", cause);
     }
     reader->failed = true;
     return false;

@@ -8,7 +8,15 @@
 #include "harness/util/hex.h"
 
 /* Where a field is sought, in this order. */
-enum scope { SCOPE_INNER, SCOPE_TEST, SCOPE_EXPECTED, SCOPE_GROUP, SCOPE_TOP, SCOPES };
+enum scope {
+    SCOPE_INNER,
+    SCOPE_TEST,
+    SCOPE_EXPECTED,
+    SCOPE_GROUP,
+    SCOPE_EXPECTED_GROUP,
+    SCOPE_TOP,
+    SCOPES
+};
 
 /* Set `set` and `text`, and zero the rest. */
 struct json_reader {
@@ -16,7 +24,7 @@ struct json_reader {
     const char *text; /* from the last test on: Jansson keeps no lines, so they are counted here */
     uint32_t line, group;
     json_t *scopes[SCOPES];
-    json_t *expected; /* tests of a separate file, by json_test_key; or NULL */
+    json_t *expected; /* [test, group] of a separate file, by json_test_key; or NULL */
     size_t top;       /* counts the sets */
 
     bool failed;
@@ -29,9 +37,12 @@ const char *json_start(const char *text);
 /* In any letter case. */
 json_t *json_member(const json_t *object, const char *name);
 
-/* Calls `visit` with the scopes set for each test, until it fails. */
+/* Calls `visit` with the scopes set for each test, until it returns false. A failure instead costs
+ * that test, which becomes a malformed case of the set. */
 bool json_each_test(struct json_reader *reader, json_t *root,
                     bool (*visit)(struct json_reader *reader));
+size_t json_test_count(const json_t *tests);
+json_t *json_test_at(json_t *tests, size_t index);
 const char *json_test_key(const struct json_reader *reader, char key[80]);
 
 json_t *json_field(const struct json_reader *reader, const char *name);

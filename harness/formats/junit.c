@@ -5,13 +5,17 @@
 
 #include "harness/util/file.h"
 
-/* Jansson's strings are valid UTF-8, so only the characters that XML forbids need replacing. */
+/* Jansson's strings are valid UTF-8, so only control characters and what XML forbids need
+ * replacing. */
 static void put_text(FILE *xml, const char *text) {
     for (; text && *text; text++) {
         if (strchr("<>&\"'\t\n\r", *text)) {
             (void)fprintf(xml, "&#%d;", *text);
-        } else if ((unsigned char)*text < ' ') {
+        } else if ((unsigned char)*text < ' ' || *text == 0x7f) {
             (void)fputc('?', xml);
+        } else if (*text == '\xc2' && (unsigned char)text[1] < 0xa0) {
+            (void)fputc('?', xml);
+            text++;
         } else if (strncmp(text, "\xef\xbf\xbe", 3) == 0 || strncmp(text, "\xef\xbf\xbf", 3) == 0) {
             (void)fputc('?', xml);
             text += 2;
@@ -87,10 +91,11 @@ static void put_check(FILE *xml, const json_t *check) {
 /* A benchmark passes if it gave a figure, which only right output does. */
 static void put_benchmark(FILE *xml, const json_t *entry) {
     char size[32], cycles[64] = "counted";
+    const json_t *guarded = json_object_get(entry, "guarded");
     (void)snprintf(size, sizeof size, "%.10g", json_number_value(json_object_get(entry, "size")));
-    put(xml, "    <testcase classname=\"%s\" name=\"%s size %s batch %d threads %d\">",
+    put(xml, "    <testcase classname=\"%s\" name=\"%s size %s batch %d threads %d%s\">",
         text_of(entry, "backend"), text_of(entry, "op"), size, count_of(entry, "batch"),
-        count_of(entry, "threads"));
+        count_of(entry, "threads"), json_is_true(guarded) ? " guarded" : "");
     if (text_of(entry, "reason")) {
         put(xml, "<%s message=\"%s\"/></testcase>\n", has_failed(entry) ? "failure" : "skipped",
             text_of(entry, "reason"));
@@ -101,7 +106,10 @@ static void put_benchmark(FILE *xml, const json_t *entry) {
         (void)snprintf(cycles, sizeof cycles, "%.0f cycles an op, %s", json_number_value(figure),
                        text_of(entry, "clock"));
     }
-    put(xml, "<system-out>%s</system-out></testcase>\n", cycles);
+    put(xml, "<system-out>%s%s</system-out></testcase>\n", cycles,
+        !guarded                ? ""
+        : json_is_true(guarded) ? ", guarded"
+                                : ", bare");
 }
 
 static void put_suite(FILE *xml, const json_t *results, const json_t *backend) {

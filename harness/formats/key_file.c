@@ -1,12 +1,16 @@
 #include "harness/formats/key_file.h"
 
 #include <cipherbed/backend.h>
+#include <ctype.h>
 #include <openssl/core_names.h>
 #include <openssl/decoder.h>
 #include <openssl/evp.h>
+#include <openssl/pkcs12.h>
+#include <openssl/rsa.h>
 #include <stdlib.h>
 #include <strings.h>
 
+#include "harness/formats/libcrypto.h"
 #include "harness/formats/text_lines.h"
 #include "harness/util/file.h"
 #include "harness/util/hex.h"
@@ -14,6 +18,7 @@
 #define MAX_KEY_FILE_BYTES ((size_t)1 << 20)
 #define SURELY_DECIMAL_DIGITS 100 /* hex of this length has a letter, unless it was contrived */
 #define HEX_LINE "0123456789abcdefABCDEF: \t"
+#define PUBLIC_PARTS 2
 #define DER_SEQUENCE 0x30
 #define PEM_BEGIN "-----BEGIN "
 
@@ -34,7 +39,7 @@ static const struct part {
 struct reading {
     struct arena *arena;
     cb_key_material *key;
-    bool encrypted;
+    bool public_only, encrypted, is_pss;
     cb_error why;
 };
 
@@ -54,13 +59,17 @@ static bool take_parts(struct reading *reading, const EVP_PKEY *decoded) {
                 EVP_PKEY_get0_type_name(decoded));
         return false;
     }
+    reading->is_pss = EVP_PKEY_is_a(decoded, "RSA-PSS");
     BIGNUM *number = NULL;
-    if (EVP_PKEY_get_bn_param(decoded, OSSL_PKEY_PARAM_RSA_FACTOR3, &number)) {
-        BN_clear_free(number);
-        cb_fail(&reading->why, CB_BAD_KEY, "the key has more than two primes");
+    const bool multi_prime = EVP_PKEY_get_bn_param(decoded, OSSL_PKEY_PARAM_RSA_FACTOR3, &number);
+    BN_clear_free(number);
+    if (multi_prime && !reading->public_only) {
+        cb_fail(&reading->why, CB_BAD_KEY,
+                "the key has more than two primes, which no backend supports; it cannot be "
+                "converted, so make a new one with `openssl genrsa`");
         return false;
     }
-    for (size_t i = 0; i < COUNT_OF(parts); i++) {
+    for (size_t i = 0; i < (multi_prime ? PUBLIC_PARTS : COUNT_OF(parts)); i++) {
         number = NULL;
         if (EVP_PKEY_get_bn_param(decoded, parts[i].openssl_name, &number)) {
             uint8_t *data = arena_alloc(reading->arena, (size_t)BN_num_bytes(number), 1);
@@ -113,6 +122,20 @@ static bool read_pem(struct reading *reading, char *text) {
                       (!reading->encrypted && decode_pem(reading, tidy, "PUBLIC KEY-----"));
     free(tidy);
     return read;
+}
+
+bool key_decode(cb_bytes encoded, struct arena *arena, cb_key_material *key) {
+    struct reading reading = {.arena = arena, .key = key};
+    const char *form = encoded.len && encoded.data[0] == DER_SEQUENCE ? "DER" : "PEM";
+    return decode(&reading, form, (const char *)encoded.data, encoded.len) && !reading.is_pss;
+}
+
+cb_key_material key_generate(struct arena *arena, uint32_t bits) {
+    cb_key_material key = {0};
+    EVP_PKEY *made = EVP_RSA_gen(bits);
+    libcrypto_must(made && take_parts(&(struct reading){.arena = arena, .key = &key}, made));
+    EVP_PKEY_free(made);
+    return key;
 }
 
 bool key_number_read(struct arena *arena, const char *text, cb_bytes *number, cb_error *error) {
@@ -178,6 +201,7 @@ static const char *other_form(const char *text) {
         {PEM_BEGIN "CERTIFICATE-", "a certificate; `openssl x509 -pubkey -noout` gives its key"},
         {PEM_BEGIN "OPENSSH ", "an OpenSSH key; `ssh-keygen -p -m PEM` converts a copy of it"},
         {"ssh-rsa ", "an OpenSSH public key; `ssh-keygen -e -m PKCS8` converts it"},
+        {"\"kty\"", "a JSON Web Key (JWK), which cipherbed does not read; export it as PEM"},
     };
     for (size_t i = 0; i < COUNT_OF(forms); i++) {
         if (strstr(text, forms[i][0])) {
@@ -187,17 +211,31 @@ static const char *other_form(const char *text) {
     return NULL;
 }
 
-bool key_file_read(const char *path, struct arena *arena, cb_key_material *key, cb_error *error) {
+static const char *other_der_form(const char *data, size_t len) {
+    const unsigned char *as_bundle = (const unsigned char *)data, *as_certificate = as_bundle;
+    PKCS12 *bundle = d2i_PKCS12(NULL, &as_bundle, (long)len);
+    X509 *certificate = d2i_X509(NULL, &as_certificate, (long)len);
+    const char *form =
+        bundle        ? "a PKCS#12 file; `openssl pkcs12 -nocerts -noenc` gives its key"
+        : certificate ? "a certificate; `openssl x509 -inform DER -pubkey -noout` gives its key"
+                      : NULL;
+    PKCS12_free(bundle);
+    X509_free(certificate);
+    return form;
+}
+
+bool key_file_read(const char *path, bool public_only, struct arena *arena, cb_key_material *key,
+                   cb_error *error) {
     size_t len;
     char *data = file_read(path, MAX_KEY_FILE_BYTES, &len, error);
     if (!data) {
         return false;
     }
     *key = (cb_key_material){.size = sizeof *key};
-    struct reading reading = {.arena = arena, .key = key};
+    struct reading reading = {.arena = arena, .key = key, .public_only = public_only};
     bool read = data[0] == DER_SEQUENCE && decode(&reading, "DER", data, len);
-    const char *form = NULL;
-    if (!read) {
+    const char *form = read ? NULL : other_der_form(data, len);
+    if (!read && !form) {
         data = text_normalise(data, &len);
         form = other_form(data);
         read = strstr(data, PEM_BEGIN) ? read_pem(&reading, data) : read_numbers(&reading, data);
@@ -213,4 +251,47 @@ bool key_file_read(const char *path, struct arena *arena, cb_key_material *key, 
                     : "no RSA key found as PEM, as DER, or as lines of n = HEX, e = HEX, d = HEX");
     }
     return read;
+}
+
+static bool is_line_of_text(const char *data, size_t len) {
+    for (size_t i = 0; i < len; i++) {
+        if (!isprint((unsigned char)data[i]) && !isspace((unsigned char)data[i])) {
+            return false;
+        }
+    }
+    return len > 0 && data[len - 1] == '\n';
+}
+
+bool key_file_read_secret(const char *path, const char *format, uint64_t len, struct arena *arena,
+                          cb_bytes *secret, cb_error *error) {
+    size_t size;
+    char *data = file_read(path, MAX_KEY_FILE_BYTES, &size, error);
+    if (!data) {
+        return false;
+    }
+    const cb_bytes raw = {arena_copy(arena, data, size), size};
+    const bool fits_raw = len == 0 || raw.len == len, ends_line = is_line_of_text(data, size);
+    cb_error flaw;
+    cb_bytes hex = {0};
+    data = text_normalise(data, &size);
+    const bool is_hex = hex_decode(arena, data, size, HEX_BYTES, &hex, &flaw);
+    const bool says_hex = format ? strcmp(format, "hex") == 0 : is_hex && !strncmp(data, "0x", 2);
+    cb_wipe(data, size);
+    free(data);
+
+    *secret = says_hex || (!format && !fits_raw) ? hex : raw;
+    if (says_hex && !is_hex) {
+        cb_fail(error, CB_BAD_KEY, "%s: %s", path, flaw.message);
+    } else if (format || says_hex || (is_hex && !fits_raw) || (fits_raw && !is_hex && !ends_line)) {
+        return true;
+    } else if (!fits_raw) {
+        cb_fail(error, CB_BAD_KEY, "%s has %llu bytes: neither a raw key of %llu, nor hex (%s)",
+                path, (unsigned long long)raw.len, (unsigned long long)len, flaw.message);
+    } else {
+        cb_fail(error, CB_BAD_KEY, "%s %s", path,
+                is_hex ? "could be hex or raw bytes; say which with --key-format hex or raw"
+                       : "is text that ends in a newline; remove it, or keep it in the key with "
+                         "--key-format raw");
+    }
+    return false;
 }

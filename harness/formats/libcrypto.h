@@ -14,6 +14,14 @@ cb_bytes libcrypto_aes_cbc(struct arena *arena, bool encrypt, cb_bytes key, cons
 /* `op` is one of the HMACs. */
 cb_bytes libcrypto_hmac(struct arena *arena, cb_op op, cb_bytes key, cb_bytes in);
 
+/* As long as the modulus, which is not zero. */
+cb_bytes libcrypto_power(struct arena *arena, cb_bytes base, cb_bytes exponent, cb_bytes modulus);
+
+cb_bytes libcrypto_product(struct arena *arena, cb_bytes a, cb_bytes b);
+
+/* `digits` holds nothing else. */
+cb_bytes libcrypto_decimal(struct arena *arena, const char *digits);
+
 /* The SHA of `unit` repeated to `len` bytes. */
 cb_bytes libcrypto_sha(struct arena *arena, cb_op op, cb_bytes unit, uint64_t len);
 

@@ -54,7 +54,8 @@ static json_t *acvp_checkpoints(const struct vector_case *c, const struct checkp
 
 static json_t *acvp_test(const json_t *asked, const struct vector_case *c, const struct answer *a) {
     json_t *test = copy_members(asked, (const char *[]){"tcId"}, 1);
-    if (a->is_refusal || op_is_rsa(c->op) || (decrypts(c->op) && !c->answer_name)) {
+    if (a->is_refusal || (op_is_rsa(c->op) && !c->key_is_ours) ||
+        (decrypts(c->op) && !c->answer_name)) {
         json_object_set_new(test, "testPassed", json_boolean(!a->is_refusal));
     }
     if (a->checkpoints) {
@@ -78,19 +79,23 @@ static json_t *acvp_set(const json_t *asked, const struct vector_set *set,
     const json_t *asked_groups = json_member(asked, "testGroups");
     for (size_t g = 0; g < json_array_size(asked_groups); g++) {
         const json_t *asked_group = json_array_get(asked_groups, g);
-        const json_t *asked_tests = json_member(asked_group, "tests");
-        json_t *tests = json_array();
-        bool states_size = false;
-        for (size_t t = 0; t < json_array_size(asked_tests); t++, ++*next) {
-            const struct vector_case *c = &set->cases[*next];
+        json_t *asked_tests = json_member(asked_group, "tests"), *tests = json_array();
+        const struct vector_case *last = NULL;
+        for (size_t t = 0; t < json_test_count(asked_tests); t++, ++*next) {
             if (answers[*next].is_given) {
+                last = &set->cases[*next];
                 json_array_append_new(
-                    tests, acvp_test(json_array_get(asked_tests, t), c, &answers[*next]));
-                states_size = op_is_rsa(c->op) && strcmp(c->answer_name, "pt") == 0;
+                    tests, acvp_test(json_test_at(asked_tests, t), last, &answers[*next]));
             }
         }
+        const bool states_size = last && op_is_rsa(last->op) && last->answer_name &&
+                                 strcmp(last->answer_name, "pt") == 0;
         json_t *group =
             copy_members(asked_group, (const char *[]){"tgId", "modulo"}, 1 + states_size);
+        if (last && last->key_is_ours && last->key) {
+            put_hex(group, "n", last->key->n);
+            put_hex(group, "e", last->key->e);
+        }
         json_object_set_new(group, "tests", tests);
         json_array_append_new(groups, group);
     }

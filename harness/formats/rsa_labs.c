@@ -11,7 +11,7 @@ struct example {
     struct record_reader *reader;
     cb_key_material key;
     const cb_key_material *private_key, *public_key;
-    cb_bytes message, seed, result;
+    cb_bytes message, seed;
     uint32_t line; /* of the message; 0 between examples */
 };
 
@@ -81,6 +81,7 @@ static bool add(struct example *example, uint32_t algorithm, enum procedure proc
         .key = algorithm == CB_RSA_PRIVATE ? example->private_key : example->public_key,
         .in = in,
         .out = out,
+        .in_doubt = example->reader->key_in_doubt,
         .skip = example->reader->subject.other,
     };
     vector_case_size_op(&c, algorithm);
@@ -110,51 +111,49 @@ static bool finish_example(struct example *example, bool is_signature) {
             reader->set, (cb_key_material){.n = example->key.n, .e = example->key.e});
         reader->group++;
     }
-    if (!read_value(reader, HEX_BYTES, &example->result)) {
+    cb_bytes result;
+    if (!read_value(reader, HEX_BYTES, &result) || reader->error_line) {
         return false;
     }
-    const cb_bytes message = example->message, result = example->result;
-    bool added;
+    const cb_bytes message = example->message;
     if (is_signature) {
-        added = add(example, CB_RSA_PRIVATE, PROCEDURE_PKCS1_SIGN, message, result) &&
-                add(example, CB_RSA_PUBLIC, PROCEDURE_PKCS1_VERIFY, result, message);
-    } else {
-        added = add(example, CB_RSA_PRIVATE, PROCEDURE_PKCS1_DECRYPT, result, message) &&
-                (!example->seed.data ||
-                 add(example, CB_RSA_PUBLIC, PROCEDURE_JOB, encryption_block(example), result));
+        return add(example, CB_RSA_PRIVATE, PROCEDURE_PKCS1_SIGN, message, result) &&
+               add(example, CB_RSA_PUBLIC, PROCEDURE_PKCS1_VERIFY, result, message);
     }
-    example->line = 0;
+    return add(example, CB_RSA_PRIVATE, PROCEDURE_PKCS1_DECRYPT, result, message) &&
+           (!example->seed.data ||
+            add(example, CB_RSA_PUBLIC, PROCEDURE_JOB, encryption_block(example), result));
+}
+
+static void drop_unfinished(struct example *example) {
+    if (example->line) {
+        records_fail(example->reader, example->line, "the example has no signature or encryption");
+    }
+    records_recover(example->reader);
     example->seed = (cb_bytes){0};
-    return added;
 }
 
-static bool is_finished(struct example *example) {
-    return !example->line || records_fail(example->reader, example->line,
-                                          "the example has no signature or encryption");
-}
-
-static bool read_label(struct example *example, const char *line) {
+static void read_label(struct example *example, const char *line) {
     struct record_reader *reader = example->reader;
     cb_bytes *part = key_part(example, line);
     if (part) {
         if (part == &example->key.n) {
             example->key = (cb_key_material){0};
+            reader->key_in_doubt = false;
         }
         example->private_key = NULL;
-        return read_value(reader, HEX_NUMBER, part);
-    }
-    if (is_label(line, "message") || is_label(line, "messagetobesigned")) {
-        const bool in_order = is_finished(example);
+        reader->key_in_doubt |= !read_value(reader, HEX_NUMBER, part);
+    } else if (is_label(line, "message") || is_label(line, "messagetobesigned")) {
+        drop_unfinished(example);
         example->line = reader->lines.number;
-        return in_order && read_value(reader, HEX_BYTES, &example->message);
+        read_value(reader, HEX_BYTES, &example->message);
+    } else if (is_label(line, "seed")) {
+        read_value(reader, HEX_BYTES, &example->seed);
+    } else if (is_label(line, "signature") || is_label(line, "encryption")) {
+        finish_example(example, is_label(line, "signature"));
+        example->line = 0;
+        drop_unfinished(example);
     }
-    if (is_label(line, "seed")) {
-        return read_value(reader, HEX_BYTES, &example->seed);
-    }
-    if (is_label(line, "signature") || is_label(line, "encryption")) {
-        return finish_example(example, is_label(line, "signature"));
-    }
-    return true;
 }
 
 void rsa_labs_read(struct record_reader *reader) {
@@ -162,14 +161,12 @@ void rsa_labs_read(struct record_reader *reader) {
     bool titled = false;
     for (char *line; (line = text_next_line(&reader->lines));) {
         if (*line == '#' && line[strlen(line) - 1] == ':') {
-            if (!read_label(&example, line)) {
-                return;
-            }
+            read_label(&example, line);
         } else if (!titled && !example.key.n.data) {
             /* The introduction goes on to mention other schemes. */
             subject_learn_from_words(&reader->subject, line);
             titled = strcasestr(line, "v1.5") != NULL;
         }
     }
-    is_finished(&example);
+    drop_unfinished(&example);
 }

@@ -12,6 +12,7 @@ struct vec_reader {
     const cb_key_material *secret; /* the Key in force */
     uint64_t repeated_bytes;
     size_t batches, cases_in_batch;
+    uint32_t batch_group;
 };
 
 /* Hex, or "hex ... N": those bytes over and over, to a length of N. An absent field is empty.
@@ -42,10 +43,10 @@ static bool read_repeating(struct vec_reader *reader, enum field field, cb_bytes
         *repeat_to = len;
         return true;
     }
-    reader->repeated_bytes += len;
-    if (reader->repeated_bytes > CB_MAX_MESSAGE_BYTES) {
+    if (reader->repeated_bytes + len > CB_MAX_MESSAGE_BYTES) {
         return records_fail(records, value.line, "repeated values pass the limit of 1 GiB a file");
     }
+    reader->repeated_bytes += len;
     uint8_t *data = arena_alloc(&records->set->arena, len, 1);
     for (uint64_t i = 0; i < len; i++) {
         data[i] = i < unit.len ? unit.data[i] : data[i - unit.len];
@@ -142,12 +143,12 @@ static bool read_offset(struct record_reader *records, struct vector_case *c) {
 
 static bool read_batch(struct vec_reader *reader, struct vector_case *c) {
     struct record_reader *records = reader->records;
-    const struct vector_set *set = records->set;
     c->in_batch = records->section[FIELD_BATCH].text != NULL;
     if (!c->in_batch) {
         return true;
     }
-    if (set->count == 0 || set->cases[set->count - 1].group != records->group) {
+    if (reader->batch_group != records->group) {
+        reader->batch_group = records->group;
         reader->batches++;
         reader->cases_in_batch = 0;
     }
@@ -187,17 +188,41 @@ static bool has_only_our_fields(struct record_reader *records) {
     return true;
 }
 
+/* A key that the operation ignores would have a right answer called wrong. */
+static bool choose_key(struct vec_reader *reader, struct vector_case *c) {
+    struct record_reader *records = reader->records;
+    const bool is_modexp = CB_OP_ALGORITHM(c->op) == CB_MODEXP;
+    if (op_has_modulus(c->op)) {
+        c->key =
+            CB_OP_ALGORITHM(c->op) == CB_RSA_PUBLIC ? records->public_key : records->private_key;
+    } else if (!op_is_sha(c->op)) {
+        c->key = reader->secret;
+    }
+    if (is_modexp && records->numbers.e.data && !records->numbers.d.data) {
+        return records_fail(records, records->record_line, "modexp takes its exponent as D, not E");
+    }
+    const enum field ignored = is_modexp && !record_has(records, FIELD_D) ? FIELD_E : FIELD_KEY;
+    const bool ignores = record_has(records, ignored) && (op_has_modulus(c->op) || !c->key);
+    if (ignores) {
+        vector_set_note(records->set, records->record[ignored].line,
+                        ignored == FIELD_E ? "modexp takes its exponent as D, not E"
+                                           : "the operation takes no Key");
+    }
+    c->in_doubt = ignores || (c->key && records->key_in_doubt);
+    return true;
+}
+
 static bool read_record(struct vec_reader *reader) {
     struct record_reader *records = reader->records;
-    if (!has_only_our_fields(records)) {
-        return false;
-    }
     if (record_has(records, FIELD_KEY)) {
         cb_key_material material = {0};
-        if (!read_bytes(reader, FIELD_KEY, &material.secret)) {
-            return false;
-        }
-        reader->secret = vector_set_key(records->set, material);
+        const bool read = read_bytes(reader, FIELD_KEY, &material.secret);
+        reader->secret = read ? vector_set_key(records->set, material) : NULL;
+        records->key_in_doubt &= records->error_line != 0;
+    }
+    if (!has_only_our_fields(records)) {
+        records->key_in_doubt = true;
+        return false;
     }
     if (record_is_preamble(records)) {
         return true;
@@ -212,14 +237,9 @@ static bool read_record(struct vec_reader *reader) {
         !record_require(records, FIELD_OUT)) {
         return false;
     }
-    if (op_has_modulus(c.op)) {
-        c.key = CB_OP_ALGORITHM(c.op) == CB_RSA_PUBLIC ? records->public_key : records->private_key;
-    } else if (!op_is_sha(c.op)) {
-        c.key = reader->secret;
-    }
     const bool hashes = c.procedure == PROCEDURE_JOB && (op_is_sha(c.op) || op_is_hmac(c.op));
-    return read_bytes(reader, FIELD_IV, &c.iv) && read_bytes(reader, FIELD_AAD, &c.aad) &&
-           read_bytes(reader, FIELD_TAG, &c.tag) &&
+    return choose_key(reader, &c) && read_bytes(reader, FIELD_IV, &c.iv) &&
+           read_bytes(reader, FIELD_AAD, &c.aad) && read_bytes(reader, FIELD_TAG, &c.tag) &&
            read_repeating(reader, FIELD_IN, &c.in, hashes ? &c.repeat_to : NULL) &&
            read_bytes(reader, FIELD_OUT, &c.out) && record_add_case(records, &c);
 }
@@ -227,6 +247,7 @@ static bool read_record(struct vec_reader *reader) {
 void vec_read(struct record_reader *reader) {
     struct vec_reader vec = {.records = reader};
     reader->subject = (struct subject){0}; /* only [Op = ...] counts, whatever the comments say */
-    while (records_next(reader) && read_record(&vec)) {
+    while (records_next(reader)) {
+        read_record(&vec);
     }
 }

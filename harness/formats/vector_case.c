@@ -19,6 +19,20 @@ cb_bytes number_widened(struct arena *arena, cb_bytes number, size_t len) {
     return (cb_bytes){wide, len};
 }
 
+cb_bytes bytes_padded(struct arena *arena, cb_bytes message) {
+    const size_t padding = 16 - message.len % 16;
+    uint8_t *padded = arena_alloc(arena, message.len + padding, 1);
+    memset(mempcpy(padded, message.data, message.len), (int)padding, padding);
+    return (cb_bytes){padded, message.len + padding};
+}
+
+uint32_t aes_decrypting(uint32_t encrypting) {
+    return encrypting == CB_AES_ECB_ENC   ? CB_AES_ECB_DEC
+           : encrypting == CB_AES_CBC_ENC ? CB_AES_CBC_DEC
+           : encrypting == CB_AES_GCM_ENC ? CB_AES_GCM_DEC
+                                          : encrypting;
+}
+
 const cb_key_material *vector_set_key(struct vector_set *set, cb_key_material material) {
     material.size = sizeof material;
     material.n = significant_bytes(material.n);
@@ -65,9 +79,13 @@ static bool holds(bool condition, const char *otherwise, cb_error *error) {
     return condition;
 }
 
+static bool is_odd(cb_bytes number) {
+    return number.data[number.len - 1] & 1;
+}
+
 static bool key_fits(const struct vector_case *c, cb_error *error) {
     const uint32_t bits = CB_OP_BITS(c->op);
-    if (op_is_sha(c->op)) {
+    if (op_is_sha(c->op) || c->key_is_ours) {
         return true;
     }
     if (!c->key) {
@@ -85,8 +103,9 @@ static bool key_fits(const struct vector_case *c, cb_error *error) {
         return false;
     }
     return holds(!op_is_rsa(c->op) || c->key->e.len > 0, "the key has no e", error) &&
-           holds(CB_OP_ALGORITHM(c->op) != CB_RSA_PRIVATE || c->key->d.len > 0 ||
-                     (c->key->p.len > 0 && c->key->q.len > 0),
+           holds(!op_is_rsa(c->op) || (is_odd(c->key->n) && is_odd(c->key->e)),
+                 "the key's n or e is even", error) &&
+           holds(CB_OP_ALGORITHM(c->op) != CB_RSA_PRIVATE || key_is_private(c->key),
                  "the key has neither d nor both primes", error);
 }
 
@@ -162,6 +181,23 @@ bool vector_set_add(struct vector_set *set, const struct vector_case *added, cb_
     set->cases = grow(set->cases, set->count, sizeof *set->cases);
     set->cases[set->count++] = *added;
     return true;
+}
+
+void vector_set_note(struct vector_set *set, uint32_t line, const char *text) {
+    if (set->note_count++ < MAX_NOTES) {
+        set->notes[set->note_count - 1] =
+            (struct note){line, arena_printf(&set->arena, "%s", text)};
+    }
+}
+
+void vector_set_lose(struct vector_set *set, struct vector_case lost, uint32_t line,
+                     const char *cause) {
+    if (set->lost++ == 0) {
+        set->first_loss = (struct note){line, arena_printf(&set->arena, "%s", cause)};
+    }
+    vector_set_note(set, line, cause);
+    lost.skip = MALFORMED;
+    vector_set_add(set, &lost, NULL);
 }
 
 void vector_set_free(struct vector_set *set) {

@@ -10,6 +10,7 @@
 #include "harness/formats/json_file.h"
 #include "harness/formats/vector_readers.h"
 #include "harness/util/file.h"
+#include "harness/util/terminal.h"
 
 static const char *last_part(const char *path) {
     const char *slash = strrchr(path, '/');
@@ -22,43 +23,49 @@ static bool has_extension(const char *name, const char *extension) {
 }
 
 static void add_source(struct vector_sources *sources, const char *path, size_t name_at,
-                       bool may_be_prose) {
+                       bool may_be_prose, const char *passed_over) {
     const char *copy = arena_copy(&sources->arena, path, strlen(path));
     sources->items = grow(sources->items, sources->count, sizeof *sources->items);
-    sources->items[sources->count++] = (struct vector_source){copy, copy + name_at, may_be_prose};
+    sources->items[sources->count++] =
+        (struct vector_source){copy, copy + name_at, may_be_prose, passed_over};
 }
 
 static int by_name(const FTSENT **a, const FTSENT **b) {
     return strcmp((*a)->fts_name, (*b)->fts_name);
 }
 
-static void search(struct vector_sources *sources, FTS *walk, size_t root_len) {
+/* Returns how many files are to be read. */
+static size_t search(struct vector_sources *sources, FTS *walk, size_t root_len) {
+    size_t found = 0;
     for (FTSENT *entry; (entry = fts_read(walk));) {
         const char *name = entry->fts_name;
-        if (entry->fts_level == FTS_ROOTLEVEL) {
+        const int kind = entry->fts_info;
+        const bool hidden = name[0] == '.';
+        if (entry->fts_level == FTS_ROOTLEVEL || kind == FTS_DP || kind == FTS_DC ||
+            (kind == FTS_D && !hidden)) {
             continue;
         }
-        if (name[0] == '.') {
-            fts_set(walk, entry, FTS_SKIP);
-            continue;
-        }
+        fts_set(walk, entry, FTS_SKIP);
         const bool text = has_extension(name, "txt") || has_extension(name, "json");
         const bool wanted = text || has_extension(name, "rsp") || has_extension(name, "fax") ||
                             has_extension(name, "vec");
-        const int kind = entry->fts_info;
         /* What cannot be read is listed too, so that reading it reports why. */
-        if (kind == FTS_DNR ||
-            (wanted && (kind == FTS_F || kind == FTS_SLNONE || kind == FTS_NS))) {
-            const size_t name_at = root_len + strspn(entry->fts_path + root_len, "/");
-            add_source(sources, entry->fts_path, name_at, text);
-        }
+        const char *passed_over = hidden            ? "it is hidden"
+                                  : kind == FTS_DNR ? NULL
+                                  : !wanted         ? "it is not .vec, .rsp, .fax, .txt or .json"
+                                  : kind == FTS_DEFAULT ? "it is not an ordinary file"
+                                                        : NULL;
+        const size_t name_at = root_len + strspn(entry->fts_path + root_len, "/");
+        add_source(sources, entry->fts_path, name_at, text, passed_over);
+        found += !passed_over;
     }
+    return found;
 }
 
 bool vector_sources_add(struct vector_sources *sources, const char *path, cb_error *error) {
     struct stat status;
     if (stat(path, &status) != 0 || !S_ISDIR(status.st_mode)) {
-        add_source(sources, path, (size_t)(last_part(path) - path), false);
+        add_source(sources, path, (size_t)(last_part(path) - path), false, NULL);
         return true;
     }
     char *roots[] = {arena_copy(&sources->arena, path, strlen(path)), NULL};
@@ -71,14 +78,13 @@ bool vector_sources_add(struct vector_sources *sources, const char *path, cb_err
         cb_fail(error, CB_BAD_ARGUMENT, "cannot search %s: %s", path, strerror(errno));
         return false;
     }
-    const size_t before = sources->count;
-    search(sources, walk, root_len);
+    const size_t found = search(sources, walk, root_len);
     fts_close(walk);
-    if (sources->count == before) {
+    if (found == 0) {
         cb_fail(error, CB_NOT_FOUND, "found no .vec, .rsp, .fax, .txt or .json file under %s",
                 path);
     }
-    return sources->count > before;
+    return found > 0;
 }
 
 void vector_sources_drop_second_halves(struct vector_sources *sources) {
@@ -102,17 +108,17 @@ void vector_sources_free(struct vector_sources *sources) {
     arena_free(&sources->arena);
 }
 
-static void read_text(struct record_reader *reader, size_t len, const char *name, const cb_op *ops,
+static void read_text(struct record_reader *reader, const char *name, const cb_op *ops,
                       size_t op_count) {
-    const char *text = reader->lines.rest;
-    if (strlen(text) < len) {
-        uint32_t line = 1;
-        for (; *text; text++) {
-            line += *text == '\n';
-        }
-        records_fail(reader, line, "a zero byte: this is not a text file");
-    } else if (!reader->set->is_request && rsa_labs_recognise(text)) {
+    const bool has_stanzas = stanzas_recognise(reader->lines.rest);
+    if (!reader->set->is_request && rsa_labs_recognise(reader->lines.rest)) {
         rsa_labs_read(reader);
+    } else if (has_stanzas && reader->set->is_request) {
+        records_fail(reader, 1, "a library's test file is not a request");
+    } else if (has_stanzas) {
+        subject_learn_from_words(&reader->subject, name);
+        subject_learn_from_ops(&reader->subject, ops, op_count);
+        stanzas_read(reader, ops, op_count);
     } else if (records_read_header(reader, name)) {
         subject_learn_from_ops(&reader->subject, ops, op_count);
         if (!reader->pending_is_section || reader->pending_field != FIELD_OP) {
@@ -121,12 +127,14 @@ static void read_text(struct record_reader *reader, size_t len, const char *name
             records_fail(reader, reader->pending.line, "a .vec file is not a request");
         } else {
             vec_read(reader);
+            reader->unknown_fields = 0; /* they are misspellings, since the operation is named */
         }
     }
+    records_recover(reader);
 }
 
-/* A file that gives no case, and says nothing of an algorithm of ours, is one skip if it or its
- * folder is named after another. */
+/* A file that gives no case is of another algorithm if it says so, or says nothing of ours while
+ * its folder is named after another, or has several fields that we do not know. */
 static void excuse_if_foreign(struct record_reader *reader, const char *path) {
     const char *folder = last_part(path) - (last_part(path) > path);
     while (folder > path && folder[-1] != '/') {
@@ -138,43 +146,59 @@ static void excuse_if_foreign(struct record_reader *reader, const char *path) {
     if (!reason && !reader->subject.mode && !reader->subject.hash) {
         reason = named.other ? named.other : named.other_hash;
     }
-    if (reader->set->count == 0 && reason) {
-        reader->error_line = 0;
-        vector_set_add(reader->set, &(struct vector_case){.line = 1, .skip = reason}, NULL);
+    if (!reason && !reader->subject.mode && reader->unknown_fields > 1) {
+        reason = BY_ITS_FIELDS;
+    }
+    struct vector_set *set = reader->set;
+    if (reason && set->count == 0) {
+        vector_set_add(set, &(struct vector_case){.line = 1, .skip = reason}, NULL);
+    }
+    for (size_t i = 0; reason && i < set->count; i++) {
+        set->cases[i].skip = reason;
+        set->lost = set->note_count = 0;
     }
 }
 
-static bool read_lines(const struct vector_source *source, char *text, size_t len, const cb_op *ops,
-                       size_t op_count, struct vector_set *set, cb_error *error) {
+static void read_lines(const struct vector_source *source, char *text, const cb_op *ops,
+                       size_t op_count, struct vector_set *set) {
     const bool cannot_be_checked = !set->is_request && has_extension(source->path, "req");
     struct record_reader reader = {.lines = {text, 0}, .set = set};
     set->is_request |= cannot_be_checked;
-    read_text(&reader, len, last_part(source->path), ops, op_count);
-    if (reader.error_line || !source->may_be_prose) {
+    read_text(&reader, last_part(source->path), ops, op_count);
+    if (set->lost == set->count && (set->lost > 0 || !source->may_be_prose)) {
         excuse_if_foreign(&reader, source->path);
     }
     for (size_t i = 0; cannot_be_checked && i < set->count; i++) {
         set->cases[i].skip = NO_ANSWERS;
     }
-    if (reader.error_line) {
-        cb_fail(error, CB_BAD_ARGUMENT, "%s:%u: %s", source->path, reader.error_line,
-                reader.error.message);
+}
+
+char *vector_file_text(const char *path, cb_error *error) {
+    size_t len;
+    char *text = file_read(path, MAX_INPUT_FILE_BYTES, &len, error);
+    text = text ? text_normalise(text, &len) : NULL;
+    for (size_t i = 0; text && i < len; i++) {
+        if (!text[i]) {
+            text[i] = '?'; /* which spoils its own line, and does not end the text */
+        }
     }
-    return !reader.error_line;
+    return text;
 }
 
-char *vector_file_text(const char *path, size_t *len, cb_error *error) {
-    char *text = file_read(path, MAX_INPUT_FILE_BYTES, len, error);
-    return text ? text_normalise(text, len) : NULL;
-}
-
-bool vector_text_read(const struct vector_source *source, char *text, size_t len, const cb_op *ops,
+bool vector_text_read(const struct vector_source *source, char *text, const cb_op *ops,
                       size_t op_count, struct vector_set *set, cb_error *error) {
-    bool read = strlen(text) == len && json_start(text)
-                    ? json_file_read(source->path, text, set, error)
-                    : read_lines(source, text, len, ops, op_count, set, error);
+    bool read = true;
+    if (json_start(text)) {
+        read = json_file_read(source->path, text, set, error);
+    } else {
+        read_lines(source, text, ops, op_count, set);
+    }
     free(text);
-    if (read && set->count == 0 && !source->may_be_prose) {
+    if (read && set->lost > 0 && set->lost == set->count) {
+        cb_fail(error, CB_BAD_ARGUMENT, "%s:%u: %s", source->path, set->first_loss.line,
+                set->first_loss.text);
+        read = false;
+    } else if (read && set->count == 0 && !source->may_be_prose) {
         cb_fail(error, CB_BAD_ARGUMENT, "%s holds no cases in a form that cipherbed reads",
                 source->path);
         read = false;
@@ -187,7 +211,15 @@ bool vector_text_read(const struct vector_source *source, char *text, size_t len
 
 bool vector_file_read(const struct vector_source *source, const cb_op *ops, size_t op_count,
                       struct vector_set *set, cb_error *error) {
-    size_t len;
-    char *text = vector_file_text(source->path, &len, error);
-    return text && vector_text_read(source, text, len, ops, op_count, set, error);
+    char *text = vector_file_text(source->path, error);
+    return text && vector_text_read(source, text, ops, op_count, set, error);
+}
+
+void vector_notes_print(const char *path, const struct vector_set *set) {
+    for (size_t i = 0; i < set->note_count && i < MAX_NOTES; i++) {
+        complain("%s:%u: %s", path, set->notes[i].line, set->notes[i].text);
+    }
+    if (set->note_count > MAX_NOTES) {
+        complain("%s: and %zu more notes", path, set->note_count - MAX_NOTES);
+    }
 }

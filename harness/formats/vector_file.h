@@ -8,6 +8,7 @@ struct vector_source {
     const char *path;
     const char *name;  /* for results: the path from the folder searched, or else its last part */
     bool may_be_prose; /* a .txt or .json file that a search came upon */
+    const char *passed_over; /* why a search does not read it, or NULL */
 };
 
 /* A zeroed list is empty. */
@@ -17,7 +18,7 @@ struct vector_sources {
     struct arena arena;
 };
 
-/* Adds the file, or the vector files anywhere under the folder, in order of name. */
+/* Adds the file, or everything under the folder, in order of name. */
 bool vector_sources_add(struct vector_sources *sources, const char *path, cb_error *error);
 
 /* ACVP's expected results are read with their prompt, so they need no turn of their own. */
@@ -25,13 +26,17 @@ void vector_sources_drop_second_halves(struct vector_sources *sources);
 void vector_sources_free(struct vector_sources *sources);
 
 /* Fills an empty set. `ops` are those that the user chose, which may settle what the file leaves
- * open. A failure names the file, the line and the cause, and leaves the set empty. */
+ * open. An odd line or case leaves a note in the set. A failure, as when every case is malformed,
+ * names the file, the line and the cause, and leaves the set empty. */
 bool vector_file_read(const struct vector_source *source, const cb_op *ops, size_t op_count,
                       struct vector_set *set, cb_error *error);
 
 /* The two steps of that. The second frees the text. */
-char *vector_file_text(const char *path, size_t *len, cb_error *error);
-bool vector_text_read(const struct vector_source *source, char *text, size_t len, const cb_op *ops,
+char *vector_file_text(const char *path, cb_error *error);
+bool vector_text_read(const struct vector_source *source, char *text, const cb_op *ops,
                       size_t op_count, struct vector_set *set, cb_error *error);
+
+/* Prints the set's notes on standard error. */
+void vector_notes_print(const char *path, const struct vector_set *set);
 
 #endif

@@ -51,9 +51,12 @@ static const struct keyword {
     OTHER("camellia", "Camellia"),
     OTHER("sm4", "SM4"),
     OTHER("seed cbc", "SEED"),
-    OTHER("seed-cbc", "SEED"),
     OTHER("seed ecb", "SEED"),
-    OTHER("seed-ecb", "SEED"),
+    OTHER("idea cbc", "IDEA"),
+    OTHER("idea ecb", "IDEA"),
+    OTHER("xaes", "XAES"),
+    OTHER("randnonce", "GCM with its nonce in the tag"),
+    OTHER("rc2$", "RC2"),
     OTHER("rc4$", "RC4"),
     OTHER("arc4$", "RC4"),
     OTHER("aria$", "ARIA"),
@@ -84,7 +87,8 @@ static bool starts_with(const char *text, const char *word) {
         if (i > 0 && isdigit((unsigned char)word[i]) && *text && strchr("-_. ", *text)) {
             text++;
         }
-        if (tolower((unsigned char)*text) != word[i]) {
+        if (tolower((unsigned char)*text) != word[i] &&
+            !(word[i] == ' ' && (*text == '-' || *text == '_'))) {
             return false;
         }
     }

@@ -6,8 +6,6 @@
 #include "harness/formats/libcrypto.h"
 #include "harness/formats/vector_subject.h"
 
-#define NEVER_REACHES "lengths that the library refuses before any backend sees them"
-
 static bool is_invalid(const struct json_reader *r) {
     return json_field_is(r, "result", "invalid");
 }
@@ -18,10 +16,6 @@ static bool hex(struct json_reader *r, const char *name, cb_bytes *bytes) {
 
 static bool starts(cb_bytes whole, cb_bytes start) {
     return start.len <= whole.len && memcmp(whole.data, start.data, start.len) == 0;
-}
-
-static bool is_aes_key(cb_bytes key) {
-    return key.len == 16 || key.len == 24 || key.len == 32;
 }
 
 /* Adds the decryption, and for a valid test the encryption too. */
@@ -65,10 +59,7 @@ static bool read_cbc(struct json_reader *r) {
         return json_skip(r, 0, NEVER_REACHES);
     }
     c.op = CB_OP(CB_AES_CBC_DEC, 8 * c.key->secret.len);
-    const size_t padding = 16 - message.len % 16;
-    uint8_t *padded = arena_alloc(&r->set->arena, message.len + padding, 1);
-    memset(mempcpy(padded, message.data, message.len), (int)padding, padding);
-    c.out = (cb_bytes){padded, message.len + padding};
+    c.out = bytes_padded(&r->set->arena, message);
     if (!is_valid) {
         const cb_bytes raw =
             libcrypto_aes_cbc(&r->set->arena, false, c.key->secret, c.iv.data, c.in);

@@ -20,13 +20,28 @@ struct table_cell {
 
 static bool bar_showing;
 
+/* The length of the character, or 0 for a control character or a byte that is not UTF-8. */
+static size_t printable_length(const unsigned char *c) {
+    const size_t len = *c < 0x80 ? 1 : *c < 0xc2 || *c > 0xf4 ? 0 : 2 + (*c >= 0xe0) + (*c >= 0xf0);
+    for (size_t i = 1; i < len; i++) {
+        if ((c[i] & 0xc0) != 0x80) {
+            return 0;
+        }
+    }
+    const bool is_c1 = *c == 0xc2 && c[1] < 0xa0;
+    const bool overlong = (*c == 0xe0 && c[1] < 0xa0) || (*c == 0xf0 && c[1] < 0x90);
+    return *c < ' ' || *c == 0x7f || is_c1 || overlong ? 0 : len;
+}
+
 __attribute__((format(printf, 2, 0))) static void format_line(char line[LINE_BYTES],
                                                               const char *format, va_list list) {
     (void)vsnprintf(line, LINE_BYTES, format, list);
-    for (char *c = line; *c; c++) {
-        if ((unsigned char)*c < ' ' || *c == 0x7f) {
+    for (char *c = line; *c;) {
+        const size_t len = printable_length((unsigned char *)c);
+        if (len == 0) {
             *c = *c == '\n' || *c == '\t' ? ' ' : '?';
         }
+        c += len ? len : 1;
     }
 }
 

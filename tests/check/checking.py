@@ -38,6 +38,10 @@ class Checked:
         return sum((Counter(c["skip_reasons"]) for c in self.checks), Counter())
 
     @property
+    def notes(self):
+        return [f"{note['source']}: {note['text']}" for note in self.result.get("notes", [])]
+
+    @property
     def failures(self):
         return [failure for c in self.checks for failure in c["failures"]]
 
@@ -48,7 +52,7 @@ def check(folder, *arguments, backend="ref", build=SANITIZED):
     output.unlink(missing_ok=True)
     chosen = ["--backend", backend] if backend else []
     done = CommandLine(build)("check", *chosen, "--json", output, *arguments, cwd=folder)
-    assert done.returncode in (0, 1, 2), done.stderr
+    assert done.returncode in (0, 1, 2, 3), done.stderr
     result = json.loads(output.read_text()) if output.exists() else {}
     if result:
         VALIDATOR.validate(result)

@@ -138,6 +138,9 @@ def acvp():
     large = {"content": "6162", "contentLength": 16, "expansionTechnique": "repeating"}
     key = {name: f"{getattr(RSA, name):x}" for name in "nepq"}
     counted = cipher(modes.CTR(IV)).update(TEXT)
+    public, signature = {"n": key["n"], "e": key["e"]}, sign(hashes.SHA256())
+    signing = {"testType": "GDT", "sigType": "pkcs1v1.5", "modulo": 1024, "hashAlg": "SHA2-256"}
+    signed = {"message": TEXT, "signature": signature}
     chain = list(alternate_checkpoints(TEXT * 4, 2))
     return {
         "gcm": file(
@@ -186,6 +189,30 @@ def acvp():
                 key | {"ct": key["n"], "testPassed": False},
             ],
             mode="decryptionPrimitive",
+        ),
+        "counter": file(
+            "ACVP-AES-CTR",
+            [
+                {"direction": "encrypt", "testType": "CTR", "incremental": True},
+                {"key": KEY, "iv": IV, "pt": TEXT, "ct": counted},
+            ],
+        ),
+        "sigver": file(
+            "RSA",
+            [
+                signing | public,
+                signed | {"testPassed": True},
+                signed | {"message": KEY, "testPassed": False},
+                signed | {"signature": b"\1" + signature, "testPassed": False},
+            ],
+            [signing | public | {"sigType": "pss"}, signed | {"testPassed": True}],
+            mode="sigVer",
+        ),
+        "siggen": file(
+            "RSA",
+            [signing | public, signed],
+            [signing | public | {"hashAlg": "SHA-1"}, signed | {"signature": sign(hashes.SHA1())}],
+            mode="sigGen",
         ),
     }
 

@@ -95,10 +95,14 @@ def numbers(names):
     return {name: f"{getattr(RSA, name):x}" for name in names}
 
 
-def sign(algorithm):
+def private_key():
     public = rsa.RSAPublicNumbers(RSA.e, RSA.n)
     private = rsa.RSAPrivateNumbers(RSA.p, RSA.q, RSA.d, RSA.dp, RSA.dq, RSA.qinv, public)
-    return private.private_key().sign(TEXT, padding.PKCS1v15(), algorithm)
+    return private.private_key()
+
+
+def sign(algorithm, message=TEXT):
+    return private_key().sign(message, padding.PKCS1v15(), algorithm)
 
 
 def sig_gen():

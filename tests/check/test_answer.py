@@ -4,9 +4,11 @@ import json
 
 import pytest
 from check.checking import BUNDLE, SANITIZED, check, flawed
-from check.json_samples import without_answers
+from check.json_samples import acvp, without_answers
 from check.samples import KEY, SAMPLES, TEXT, record
 from conftest import CommandLine
+from cryptography.hazmat.primitives import hashes
+from cryptography.hazmat.primitives.asymmetric import padding, rsa
 
 FOLDERS = ["ACVP-AES-CBC-1.0", "ACVP-AES-ECB-1.0", "ACVP-AES-GCM-1.0", "ACVP-AES-GMAC-1.0"]
 FOLDERS += ["HMAC-SHA-1-2.0", "HMAC-SHA2-256-1.0", "SHA-1-server", "SHA2-256-1.0"]
@@ -28,7 +30,7 @@ def answers_in(text):
 def test_nists_expected_results_are_reproduced(plain, shared, folder):
     folder = shared / "vectors/acvp" / folder
     done = plain("answer", "--backend", "openssl", folder / "prompt.json")
-    assert done.returncode == 0, done.stderr
+    assert done.returncode == (3 if folder.name == "SHA2-256-1.0" else 0), done.stderr
     expected = answers_in((folder / "expectedResults.json").read_text())
     if folder.name == "SHA2-256-1.0":
         assert "left out 3 of 517 cases: a message past the limit of 1 GiB" in done.stderr
@@ -73,9 +75,66 @@ def test_a_response_passes_check(tmp_path, name):
 def test_what_is_out_of_scope_is_left_unanswered(tmp_path, name):
     (tmp_path / "a.req").write_text(without_answers(SAMPLES[name].text))
     done = sanitized("answer", tmp_path / "a.req")
-    assert "left out 1 of" in done.stderr
+    assert done.returncode == 3 and "left out 1 of" in done.stderr
     given, all_of_it = lines(done.stdout), lines(SAMPLES[name].text)
     assert len(given) == len(all_of_it) - 1 and set(given) < set(all_of_it)
+
+
+def prompt_of(name, *answers):
+    prompt = acvp()[name]
+    for group in prompt["testGroups"]:
+        for fields in (group, *group["tests"]):
+            for answer in answers:
+                fields.pop(answer, None)
+    return prompt
+
+
+def answered(folder, prompt):
+    (folder / "prompt.json").write_text(json.dumps(prompt))
+    done = sanitized("answer", "prompt.json", "--output", "expectedResults.json", cwd=folder)
+    return done, json.loads((folder / "expectedResults.json").read_text())["testGroups"]
+
+
+def test_acvp_signatures_are_verified(tmp_path):
+    done, groups = answered(tmp_path, prompt_of("sigver", "testPassed"))
+    assert [test["testPassed"] for test in groups[0]["tests"]] == [True, False, False]
+    assert (done.returncode, groups[1]["tests"]) == (3, [])
+    assert check(tmp_path, "prompt.json").counts == (3, 0, 1)
+
+
+def test_acvp_signatures_are_made_with_a_new_key(tmp_path):
+    done, groups = answered(tmp_path, prompt_of("siggen", "signature", "n", "e"))
+    assert done.returncode == 0
+    for group, algorithm in zip(groups, (hashes.SHA256(), hashes.SHA1()), strict=True):
+        key = rsa.RSAPublicNumbers(int(group["e"], 16), int(group["n"], 16)).public_key()
+        [test] = group["tests"]
+        assert (key.key_size, set(test)) == (1024, {"tcId", "signature"})
+        key.verify(bytes.fromhex(test["signature"]), TEXT, padding.PKCS1v15(), algorithm)
+    assert check(tmp_path, "prompt.json").counts == (2, 0, 0)
+
+
+def test_an_odd_test_is_left_out_and_the_rest_are_written(tmp_path):
+    prompt = prompt_of("counter", "ct")
+    [group] = prompt["testGroups"]
+    [good] = group["tests"]
+    group["tests"] = [good | {"tcId": 7, "key": "zz"}, "words", good]
+    prompt["testGroups"] = [
+        group | {"tests": None},
+        group | {"incremental": False, "tests": [good]},
+        group,
+    ]
+    done, groups = answered(tmp_path, prompt)
+    right = acvp()["counter"]["testGroups"][0]["tests"][0]["ct"].upper()
+    assert [group["tests"] for group in groups] == [[], [], [{"tcId": 1, "ct": right}]]
+    assert done.returncode == 3 and "tcId 7: key: bad hex" in done.stderr
+
+
+def test_an_odd_case_of_a_request_is_left_unanswered(tmp_path):
+    request = without_answers(SAMPLES["cbc"].text).replace("IV = ", "IV = z", 1)
+    (tmp_path / "a.req").write_text(request)
+    done = sanitized("answer", tmp_path / "a.req")
+    assert done.returncode == 3 and "a.req:7: IV: bad hex" in done.stderr
+    assert lines(done.stdout) == [*lines(request), f"PLAINTEXT = {TEXT.hex()}"]
 
 
 def test_an_aes_chain_and_an_internal_iv(plain, tmp_path):

@@ -145,13 +145,13 @@ def test_files_of_other_algorithms_are_skips_stated_once(tmp_path, lengths):
 
 def test_any_text_stays_text_in_junit(tmp_path):
     name = "<a href='x'>&\"]]>é"
-    case = f"Case = {name}\x1b\uffff".encode() + b"\xff\nIn =\nOut = 00 ... 20\n"
+    case = f"Case = {name}\x1b\x9b\x7f\uffff".encode() + b"\xff\nIn =\nOut = 00 ... 20\n"
     (tmp_path / "<&>.vec").write_bytes(b"[Op = sha1]\n" + case)
-    (tmp_path / "bad.rsp").write_text("[ENCRYPT]\n<b>\n")
+    (tmp_path / "bad.rsp").write_text("[ENCRYPT]\nIV <b>\n")
     (tmp_path / "sig.rsp").write_text(SAMPLES["hmac_by_length"].text)
     checked = check(tmp_path, ".", "--junit", "out.xml")
     assert checked.status == 2
-    assert "\x1b" not in checked.stdout
+    assert not set("\x1b\x9b\x7f") & set(checked.stdout + (tmp_path / "out.xml").read_text())
     suite, files = ElementTree.parse(tmp_path / "out.xml").getroot()
     assert [suite.get(n) for n in ("name", "tests", "failures", "skipped")] == [
         "ref",

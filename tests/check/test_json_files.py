@@ -11,6 +11,7 @@ from support.library import BUILD
 WYCHEPROOF, ACVP = json_samples.wycheproof(), json_samples.acvp()
 PASSED = {"w-gcm": 4, "w-gmac": 3, "w-cbc": 3, "w-hmac": 2, "w-decrypt": 4, "w-sign": 1}
 PASSED |= {"w-other": 0, "a-gcm": 3, "a-ctr": 1, "a-hmac": 1, "a-sha": 3, "a-rsa": 3}
+PASSED |= {"a-counter": 1, "a-sigver": 3, "a-siggen": 2}
 FILES = {f"w-{n}": d for n, d in WYCHEPROOF.items()} | {f"a-{n}": d for n, d in ACVP.items()}
 SAVINGS = {
     "clean": lambda text: text.encode(),
@@ -44,6 +45,7 @@ def test_every_layout_reads_the_same_however_it_was_saved(tmp_path, saving):
         "lengths that the library refuses before any backend sees them": 2,
         "another hash: sha-384": 1,
         "another algorithm: chacha20-poly1305": 1,
+        "another algorithm: rsa pss": 1,
         "a length is not whole bytes": 1,
         "a message past the limit of 1 gib": 1,
     }
@@ -75,7 +77,7 @@ def test_a_prompt_and_its_results_find_each_other_and_count_once(tmp_path):
         assert check(tmp_path, *named.split()).counts == (1, 0, 0)
 
 
-def test_a_malformed_file_gets_its_line_and_the_others_are_checked(tmp_path):
+def test_a_malformed_file_or_test_gets_its_line_and_the_others_are_checked(tmp_path):
     text = json.dumps(ACVP["gcm"], indent=2)
     (tmp_path / "good.json").write_text(text)
     (tmp_path / "cut.json").write_text("\n".join(text.splitlines()[:12]))
@@ -84,9 +86,18 @@ def test_a_malformed_file_gets_its_line_and_the_others_are_checked(tmp_path):
     checked = check(tmp_path, ".")
     assert 'tcId 1: testType cannot be "ATF"' in checked.stderr
     line = text[: text.index('"tcId": 3')].count("\n") + 1
-    assert (checked.status, checked.counts) == (2, (3, 0, 0))
+    assert (checked.status, checked.counts) == (2, (5, 0, 1))
     assert "cut.json:12: " in checked.stderr
     assert f"hex.json:{line}: tcId 3: tag: bad hex: 'g'" in checked.stderr
+
+
+def test_a_first_test_without_its_answer_costs_only_itself(tmp_path):
+    damaged = json.loads(json.dumps(ACVP["gcm"]))
+    damaged["testGroups"][0]["tests"] = [{"tcId": 1}]
+    damaged["testGroups"].append({"tgId": 9, "tests": None})
+    (tmp_path / "a.json").write_text(json.dumps(damaged))
+    checked = check(tmp_path, "a.json")
+    assert (checked.status, checked.counts) == (3, (2, 0, 1))
 
 
 def test_nists_files_pass_with_each_skip_explained(tmp_path, shared):

@@ -1,13 +1,16 @@
 """The readers, under the sanitizers."""
 
 import hashlib
+import hmac
 import os
 import random
 import re
 
 import pytest
 from check.checking import check
-from check.samples import IV, KEY, SAMPLES, TEXT, record
+from check.library_samples import LIBRARY_FILES
+from check.samples import IV, KEY, SAMPLES, TEXT, numbers, record, sign
+from cryptography.hazmat.primitives import hashes
 
 SAVED_AS = {
     "clean": str.encode,
@@ -57,47 +60,120 @@ def test_a_changed_value_fails(tmp_path, kind):
     assert "differs at byte" in checked.failures[0]["message"]
 
 
-CBC = SAMPLES["cbc"].text
+CBC, LABS = SAMPLES["cbc"].text, SAMPLES["rsa_labs"].text
+VEC = SAMPLES["vec"].text
+# Each has one malformed case. The number is of the others, which must still pass.
 MALFORMED = [
-    (CBC.replace(KEY.hex(), "zz", 1), "6: Key: bad hex: 'z'"),
-    (CBC.replace(KEY.hex(), "0011", 1), "6: Key has 2 bytes, not 16, 24 or 32"),
-    (CBC.replace(IV.hex(), "00", 1), "5: the IV has 1 bytes, not 16"),
-    (CBC.replace("IV = ", "IV ", 1), '7: expected "name = value"'),
-    (CBC.replace("[DECRYPT]", "[DECRYPT"), '11: expected "name = value" or "[section]"'),
-    (CBC[: CBC.rindex("PLAINTEXT")], "13: the case has no Plaintext"),
-    (CBC.rstrip()[:-2], "13: the expected output has 31 bytes, not 32"),
-    (CBC.replace("IV", "\0", 1), "7: a zero byte"),
-    (SAMPLES["hmac_by_length"].text.rstrip()[:-2], "28: Mac has 9 bytes, but line 25 declares 10"),
-    (SAMPLES["sha_bits"].text.replace("Len = 256", "Len = -1"), "14: expected a decimal number"),
-    (SAMPLES["sig_gen"].text.rstrip()[:-100], "15: S is cut off"),
-    (SAMPLES["sig_gen"].text.partition("SHAAlg")[0], "8: the file ends where a case should be"),
-    (SAMPLES["sig_ver"].text.rpartition("Result")[0], "18: the case has no Result"),
-    (SAMPLES["rsa_labs"].text.partition("# Signature")[0], "28: the example has no signature"),
-    ("[Op = sha1]\nIn = 00\nADD = 00\nOut = 00\n", '3: unknown field "ADD"'),
-    ("[Op = sha1]\nIn = 00\nFails = range\n", '3: Fails cannot be "range" here'),
-    ("[Op = sha1]\nIn = 00 ... 1073741825\nOut = 00\n", "2: repeated values pass the limit"),
-    ("[Op = sha1]\nIn = 00\nSubmit = 1\n", '3: Submit cannot be "1" here'),
-    ("[Op = sha1]\n[Batch]\nIn = 00\nSubmit = 0\n", '4: Submit cannot be "0" here'),
-    ("[Op = ghash]\nIn = 00\nOut = 00\n", "2: the case has no key"),
-    ("[Op = modexp-8]\nN = 7\nIn = 01\nOut = 01\n", "2: the modulus has 3 bits, not 8"),
-    ("\n[Op = rot13]\nIn = 00\nOut = 00\n", "2: "),
+    (CBC.replace(KEY.hex(), "zz", 1), 1, "6: Key: bad hex: 'z'"),
+    (CBC.replace(KEY.hex(), "0011", 1), 1, "6: Key has 2 bytes, not 16, 24 or 32"),
+    (CBC.replace(IV.hex(), "00", 1), 1, "5: the IV has 1 bytes, not 16"),
+    (CBC.replace("IV = ", "IV ", 1), 1, '7: expected "name = value"'),
+    (CBC.replace(TEXT.hex(), f"{TEXT[:16].hex()}\n{TEXT[16:].hex()}", 1), 1, "9: expected"),
+    (CBC[: CBC.rindex("PLAINTEXT")], 1, "13: the case has no Plaintext"),
+    (CBC.rstrip()[:-2], 1, "13: the expected output has 31 bytes, not 32"),
+    (CBC.replace("IV", "\0", 1), 1, "5: the case has no IV"),
+    (SAMPLES["hmac_by_length"].text.rstrip()[:-2], 1, "28: Mac has 9 bytes, but line 25 declares"),
+    (SAMPLES["sha_bits"].text.replace("Len = 256", "Len = -1"), 1, "14: expected a decimal"),
+    (SAMPLES["sha_bits"].text.replace("Msg = 00", "Mgs = 00"), 1, "6: the case has no Msg"),
+    (SAMPLES["sig_gen"].text.rstrip()[:-100], 0, "15: S is cut off"),
+    (SAMPLES["sig_gen"].text.partition("SHAAlg")[0], 0, "8: the file ends where a case should be"),
+    (SAMPLES["sig_ver"].text.rpartition("Result")[0], 2, "18: the case has no Result"),
+    (SAMPLES["rsadp"].text.replace("e = 10001", "e = 10000", 1), 1, "4: the key's n or e is even"),
+    (LABS.partition("# Signature")[0], 0, "28: the example has no signature"),
+    (LABS.replace(TEXT[:2].hex(" "), "zz") + LABS[LABS.index("# Message") :], 2, "29: bad hex"),
+    (VEC.replace("InPlace = yes", "ADD = 00"), 3, '10: unknown field "ADD"'),
+    (VEC.replace("In = 6162", "In 6162"), 3, '6: expected "name = value"'),
+    ("[Op = sha1]\nIn = 00\nFails = range\n", 0, '3: Fails cannot be "range" here'),
+    ("[Op = sha1]\nIn = 00 ... 1073741825\nOut = 00\n", 0, "2: repeated values pass the limit"),
+    ("[Op = sha1]\nIn = 00\nSubmit = 1\n", 0, '3: Submit cannot be "1" here'),
+    ("[Op = sha1]\n[Batch]\nIn = 00\nSubmit = 0\n", 0, '4: Submit cannot be "0" here'),
+    ("[Op = ghash]\nIn = 00\nOut = 00\n", 0, "2: the case has no key"),
+    ("[Op = modexp-8]\nN = 7\nIn = 01\nOut = 01\n", 0, "2: the modulus has 3 bits, not 8"),
+    ("[Op = modexp-4]\nN = b\nE = 3\nIn = 02\nOut = 08\n", 0, "2: modexp takes its exponent as D"),
+    ("\n[Op = rot13]\nIn = 00\nOut = 00\n", 0, "2: "),
 ]
 
 
-def test_a_malformed_file_gets_its_line_and_cause_and_the_rest_are_checked(tmp_path):
-    for i, (text, _) in enumerate(MALFORMED):
-        (tmp_path / f"bad{i:02}.rsp").write_text(text)
+@pytest.mark.parametrize(("text", "others", "complaint"), MALFORMED, ids=range(len(MALFORMED)))
+def test_a_malformed_case_gets_its_line_and_cause_and_the_rest_are_checked(
+    tmp_path, text, others, complaint
+):
+    (tmp_path / "bad.rsp").write_text(text)
     (tmp_path / "good.rsp").write_text(CBC)
     checked = check(tmp_path, ".")
-    assert (checked.status, checked.counts) == (2, (2, 0, 0))
-    for i, (_, complaint) in enumerate(MALFORMED):
-        assert f"bad{i:02}.rsp:{complaint}" in checked.stderr
-    assert len(checked.result["unread"]) == len(MALFORMED)
+    assert checked.counts[:2] == (2 + others, 0)
+    assert f"bad.rsp:{complaint}" in checked.stderr
+    if "unread" in checked.result:
+        assert (checked.status, others) == (2, 0)
+    else:
+        assert checked.status == 3
+        assert checked.skip_reasons["malformed, as the note on its line says"] == 1
+        assert checked.notes[0].startswith(f"bad.rsp: line {complaint}")
+
+
+@pytest.mark.parametrize(
+    ("text", "note"),
+    [
+        (SAMPLES["rsadp"].text.replace("c^d", "d\nc^d"), 'not "d"'),
+        (CBC.replace("IV =", "see the note above\nIV =", 1), 'not "see the note above"'),
+        (CBC.replace("[DECRYPT]", "[DECRYPT"), "no closing bracket"),
+    ],
+    ids=["letter", "words", "bracket"],
+)
+def test_a_line_that_holds_no_value_costs_only_a_note(tmp_path, text, note):
+    checked = check_text(tmp_path, text)
+    assert (checked.status, checked.counts) == (0, (2, 0, 0))
+    assert note in checked.stderr and note in checked.notes[0]
+
+
+def test_a_message_may_lack_its_leading_zero_digit(tmp_path):
+    signed = record(SHAAlg="SHA1", Msg=KEY.hex()[1:], S=sign(hashes.SHA1(), KEY))
+    checked = check_text(tmp_path, "[mod = 1024]\n" + record(**numbers("ne")) + signed)
+    assert (checked.status, checked.counts) == (0, (1, 0, 0))
+    assert "odd number of digits" in checked.stderr
+
+
+def keyed(name, *keys):
+    return "".join(
+        record(Case=n, **{name: k}, In="", Out=hmac.digest(k, b"", "sha1"))
+        for n, k in enumerate(keys)
+    )
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "[Op = hmac-sha1]\n"
+        + keyed("Key", KEY)
+        + keyed("Kye", IV, IV).replace(f"Case = 1\nKye = {IV.hex()}", "Case = 1"),
+        VEC + record(D="0z", In="07", Out="07") + record(In="09", Out="09"),
+        VEC + record(E="1", In="07", Out="07"),
+        VEC + "[Op = sha1]\n" + keyed("Key", KEY),
+        SAMPLES["sig_gen"].text.replace("e = 10001", "e = 3\nd = 1z"),
+        "# SHA-1 Monte\n"
+        + record(Seed=TEXT[:20])
+        + record(COUNT=0, MD="zz")
+        + record(COUNT=1, MD=TEXT[:20]),
+    ],
+    ids=["misspelt", "bad-number", "exponent-as-e", "key-for-a-hash", "rsa", "checkpoint"],
+)
+def test_a_key_that_an_odd_line_spoils_is_not_blamed_on_the_backend(tmp_path, text):
+    checked = check_text(tmp_path, text)
+    assert checked.counts[1] == 0 and checked.notes
+    assert "a mismatch that a noted line of the file may explain" in checked.skip_reasons
+
+
+def test_batches_stay_apart_when_their_first_cases_are_malformed(tmp_path):
+    case = record(In="", Out=hashlib.sha1().digest())
+    batch = "[Batch]\n" + record(In="z", Out="") + case * 2047
+    checked = check_text(tmp_path, "[Op = sha1]\n" + batch * 2)
+    assert (checked.status, checked.counts) == (3, (4094, 0, 2))
 
 
 def test_damaged_files_never_upset_the_sanitizers(tmp_path):
     rng = random.Random(1)
     texts = [sample.text for kind, sample in SAMPLES.items() if "chain" not in kind]
+    texts += [sample.text for sample in LIBRARY_FILES.values()]
     for i in range(400):
         text = rng.choice(texts)
         lines = text.splitlines(keepends=True)
@@ -107,7 +183,10 @@ def test_damaged_files_never_upset_the_sanitizers(tmp_path):
             lines[at] = rng.choice(["", emptied, lines[at][:-3] + "\n", f"{lines[at]}{other}\n"])
         (tmp_path / f"{i}.rsp").write_text("".join(lines))
     checked = check(tmp_path, ".")
-    heard = {entry["source"] for entry in checked.checks + checked.result["unread"]}
+    heard = {
+        entry["source"]
+        for entry in checked.checks + checked.result["unread"] + checked.result["notes"]
+    }
     assert len(heard) == 400
 
 
@@ -142,12 +221,19 @@ def test_lookalikes_are_skipped_and_that_is_no_pass(tmp_path, text, reason):
     assert "nothing was checked" in checked.stderr
 
 
-def test_a_folder_is_searched_and_prose_passed_over(tmp_path):
+def test_a_folder_is_searched_and_what_is_passed_over_is_named(tmp_path):
     (tmp_path / "lab" / "aes").mkdir(parents=True)
     (tmp_path / "lab" / "aes" / "one.RSP").write_text(CBC)
     (tmp_path / "lab" / "Readme.txt").write_text("Example test files.\n")
     (tmp_path / "lab" / "loop").symlink_to(tmp_path / "lab")
+    (tmp_path / "lab" / ".old").mkdir()
+    for name in ("two.dat", ".old/three.rsp"):
+        (tmp_path / "lab" / name).write_text(CBC)
+    os.mkfifo(tmp_path / "lab" / "pipe.rsp")
     checked = check(tmp_path, "lab/")
+    passed_over = [".old", "Readme.txt", "pipe.rsp", "two.dat"]
+    assert [note.partition(": passed over: ")[0] for note in checked.notes] == passed_over
+    assert all(f"passed over lab/{name}: it " in checked.stderr for name in passed_over)
     assert (checked.status, {c["source"] for c in checked.checks}) == (0, {"aes/one.RSP"})
     named = check(tmp_path, "lab/Readme.txt", "missing.rsp")
     assert named.status == 2

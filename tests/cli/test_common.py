@@ -41,6 +41,10 @@ def test_every_command_has_help_with_an_example(plain):
         (("list", "--backend", "ref,"), "empty item"),
         (("list", "--op", "aes128-ctr"), "did you mean aes-128-ctr?"),
         (("list", "--op", "aes-256-gcm"), "did you mean aes-256-gcm-enc?"),
+        (("list", "--op", "x25519"), "unknown operation 'x25519'; cipherbed has AES"),
+        (("list", "--backend", "wolfssl-fips"), "; see `cipherbed list`"),
+        (("list", "--frobnicate"), "; see --help"),
+        (("encrypt",), "; see `cipherbed --help`"),
         (("list", "--op", "des-*"), "unknown operation"),
         (("list", "--op", "aes-100-ctr"), "128, 192 or 256"),
         (("list", "--op", "rsa-8193-private"), "512 to 8192"),
@@ -83,6 +87,16 @@ def test_a_backends_text_and_chatter_harm_nothing(cipherbed, actor):
     results = cipherbed.results("bench", "--backend", actor("rude"), *arguments)
     assert results["backends"][0]["facts"] == {"device": "\033[2J\ufffd<b>"}
     assert len(results["measurements"]) == 1
+
+
+def test_no_control_character_of_a_backend_reaches_the_terminal(cipherbed, tmp_path):
+    (tmp_path / "rude.unavailable").write_bytes(
+        "\x9b2J é ě ".encode() + b"\x9b2J \xe0\x82\x9b\nfix\n"
+    )
+    env = {"CIPHERBED_BACKEND_PATH": str(tmp_path)}
+    done = cipherbed("list", "--backend", "rude", env=env)
+    assert "2J é ě" in done.stdout and "\x9b" not in done.stdout
+    assert "??2J é ě ?2J ???" in cipherbed.refusal("bench", "--backend", "rude", env=env)
 
 
 def test_the_machine_is_described_without_naming_anyone(plain):

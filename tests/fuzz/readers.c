@@ -42,9 +42,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     for (int is_request = 0; is_request < 2; is_request++) {
         struct vector_set set = {.is_request = is_request};
         cb_error error = {0};
-        if (!vector_text_read(&(struct vector_source){"input", "input", false},
-                              memcpy(xcalloc(size + 1, 1), text, size), size, NULL, 0, &set,
-                              &error)) {
+        if (!vector_text_read(&(struct vector_source){.path = "input", .name = "input"},
+                              xstrdup(text), NULL, 0, &set, &error)) {
             if (!strstr(error.message, "input")) {
                 abort(); /* every refusal names the file */
             }

@@ -8,6 +8,7 @@ import tempfile
 from pathlib import Path
 
 from check import json_samples
+from check.library_samples import LIBRARY_FILES
 from check.samples import SAMPLES
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -17,6 +18,8 @@ def reader_seeds():
     for sample in SAMPLES.values():
         yield sample.text
         yield json_samples.without_answers(sample.text)
+    for sample in LIBRARY_FILES.values():
+        yield sample.text
     for path in sorted((ROOT / "vectors").glob("*.vec")):
         for section in path.read_text().split("[Op")[1::3]:
             yield (
