@@ -25,6 +25,10 @@ static bool has_all(unsigned bits, unsigned wanted) {
     return (bits & wanted) == wanted;
 }
 
+static unsigned family(struct cpuid_leaf basic) {
+    return (basic.eax >> 8 & 0xf) + (basic.eax >> 20 & 0xff);
+}
+
 struct x86_features x86_detect(void) {
     enum { YMM_STATE = 0x06, ZMM_STATE = 0xe6 };
     const struct cpuid_leaf basic = cpuid(1);
@@ -50,6 +54,7 @@ struct x86_features x86_detect(void) {
         .vpclmul = avx && (extended.ecx & bit_VPCLMULQDQ),
         .avx512 = avx512,
         .ifma = avx512 && (extended.ebx & bit_AVX512IFMA),
+        .zen4 = avx512 && cpuid(0).ebx == signature_AMD_ebx && family(basic) == 0x19,
     };
 #ifdef VEC_PLAIN /* plain C stands in for these */
     cpu.vaes = cpu.vpclmul = cpu.avx512 = cpu.ifma = cpu.avx2;

@@ -7,7 +7,7 @@ static const struct {
     [X86_SSE] = {"sse", &aes_kernels_sse},
     [X86_AVX2] = {"avx2", &aes_kernels_avx2},
     [X86_VAES] = {"vaes", &aes_kernels_vaes},
-    [X86_AVX512] = {"avx512", &aes_kernels_vaes},
+    [X86_AVX512] = {"avx512", &aes_kernels_avx512},
 };
 
 const char *x86_tier_name(enum x86_tier tier) {

@@ -9,8 +9,10 @@
 #define UNROLLED
 #else
 #define INLINE static inline __attribute__((always_inline))
-#define UNROLLED _Pragma("GCC unroll 20")
+#define UNROLLED _Pragma("GCC unroll 80")
 #endif
+
+#define LIKELY(condition) __builtin_expect(!!(condition), 1)
 
 /* For a loop that should have the registers to itself. */
 #define OUT_OF_LINE static __attribute__((noinline))

@@ -6,3 +6,4 @@ AESNI_AES_SOURCES := $(wildcard aesni/aes/*.c) $(GEN)/aesni/cbc.S
 FLAGS_aesni/aes/ := -msse4.1 -maes -mpclmul
 FLAGS_aesni/aes/tier_avx2.c := -mavx2
 FLAGS_aesni/aes/tier_vaes.c := -mavx2 -mvaes -mvpclmulqdq
+$(call use_avx512,aesni/aes/tier_avx512.c)

@@ -4,21 +4,21 @@
 
 #include "aesni/aes/rounds.h"
 
-INLINE void cbc_decrypt_step(int count, struct cursor *at, __m128i *chain, struct schedule keys) {
+INLINE void cbc_decrypt_step(struct step step, struct cursor at, __m128i *chain,
+                             struct schedule keys) {
     vec state[GROUP_VECS];
-    aes_start_on_input(DECRYPT, state, count, at->in, keys);
+    aes_start_on_input(DECRYPT, state, step, at.in, keys);
     const vec last_key = last_round_key(keys);
-    const vec before_first = vec_join(*chain, block_load(at->in));
-    *chain = block_load(at->in + count * VEC_BYTES - AES_BLOCK);
     /* All loads come before any store, since `out` may be `in`. */
-    UNROLLED for (int i = 0; i < count; i++) {
-        const vec before = i ? vec_load(at->in + i * VEC_BYTES - AES_BLOCK) : before_first;
+    UNROLLED for (int i = 0; i < step.count; i++) {
+        const vec before = i ? step_load(step, at.in - AES_BLOCK, i)
+                             : vec_shift_in(*chain, step_load(step, at.in, 0));
         state[i] = vec_aesdeclast(state[i], last_key ^ before);
     }
-    UNROLLED for (int i = 0; i < count; i++) {
-        vec_store(at->out + i * VEC_BYTES, state[i]);
+    *chain = block_load(at.in + (step.count - 1) * VEC_BYTES + step.last_len - AES_BLOCK);
+    UNROLLED for (int i = 0; i < step.count; i++) {
+        step_store(step, at.out, i, state[i]);
     }
-    advance(at, count * VEC_BYTES);
 }
 
 static void cbc_decrypt(struct aesni_job *jobs, size_t count) {
@@ -26,10 +26,7 @@ static void cbc_decrypt(struct aesni_job *jobs, size_t count) {
         const struct schedule keys = schedule_of(job->key);
         struct cursor at = cursor_of(job);
         __m128i chain = block_load(job->iv);
-        FOR_WHOLE_VECTORS(cbc_decrypt_step, &at, &chain, keys);
-        if (VEC_BLOCKS == 2 && at.left) {
-            block_store(at.out, aes_block(DECRYPT, block_load(at.in), keys) ^ chain);
-        }
+        FOR_EACH_STEP(cbc_decrypt_step, at, &chain, keys);
     }
 }
 

@@ -4,40 +4,17 @@
 #ifndef AESNI_AES_CBC_ENCRYPT_H
 #define AESNI_AES_CBC_ENCRYPT_H
 
-#include "aesni/aes/rounds.h"
+#include "aesni/aes/cbc_loops.h"
 
 #include <stdbool.h>
 
 /* Long messages often lie a multiple of 2 KiB apart. In step, their lanes would all want the same
  * sets of an 8-way cache, so then they start a few at a time. */
-enum {
-    CBC_LANES = GROUP_BLOCKS,
-    LANE_STEP = 2 * VEC_BLOCKS,
-    STAGGER_BYTES = 128,
-    CRITICAL_STRIDE = 2048
-};
+enum { LANE_STEP = VEC_BLOCKS == 1 ? 2 : 4, STAGGER_BYTES = 128, CRITICAL_STRIDE = 2048 };
 
 /* This many lanes leave the AES units idle even at a block to a vector, which changes jobs faster.
  */
 enum { NARROW_LANES = 6 };
-
-/* Lanes below `busy` hold a message. */
-struct cbc_lanes {
-    _Alignas(32) __m128i round_keys[AES_MAX_ROUNDS + 1][CBC_LANES];
-    _Alignas(32) __m128i chain[CBC_LANES];
-    struct cursor at[CBC_LANES];
-    const struct aes_key *key[CBC_LANES];
-    size_t rounds;
-    size_t busy;
-};
-
-/* Encrypts `len` bytes in each lane. kernelgen/cbc.py writes one for separate and for coinciding
- * buffers, for each key size, and for 2, 4, 6 and 8 vectors. */
-typedef void cbc_loop(struct cbc_lanes *lanes, size_t len);
-extern cbc_loop *const cbc_narrow_loops[2][3][GROUP_VECS / 2];
-extern cbc_loop *const cbc_wide_loops[2][3][GROUP_VECS / 2];
-_Static_assert(sizeof(struct cursor) == 24 && offsetof(struct cbc_lanes, at) == 16 * 8 * VEC_BYTES,
-               "the loops know the layout");
 
 /* The last round adds the next block and the first round key as well, so that the chain holds
  * nothing but AES instructions. A second last round, off the chain, gives the ciphertext. */
@@ -46,18 +23,15 @@ static void cbc_encrypt_alone(const struct aes_key *key, __m128i chain, struct c
         return;
     }
     const struct schedule keys = schedule_of(key);
-    const vec first_key = first_round_key(keys);
-    const vec last_key = last_round_key(keys);
-    vec state = vec_from_block(chain ^ block_load(at.in)) ^ first_key;
+    const __m128i first_key = *keys.first, last_key = keys.common[COMMON_ROUNDS];
+    __m128i state = chain ^ block_load(at.in) ^ first_key;
     for (;; advance(&at, AES_BLOCK)) {
-        aes_middle_rounds(ENCRYPT, &state, 1, keys);
-        const __m128i ciphertext = vec_first(vec_aesenclast(state, last_key));
-        block_store(at.out, ciphertext);
+        state = block_middle_rounds(state, keys);
+        block_store(at.out, _mm_aesenclast_si128(state, last_key));
         if (at.left == AES_BLOCK) {
             return;
         }
-        const vec next = vec_from_block(block_load(at.in + AES_BLOCK));
-        state = vec_aesenclast(state, next ^ first_key ^ last_key);
+        state = _mm_aesenclast_si128(state, block_load(at.in + AES_BLOCK) ^ first_key ^ last_key);
     }
 }
 
@@ -69,6 +43,10 @@ INLINE void cbc_set_lane(struct cbc_lanes *lanes, size_t lane, const struct aes_
             if (round <= AES_MIN_ROUNDS || lanes->rounds > AES_MIN_ROUNDS) {
                 lanes->round_keys[round][lane] = key->round_keys[round];
             }
+        }
+        if (VEC_BLOCKS == 4) {
+            lanes->round_keys[key->rounds][lane] =
+                key->round_keys[key->rounds] ^ key->round_keys[0];
         }
     }
     lanes->chain[lane] = chain;
@@ -94,9 +72,7 @@ static void cbc_run_lanes(struct cbc_lanes *lanes, size_t len) {
     for (size_t lane = lanes->busy; lane < vectors * VEC_BLOCKS; lane++) {
         cbc_copy_lane(lanes, lane, 0);
     }
-    cbc_loop *const(*loops)[GROUP_VECS / 2] =
-        (VEC_BLOCKS == 2 ? cbc_wide_loops : cbc_narrow_loops)[in_place];
-    loops[(lanes->rounds - AES_MIN_ROUNDS) / 2][vectors / 2 - 1](lanes, len);
+    cbc_run_loop(lanes, len, vectors, in_place);
     for (size_t lane = 0; lane < lanes->busy; lane++) {
         advance(&lanes->at[lane], len);
     }
@@ -135,7 +111,7 @@ INLINE void cbc_fill_lanes(struct cbc_lanes *lanes, size_t width, struct cbc_que
 
 /* Finds the longest job, and returns how many lanes will do the others in its time. With no more
  * than that, the processor has room to change their jobs while it waits for AES results. */
-static size_t cbc_plan(struct cbc_queue *queue) {
+static size_t cbc_plan(struct cbc_queue *queue, size_t max_lanes) {
     size_t total = 0;
     size_t most = 0;
     for (const struct aesni_job *job = queue->next; job < queue->end; job++) {
@@ -146,13 +122,13 @@ static size_t cbc_plan(struct cbc_queue *queue) {
         }
     }
     size_t width = 2;
-    while (width < CBC_LANES && width * most < total) {
+    while (width < CBC_LANES && width < max_lanes && width * most < total) {
         width += 2;
     }
     return width;
 }
 
-static void cbc_encrypt(struct aesni_job *jobs, size_t count) {
+static void cbc_encrypt(struct aesni_job *jobs, size_t count, size_t max_lanes) {
     if (count <= 1) {
         if (count) {
             cbc_encrypt_alone(jobs->key, block_load(jobs->iv), cursor_of(jobs));
@@ -160,9 +136,9 @@ static void cbc_encrypt(struct aesni_job *jobs, size_t count) {
         return;
     }
     struct cbc_queue queue = {.longest = jobs, .next = jobs, .end = jobs + count};
-    const size_t full_width = cbc_plan(&queue);
-    if (VEC_BLOCKS == 2 && full_width <= NARROW_LANES) {
-        aes_kernels_avx2.cbc_encrypt(jobs, count);
+    const size_t full_width = cbc_plan(&queue, max_lanes);
+    if (VEC_BLOCKS > 1 && full_width <= NARROW_LANES) {
+        aes_kernels_avx2.cbc_encrypt(jobs, count, max_lanes);
         return;
     }
     const uintptr_t distance = (uintptr_t)jobs[1].in - (uintptr_t)jobs[0].in;

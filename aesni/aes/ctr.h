@@ -11,7 +11,7 @@ INLINE vec counters_plus(vec counters, int blocks) {
 
 /* Consecutive counters, from a byte-reversed first. */
 INLINE vec counters_from(__m128i first) {
-    return vec_add32(vec_broadcast(first), vec_join(_mm_setzero_si128(), _mm_cvtsi32_si128(1)));
+    return vec_add32(vec_broadcast(first), vec_series(0, 0, 0, 1));
 }
 
 /* The next `count` vectors of counter blocks, with the first round key added. */
@@ -24,29 +24,22 @@ INLINE void ctr_start(vec *state, int count, vec *counters, struct schedule keys
 }
 
 /* The last round, with the input added to its key. */
-INLINE void ctr_finish(const vec *state, int count, struct cursor *at, struct schedule keys) {
-    const vec last_key = last_round_key(keys);
-    UNROLLED for (int i = 0; i < count; i++) {
-        const vec input = vec_load(at->in + i * VEC_BYTES);
-        vec_store(at->out + i * VEC_BYTES, vec_aesenclast(state[i], last_key ^ input));
+INLINE void ctr_finish(const vec *state, struct step step, struct cursor at, vec last_key) {
+    UNROLLED for (int i = 0; i < step.count; i++) {
+        step_store(step, at.out, i, vec_aesenclast(state[i], last_key ^ step_load(step, at.in, i)));
     }
-    advance(at, count * VEC_BYTES);
 }
 
-INLINE void ctr_step(int count, struct cursor *at, vec *counters, struct schedule keys) {
+INLINE void ctr_step(struct step step, struct cursor at, vec *counters, struct schedule keys) {
     vec state[GROUP_VECS];
-    ctr_start(state, count, counters, keys);
-    aes_middle_rounds(ENCRYPT, state, count, keys);
-    ctr_finish(state, count, at, keys);
+    ctr_start(state, step.count, counters, keys);
+    aes_middle_rounds(ENCRYPT, state, step.count, keys);
+    ctr_finish(state, step, at, last_round_key(keys));
 }
 
 /* Counter mode with a counter that wraps at 32 bits. */
 INLINE void ctr32(struct cursor at, vec counters, struct schedule keys) {
-    FOR_WHOLE_VECTORS(ctr_step, &at, &counters, keys);
-    if (at.left) {
-        const vec keystream = aes_vector(ENCRYPT, vec_reverse(counters), keys);
-        xor_partial_vector(at.out, at.in, keystream, at.left);
-    }
+    FOR_EACH_STEP(ctr_step, at, &counters, keys);
 }
 
 /* The branches here depend on the IV, which is public. */

@@ -4,24 +4,21 @@
 
 #include "aesni/aes/rounds.h"
 
-INLINE void ecb_step(int count, struct cursor *at, enum direction direction, struct schedule keys) {
+INLINE void ecb_step(struct step step, struct cursor at, enum direction direction,
+                     struct schedule keys) {
     vec state[GROUP_VECS];
-    aes_start_on_input(direction, state, count, at->in, keys);
+    aes_start_on_input(direction, state, step, at.in, keys);
     const vec last_key = last_round_key(keys);
-    UNROLLED for (int i = 0; i < count; i++) {
-        vec_store(at->out + i * VEC_BYTES, aes_last_round(direction, state[i], last_key));
+    UNROLLED for (int i = 0; i < step.count; i++) {
+        step_store(step, at.out, i, aes_last_round(direction, state[i], last_key));
     }
-    advance(at, count * VEC_BYTES);
 }
 
 INLINE void ecb(enum direction direction, const struct aesni_job *jobs, size_t count) {
     for (const struct aesni_job *job = jobs; job < jobs + count; job++) {
         const struct schedule keys = schedule_of(job->key);
         struct cursor at = cursor_of(job);
-        FOR_WHOLE_VECTORS(ecb_step, &at, direction, keys);
-        if (VEC_BLOCKS == 2 && at.left) {
-            block_store(at.out, aes_block(direction, block_load(at.in), keys));
-        }
+        FOR_EACH_STEP(ecb_step, at, direction, keys);
     }
 }
 

@@ -6,14 +6,12 @@
 #ifndef AESNI_AES_GCM_SHORT_H
 #define AESNI_AES_GCM_SHORT_H
 
+#include "aesni/aes/ctr.h"
 #include "aesni/aes/ghash.h"
-#include "aesni/aes/rounds.h"
 
 #include <stdbool.h>
 
 enum { GCM_USUAL_IV = 12, SHORT_RUN = 32 /* jobs, whose keys and data stay in the L1 cache */ };
-
-_Static_assert(GHASH_POWERS >= GROUP_BLOCKS + 2, "one reduction covers AAD, a group and lengths");
 
 /* Byte-reversed, like everything that is hashed. */
 INLINE __m128i length_block(size_t first_len, size_t second_len) {
@@ -31,75 +29,53 @@ INLINE bool is_short(const struct aesni_job *job) {
 
 /* Counter blocks with a zero IV, from a `first` below 255. */
 INLINE vec small_counters(uint64_t first) {
-    return vec_constants(first << 56, (first + 1) << 56);
+    return vec_series(first << 56, 0, UINT64_C(1) << 56, 0);
 }
 
-/* Counter mode on a message of `count` vectors, of which the last may be partial. Returns the
- * encrypted first counter, which masks the tag. */
-INLINE __m128i short_ctr_vectors(int count, const struct aesni_job *job) {
-    const struct schedule keys = schedule_of(&((const struct gcm_key *)job->key)->cipher);
-    const struct cursor at = cursor_of(job);
-    const vec start = vec_broadcast(load_usual_iv(job->iv)) ^ first_round_key(keys);
-    vec state[GROUP_VECS + 1];
-    UNROLLED for (int i = 0; i <= count; i++) {
-        state[i] = start ^ small_counters(i < count ? 2 + i * VEC_BLOCKS : 1);
-    }
-    aes_middle_rounds(ENCRYPT, state, count + 1, keys);
-    const vec last_key = last_round_key(keys);
-    UNROLLED for (int i = 0; i < count; i++) {
-        const size_t offset = i * VEC_BYTES;
-        const vec keystream = vec_aesenclast(state[i], last_key);
-        if (i < count - 1 || at.left == offset + VEC_BYTES) {
-            vec_store(at.out + offset, keystream ^ vec_load(at.in + offset));
-        } else {
-            xor_partial_vector(at.out + offset, at.in + offset, keystream, at.left - offset);
-        }
-    }
-    return vec_first(vec_aesenclast(state[count], last_key));
+INLINE const struct ghash_key *hash_key_of(const struct aesni_job *job) {
+    return &((const struct gcm_key *)job->key)->hash;
 }
 
-INLINE __m128i short_ctr(const struct aesni_job *job) {
-    switch (vectors_in(job->len)) {
-    case 0:
-        return short_ctr_vectors(0, job);
-    case 1:
-        return short_ctr_vectors(1, job);
-    case 2:
-        return short_ctr_vectors(2, job);
-    case 3:
-        return short_ctr_vectors(3, job);
-    case 4:
-        return short_ctr_vectors(4, job);
-    case 5:
-        return short_ctr_vectors(5, job);
-    case 6:
-        return short_ctr_vectors(6, job);
-    case 7:
-        return short_ctr_vectors(7, job);
-    default:
-        return short_ctr_vectors(GROUP_VECS, job);
-    }
-}
-
-INLINE __m128i short_hash(const struct aesni_job *job, const uint8_t *ciphertext) {
-    const struct ghash_key *key = &((const struct gcm_key *)job->key)->hash;
-    const size_t blocks = blocks_in(job->len);
-    const __m128i zero = _mm_setzero_si128();
-    const __m128i aad =
-        job->aad_len ? block_reverse(block_load_start(job->aad, job->aad_len)) : zero;
-    struct product sum = two_products(aad, power_index(blocks + 2),
-                                      length_block(job->aad_len, job->len), power_index(1), key);
-    add_run(&sum, zero, ciphertext, job->len, key, blocks + 1);
-    return block_reverse(reduce(sum, key->reduction));
+/* Padded with zeros. */
+INLINE __m128i load_short_aad(const struct aesni_job *job) {
+    return LIKELY(job->aad_len) ? block_load_start(job->aad, job->aad_len) : _mm_setzero_si128();
 }
 
 INLINE void add_to_tag(struct aesni_job *job, __m128i share) {
     block_store(job->tag, block_load(job->tag) ^ share);
 }
 
+/* Counter mode on a message of one step, and the encrypted first counter, which masks the tag. */
+INLINE void short_ctr(struct step step, struct aesni_job *job) {
+    const struct schedule keys = schedule_of(job->key);
+    const struct cursor at = cursor_of(job);
+    const vec start = vec_broadcast(load_usual_iv(job->iv)) ^ first_round_key(keys);
+    vec state[GROUP_VECS + 1];
+    UNROLLED for (int i = 0; i <= step.count; i++) {
+        state[i] = start ^ small_counters(i < step.count ? 2 + i * VEC_BLOCKS : 1);
+    }
+    aes_middle_rounds(ENCRYPT, state, step.count + 1, keys);
+    const vec last_key = last_round_key(keys);
+    ctr_finish(state, step, at, last_key);
+    add_to_tag(job, vec_first(vec_aesenclast(state[step.count], last_key)));
+}
+
+INLINE __m128i short_hash(const struct aesni_job *job, const uint8_t *ciphertext) {
+    const struct ghash_key *key = hash_key_of(job);
+    const size_t blocks = blocks_in(job->len);
+    struct product sum = two_products(block_reverse(load_short_aad(job)), power_index(blocks + 2),
+                                      length_block(job->aad_len, job->len), power_index(1), key);
+    add_run(&sum, _mm_setzero_si128(), ciphertext, job->len, key, blocks + 1);
+    return block_reverse(reduce(sum, key->reduction));
+}
+
 OUT_OF_LINE void short_ctr_pass(struct aesni_job *job, const struct aesni_job *end) {
     for (; job < end; job++) {
-        add_to_tag(job, short_ctr(job));
+        if (LIKELY(job->len)) {
+            IN_ONE_STEP(job->len, short_ctr, job)
+        } else {
+            short_ctr((struct step){0, 0}, job);
+        }
     }
 }
 

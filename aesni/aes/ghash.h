@@ -6,11 +6,17 @@
  * multiplications, since the multiplier is the scarcest unit.
  *
  * key->powers descends to H^1 and ends in zeros, so a run of any length reads it forwards.
- * key->folded[i] holds Karatsuba's sum of the halves of powers[i]. */
+ * key->folded[i] holds, twice, Karatsuba's sum of the halves of powers[i]. */
 #ifndef AESNI_AES_GHASH_H
 #define AESNI_AES_GHASH_H
 
-#include "aesni/aes/vector.h"
+#include "aesni/aes/group.h"
+
+#include <stdbool.h>
+
+/* One reduction covers a block of AAD, a group and the lengths. */
+enum { GHASH_POWERS = GROUP_BLOCKS + 2 };
+_Static_assert((int)GHASH_POWERS <= GHASH_MAX_POWER, "the key has room");
 
 /* A sum of products, not yet reduced. */
 struct product {
@@ -18,13 +24,13 @@ struct product {
 };
 
 INLINE struct product product_zero(void) {
-    const vec zero = vec_from_block(_mm_setzero_si128());
+    const vec zero = vec_zero();
     return (struct product){zero, zero, zero};
 }
 
 /* The index of H^exponent. */
 INLINE size_t power_index(size_t exponent) {
-    return GHASH_POWERS - exponent;
+    return GHASH_MAX_POWER - exponent;
 }
 
 INLINE size_t blocks_in(size_t len) {
@@ -32,11 +38,11 @@ INLINE size_t blocks_in(size_t len) {
 }
 
 INLINE void multiply_add(struct product *sum, vec blocks, vec powers, vec folded) {
-    sum->low ^= vec_clmul(blocks, powers, 0x00);
+    sum->low ^= vec_clmul_low(blocks, powers);
     PIN(sum->low);
-    sum->high ^= vec_clmul(blocks, powers, 0x11);
+    sum->high ^= vec_clmul_high(blocks, powers);
     PIN(sum->high);
-    sum->middle ^= vec_clmul(blocks ^ vec_swap_halves(blocks), folded, 0x00);
+    sum->middle ^= vec_clmul_low(blocks ^ vec_swap_halves(blocks), folded);
     PIN(sum->middle);
 }
 
@@ -64,56 +70,132 @@ INLINE vec polynomial_top(void) {
     return vec_constant(0xc200000000000000, 0);
 }
 
-/* Cancels the low half of `from` with a multiple of the polynomial. The result is 64 bits up. */
-INLINE vec fold_up(vec from, enum ghash_reduction reduction) {
+/* Cancels the low half of `from` with a multiple of the polynomial. The result is 64 bits up,
+ * and is added to `to`. */
+INLINE vec fold_into(vec to, vec from, enum ghash_reduction reduction) {
     if (__builtin_expect(reduction == BY_CLMUL, 1)) {
-        return vec_swap_halves(from) ^ vec_clmul(from, polynomial_top(), 0x10);
+        return vec_xor3(to, vec_swap_halves(from), vec_clmul_low_by_high(from, polynomial_top()));
     }
     /* Kounavis et al.: the polynomial is so sparse that a product with it is three shifts. */
-    const vec low = vec_left64(from, 63) ^ vec_left64(from, 62) ^ vec_left64(from, 57);
-    const vec high = vec_right64(from, 1) ^ vec_right64(from, 2) ^ vec_right64(from, 7);
-    return vec_swap_halves(from) ^ vec_low_halves(low, high);
+    typedef uint64_t halves __attribute__((vector_size(VEC_BYTES)));
+    const halves x = (halves)from;
+    const halves low = x << 63 ^ x << 62 ^ x << 57, high = x >> 1 ^ x >> 2 ^ x >> 7;
+    return vec_xor3(to, vec_swap_halves(from), vec_low_halves((vec)low, (vec)high));
 }
 
 /* Also completes Karatsuba's middle term. */
 INLINE void reduce_low(struct product *sum, enum ghash_reduction reduction) {
-    sum->middle ^= sum->low ^ sum->high;
+    sum->middle = vec_xor3(sum->middle, sum->low, sum->high);
     PIN(sum->middle);
-    sum->middle ^= fold_up(sum->low, reduction);
+    sum->middle = fold_into(sum->middle, sum->low, reduction);
     PIN(sum->middle);
 }
 
 INLINE void reduce_middle(struct product *sum, enum ghash_reduction reduction) {
-    sum->high ^= fold_up(sum->middle, reduction);
+    sum->high = fold_into(sum->high, sum->middle, reduction);
     PIN(sum->high);
 }
 
-INLINE __m128i reduce(struct product sum, enum ghash_reduction reduction) {
+INLINE vec reduce_each(struct product sum, enum ghash_reduction reduction) {
     reduce_low(&sum, reduction);
     reduce_middle(&sum, reduction);
-    return vec_xor_blocks(sum.high);
+    return sum.high;
 }
 
-/* One of the GROUP_VECS steps that hash a group. The vector that depends on the hash so far goes
- * last, which gives the previous reduction time to finish. */
-INLINE void ghash_group_step(int step, struct product *sum, __m128i hash, const uint8_t *group,
-                             const struct ghash_key *key) {
-    const int i = (step + 1) % GROUP_VECS;
-    vec blocks = vec_reverse(vec_load(group + i * VEC_BYTES));
-    if (i == 0) {
-        blocks ^= vec_from_block(hash);
+INLINE __m128i reduce(struct product sum, enum ghash_reduction reduction) {
+    return vec_xor_blocks(reduce_each(sum, reduction));
+}
+
+INLINE __m128i times_h(__m128i block, const struct ghash_key *key) {
+    struct product sum = product_zero();
+    add_product(&sum, vec_from_block(block), key, power_index(1));
+    return vec_first(reduce_each(sum, key->reduction));
+}
+
+/* The hashing of one step's vectors, in GROUP_VECS parts that other work can lie between. */
+struct hashing {
+    struct step step;
+    const uint8_t *data;
+    const struct ghash_key *key;
+    size_t index; /* of the first block's power */
+    __m128i hash; /* so far, which is added to the first block */
+    struct product sum;
+    vec pair[2], folded_pair;
+};
+
+INLINE struct hashing group_hashing(__m128i hash, const uint8_t *data,
+                                    const struct ghash_key *key) {
+    return (struct hashing){.step = WHOLE_GROUP,
+                            .data = data,
+                            .key = key,
+                            .index = power_index(GROUP_BLOCKS),
+                            .hash = hash};
+}
+
+INLINE vec hashing_input(const struct hashing *h, int i) {
+    const vec blocks = vec_reverse(step_load(h->step, h->data, i));
+    return blocks ^ vec_from_block(i ? _mm_setzero_si128() : h->hash);
+}
+
+/* With 32 registers and a three-way XOR, two vectors at once take fewer instructions. One vector
+ * then holds the folded blocks of both. */
+INLINE void read_pair(struct hashing *h, int i) {
+    const vec a = h->pair[0] = hashing_input(h, i), b = h->pair[1] = hashing_input(h, i + 1);
+    h->folded_pair = vec_low_halves(a, b) ^ vec_high_halves(a, b);
+    PIN(h->folded_pair);
+}
+
+INLINE void multiply_pair(struct hashing *h, int i) {
+    const size_t index = h->index + i * VEC_BLOCKS;
+    vec powers[2], low[2], high[2], middle[2];
+    UNROLLED for (int k = 0; k < 2; k++) {
+        powers[k] = vec_load(h->key->powers + index + k * VEC_BLOCKS);
+        PIN(powers[k]);
     }
-    add_product(sum, blocks, key, power_index(GROUP_BLOCKS) + i * VEC_BLOCKS);
+    /* AMD's cores lose time at each change between these instructions and others. */
+    UNROLLED for (int k = 0; k < 2; k++) {
+        const vec folded = vec_load(h->key->folded + index + k * VEC_BLOCKS);
+        low[k] = vec_clmul_low(h->pair[k], powers[k]);
+        PIN(low[k]);
+        high[k] = vec_clmul_high(h->pair[k], powers[k]);
+        PIN(high[k]);
+        middle[k] =
+            k ? vec_clmul_high(h->folded_pair, folded) : vec_clmul_low(h->folded_pair, folded);
+        PIN(middle[k]);
+    }
+    h->sum.low = vec_xor3(h->sum.low, low[0], low[1]);
+    PIN(h->sum.low);
+    h->sum.high = vec_xor3(h->sum.high, high[0], high[1]);
+    PIN(h->sum.high);
+    h->sum.middle = vec_xor3(h->sum.middle, middle[0], middle[1]);
+    PIN(h->sum.middle);
+}
+
+/* The vector that depends on the hash so far goes last, which gives the previous reduction time to
+ * finish. */
+INLINE void hash_part(struct hashing *h, int part) {
+    const bool pairs = VEC_BLOCKS == 4;
+    const int i = (part + 1 + pairs) % GROUP_VECS;
+    if (pairs && i % 2 == 0 && i + 1 < h->step.count) {
+        read_pair(h, i);
+    } else if (pairs && i % 2 == 1 && i < h->step.count) {
+        multiply_pair(h, i - 1);
+    } else if (i < h->step.count) {
+        add_product(&h->sum, hashing_input(h, i), h->key, h->index + i * VEC_BLOCKS);
+    }
+}
+
+INLINE __m128i hash_all_parts(struct hashing h) {
+    UNROLLED for (int part = 0; part < GROUP_VECS; part++) {
+        hash_part(&h, part);
+    }
+    return reduce(h.sum, h.key->reduction);
 }
 
 static __m128i ghash_groups(__m128i hash, const uint8_t *data, size_t groups,
                             const struct ghash_key *key) {
     for (; groups > 0; groups--, data += GROUP_BYTES) {
-        struct product sum = product_zero();
-        UNROLLED for (int step = 0; step < GROUP_VECS; step++) {
-            ghash_group_step(step, &sum, hash, data, key);
-        }
-        hash = reduce(sum, key->reduction);
+        hash = hash_all_parts(group_hashing(hash, data, key));
     }
     return hash;
 }
@@ -126,10 +208,10 @@ INLINE void add_run(struct product *sum, __m128i hash, const uint8_t *data, size
     size_t index = power_index(exponent);
     for (; len >= VEC_BYTES; len -= VEC_BYTES, data += VEC_BYTES, index += VEC_BLOCKS) {
         add_product(sum, vec_reverse(vec_load(data)) ^ carried, key, index);
-        carried = vec_from_block(_mm_setzero_si128());
+        carried = vec_zero();
     }
     if (len) {
-        add_product(sum, vec_reverse(vec_load_start(data, len)) ^ carried, key, index);
+        add_product(sum, vec_reverse(vec_load_part(data, len)) ^ carried, key, index);
     }
 }
 
@@ -165,7 +247,7 @@ INLINE __m128i times_x(__m128i element) {
 INLINE void set_power(struct ghash_key *key, size_t exponent, __m128i power) {
     const size_t index = power_index(exponent);
     key->powers[index] = power;
-    key->folded[index] = power ^ _mm_unpackhi_epi64(power, power);
+    key->folded[index] = power ^ _mm_shuffle_epi32(power, 0x4e);
 }
 
 static void ghash_prepare(struct ghash_key *key, const uint8_t h[AES_BLOCK],
@@ -175,9 +257,7 @@ static void ghash_prepare(struct ghash_key *key, const uint8_t h[AES_BLOCK],
     __m128i power = times_x(block_reverse(block_load(h)));
     set_power(key, 1, power);
     for (size_t exponent = 2; exponent <= GHASH_POWERS; exponent++) {
-        struct product sum = product_zero();
-        add_product(&sum, vec_from_block(power), key, power_index(1));
-        power = reduce(sum, key->reduction);
+        power = times_h(power, key);
         set_power(key, exponent, power);
     }
 }

@@ -5,7 +5,7 @@
 #ifndef AESNI_AES_ROUNDS_H
 #define AESNI_AES_ROUNDS_H
 
-#include "aesni/aes/vector.h"
+#include "aesni/aes/group.h"
 
 enum direction { ENCRYPT, DECRYPT };
 enum { COMMON_ROUNDS = AES_MIN_ROUNDS - 1 };
@@ -20,10 +20,12 @@ INLINE struct schedule schedule_of(const struct aes_key *key) {
     return (struct schedule){key->round_keys, key->round_keys + key->rounds - COMMON_ROUNDS};
 }
 
-/* Read afresh at each use. Otherwise the compiler loads the round keys early, only to copy them to
- * the stack for want of registers. */
+/* With 16 registers, read afresh at each use. Otherwise the compiler loads the round keys early,
+ * only to copy them to the stack for want of registers. */
 INLINE vec load_round_key(const __m128i *round_key) {
-#if VEC_BLOCKS == 2
+#if VEC_BYTES == 64
+    return vec_broadcast(*round_key);
+#elif VEC_BYTES == 32
     vec key;
     __asm__ __volatile__("vbroadcasti128 %1, %0" : "=x"(key) : "m"(*round_key));
     return key;
@@ -40,12 +42,15 @@ INLINE vec last_round_key(struct schedule keys) {
     return load_round_key(keys.common + COMMON_ROUNDS);
 }
 
-INLINE void aes_round(enum direction direction, vec *state, int count, const __m128i *round_key) {
-    const vec key = load_round_key(round_key);
+INLINE void aes_round_with(enum direction direction, vec *state, int count, vec key) {
     UNROLLED for (int i = 0; i < count; i++) {
         state[i] = direction == ENCRYPT ? vec_aesenc(state[i], key) : vec_aesdec(state[i], key);
         PIN(state[i]);
     }
+}
+
+INLINE void aes_round(enum direction direction, vec *state, int count, const __m128i *round_key) {
+    aes_round_with(direction, state, count, load_round_key(round_key));
 }
 
 INLINE void aes_extra_rounds(enum direction direction, vec *state, int count,
@@ -73,59 +78,33 @@ INLINE vec aes_last_round(enum direction direction, vec state, vec key) {
     return direction == ENCRYPT ? vec_aesenclast(state, key) : vec_aesdeclast(state, key);
 }
 
-INLINE vec aes_vector(enum direction direction, vec blocks, struct schedule keys) {
-    blocks ^= first_round_key(keys);
-    aes_middle_rounds(direction, &blocks, 1, keys);
-    return aes_last_round(direction, blocks, last_round_key(keys));
-}
-
-INLINE __m128i aes_block(enum direction direction, __m128i block, struct schedule keys) {
-    return vec_first(aes_vector(direction, vec_from_block(block), keys));
-}
-
-/* A message and how much of it is left. */
-struct cursor {
-    const uint8_t *in;
-    uint8_t *out;
-    size_t left;
-};
-
-INLINE struct cursor cursor_of(const struct aesni_job *job) {
-    return (struct cursor){job->in, job->out, job->len};
-}
-
-INLINE void advance(struct cursor *at, size_t bytes) {
-    at->in += bytes;
-    at->out += bytes;
-    at->left -= bytes;
-}
-
-/* Calls `step(count, at, ...)`, which advances by a constant `count` of vectors, until less than a
- * vector is left. The short steps are independent, so the processor overlaps them. */
-#define FOR_WHOLE_VECTORS(step, at, ...)                                                           \
-    do {                                                                                           \
-        while ((at)->left >= GROUP_BYTES) {                                                        \
-            step(GROUP_VECS, at, __VA_ARGS__);                                                     \
-        }                                                                                          \
-        if ((at)->left & 4 * VEC_BYTES) {                                                          \
-            step(4, at, __VA_ARGS__);                                                              \
-        }                                                                                          \
-        if ((at)->left & 2 * VEC_BYTES) {                                                          \
-            step(2, at, __VA_ARGS__);                                                              \
-        }                                                                                          \
-        if ((at)->left & VEC_BYTES) {                                                              \
-            step(1, at, __VA_ARGS__);                                                              \
-        }                                                                                          \
-    } while (0)
-
-/* Reads `count` vectors and takes them through all but the last round. */
-INLINE void aes_start_on_input(enum direction direction, vec *state, int count, const uint8_t *in,
-                               struct schedule keys) {
-    const vec first_key = first_round_key(keys);
-    UNROLLED for (int i = 0; i < count; i++) {
-        state[i] = vec_load(in + i * VEC_BYTES) ^ first_key;
+/* Encryption of one block, in the narrowest registers: wider ones take longer on some CPUs. */
+INLINE __m128i block_middle_rounds(__m128i state, struct schedule keys) {
+    UNROLLED for (int round = 1; round < 5; round += 2) {
+        if (keys.common > keys.first + round) {
+            state = _mm_aesenc_si128(state, keys.first[round]);
+            state = _mm_aesenc_si128(state, keys.first[round + 1]);
+        }
     }
-    aes_middle_rounds(direction, state, count, keys);
+    UNROLLED for (int round = 0; round < COMMON_ROUNDS; round++) {
+        state = _mm_aesenc_si128(state, keys.common[round]);
+    }
+    return state;
+}
+
+INLINE __m128i encrypt_block(__m128i block, struct schedule keys) {
+    return _mm_aesenclast_si128(block_middle_rounds(block ^ *keys.first, keys),
+                                keys.common[COMMON_ROUNDS]);
+}
+
+/* Reads a step's vectors and takes them through all but the last round. */
+INLINE void aes_start_on_input(enum direction direction, vec *state, struct step step,
+                               const uint8_t *in, struct schedule keys) {
+    const vec first_key = first_round_key(keys);
+    UNROLLED for (int i = 0; i < step.count; i++) {
+        state[i] = step_load(step, in, i) ^ first_key;
+    }
+    aes_middle_rounds(direction, state, step.count, keys);
 }
 
 #endif

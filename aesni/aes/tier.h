@@ -1,4 +1,4 @@
-/* Defines the table TIER_KERNELS, for vectors of VEC_BLOCKS blocks. */
+/* Defines the table TIER_KERNELS, for vectors of VEC_BYTES bytes. */
 #include "aesni/aes/cbc_decrypt.h"
 #include "aesni/aes/cbc_encrypt.h"
 #include "aesni/aes/ctr.h"

@@ -1,4 +1,4 @@
-"""The loops of multi-buffer CBC encryption. aes/cbc_encrypt.h declares them and fills their lanes.
+"""Multi-buffer CBC encryption with 16 vector registers. aes/cbc_loops.h declares them.
 
 Every round needs its own key from memory, so the load units are as busy as the AES units. Hence
 spare registers hold keys and pointers, messages encrypted in place have loops with half as many

@@ -155,6 +155,7 @@ def source() -> Code:
         for count, name in enumerate(names, 1):
             yield from function(name, algorithm(count).body(), frame=16 * SLOTS * count)
         yield from function_table(f"{algorithm.name}_compress", names)
+    yield from (".globl sha256_round_constants", ".hidden sha256_round_constants")
     yield from (".section .rodata", ".p2align 6", "sha256_round_constants:")
     yield from (f".long {constant:#010x}" for constant in sha256_round_constants())
     yield "sha1_byte_order: .byte " + ", ".join(str(byte ^ 15) for byte in range(16))

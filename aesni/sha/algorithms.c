@@ -2,7 +2,7 @@
  * are ABCD and E000, and ABEF and CDGH, with the first-named word highest. */
 #include "aesni/sha/sha.h"
 
-#include "aesni/block.h"
+#include "aesni/vector/block.h"
 
 extern sha_compress *const sha1_compress[SHA_STREAMS];
 extern sha_compress *const sha256_compress[SHA_STREAMS];
@@ -21,6 +21,7 @@ const struct sha_algorithm sha1_algorithm = {
     .digest_len = 20,
     .initial = {0x10325476, 0x98badcfe, 0xefcdab89, 0x67452301, 0, 0, 0, 0xc3d2e1f0},
     .compress = sha1_compress,
+    .compress_vectors = sha1_compress_vectors,
     .digest = sha1_digest,
 };
 
@@ -29,5 +30,6 @@ const struct sha_algorithm sha256_algorithm = {
     .initial = {0x9b05688c, 0x510e527f, 0xbb67ae85, 0x6a09e667, 0x5be0cd19, 0x1f83d9ab, 0xa54ff53a,
                 0x3c6ef372},
     .compress = sha256_compress,
+    .compress_vectors = sha256_compress_vectors,
     .digest = sha256_digest,
 };

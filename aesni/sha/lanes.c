@@ -2,7 +2,7 @@
  * dependency chain, so each of a few lanes carries its own message through the stages below. */
 #include "aesni/sha/sha.h"
 
-#include "aesni/block.h"
+#include "aesni/vector/block.h"
 
 #include <stdbool.h>
 #include <string.h>
@@ -85,23 +85,40 @@ static bool start_next_stage(const struct sha_algorithm *algorithm, struct lane 
     return false;
 }
 
-void sha_run(const struct sha_algorithm *algorithm, const struct aesni_job *jobs, size_t count) {
-    _Alignas(SHA_BLOCK) __m128i last_blocks[SHA_STREAMS][2 * BLOCK_VECTORS];
-    struct sha_stream streams[SHA_STREAMS];
-    struct lane lanes[SHA_STREAMS];
-    const size_t used = count < SHA_STREAMS ? count : SHA_STREAMS;
+/* How many of the busy lanes to run now. A vector costs as much however few of its lanes are busy.
+ */
+static size_t width_for(size_t busy) {
+    enum { WORTH_A_VECTOR = 11 };
+    return busy >= SHA_VECTOR_LANES + WORTH_A_VECTOR ? busy
+           : busy >= SHA_VECTOR_LANES                ? SHA_VECTOR_LANES
+           : busy >= WORTH_A_VECTOR                  ? busy
+           : busy >= SHA_STREAMS                     ? SHA_STREAMS
+                                                     : busy;
+}
+
+void sha_run(const struct sha_algorithm *algorithm, size_t max_lanes, const struct aesni_job *jobs,
+             size_t count) {
+    _Alignas(SHA_BLOCK) __m128i last_blocks[SHA_MAX_LANES][2 * BLOCK_VECTORS];
+    struct sha_stream streams[SHA_MAX_LANES];
+    struct lane lanes[SHA_MAX_LANES];
+    const size_t used = width_for(count < max_lanes ? count : max_lanes);
     size_t next = 0;
     for (; next < used; next++) {
         lanes[next].last = last_blocks[next];
         start_job(algorithm, &lanes[next], &streams[next], &jobs[next]);
     }
     for (size_t busy = used; busy > 0;) {
+        const size_t width = width_for(busy);
         size_t blocks = SIZE_MAX;
-        for (size_t i = 0; i < busy; i++) {
+        for (size_t i = 0; i < width; i++) {
             blocks = lanes[i].blocks < blocks ? lanes[i].blocks : blocks;
         }
-        algorithm->compress[busy - 1](streams, blocks);
-        for (size_t i = busy; i-- > 0;) {
+        if (width > SHA_STREAMS) {
+            algorithm->compress_vectors(streams, width, blocks);
+        } else {
+            algorithm->compress[width - 1](streams, blocks);
+        }
+        for (size_t i = width; i-- > 0;) {
             lanes[i].blocks -= blocks;
             if (lanes[i].blocks || start_next_stage(algorithm, &lanes[i], &streams[i])) {
                 continue;
@@ -135,7 +152,7 @@ void hmac_prepare(const struct sha_algorithm *algorithm, struct hmac_key *key,
     uint8_t block[SHA_BLOCK] = {0};
     if (len > SHA_BLOCK) {
         const struct aesni_job shorten = {.in = secret, .len = len, .out = block};
-        sha_run(algorithm, &shorten, 1);
+        sha_run(algorithm, SHA_STREAMS, &shorten, 1);
     } else if (len > 0) {
         memcpy(block, secret, len);
     }

@@ -4,3 +4,4 @@ AESNI_SHA_SOURCES := $(wildcard aesni/sha/*.c) $(GEN)/aesni/sha.S
 
 # These files use more than baseline x86-64, and none runs before the CPU is checked.
 FLAGS_aesni/sha/ := -msse4.1
+$(call use_avx512,aesni/sha/vectors.c)

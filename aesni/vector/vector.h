@@ -48,6 +48,9 @@ INLINE void vec_store(void *to, vec value) {
 
 INLINE vec vec_xor3(vec a, vec b, vec c) {
 #if VEC_AVX512
+    if (__builtin_constant_p(a[0])) { /* a sum that starts at zero then costs no register */
+        return a ^ b ^ c;
+    }
     return _mm512_ternarylogic_epi64(a, b, c, 0x96);
 #else
     return a ^ b ^ c;

@@ -12,10 +12,12 @@ struct instance {
     cb_fact facts[1 + AESNI_RSA_FACTS];
 };
 
+enum { ISA, GCM_REDUCE, LANES };
 static const cb_option_help option_help[] = {
     {"isa", "auto|sse|avx2|vaes|avx512",
      "instruction-set tier (default auto: the highest the CPU has)"},
     {"gcm-reduce", "clmul|shift", "GHASH reduces by multiplying (default) or by shifts and XORs"},
+    {"lanes", "auto|16|32", "with AVX-512, messages at once in CBC encryption and the hashes"},
     AESNI_RSA_OPTIONS,
 };
 
@@ -34,33 +36,42 @@ static const cb_capability capabilities[] = {
     CB_CAP_HASH(CB_HMAC_SHA256, CB_CAP_CONSTANT_TIME),
 };
 
-/* For "auto", the highest tier that runs, or else the lowest. False if the name is unknown. */
-static bool find_tier(const char *name, const struct x86_features *cpu, enum x86_tier *tier) {
-    const bool automatic = strcmp(name, "auto") == 0;
-    for (int candidate = X86_TIER_COUNT - 1; candidate >= 0; candidate--) {
-        *tier = (enum x86_tier)candidate;
-        if (automatic ? !x86_tier_lacks(*tier, cpu) : strcmp(name, x86_tier_name(*tier)) == 0) {
+/* Finds the place of an option's value among its choices. The first is the default. */
+static bool choose(int option, const cb_option *options, uint64_t option_count, int *place,
+                   cb_error *error) {
+    const cb_option_help *help = &option_help[option];
+    const char *value = cb_option_value(options, option_count, help->name, NULL);
+    for (const char *choice = help->values; *choice; ++*place) {
+        const size_t len = strcspn(choice, "|");
+        if (!value || (strlen(value) == len && strncmp(value, choice, len) == 0)) {
             return true;
         }
+        choice += len + (choice[len] == '|');
     }
-    return automatic;
+    cb_fail(error, CB_BAD_ARGUMENT, "%s must be one of %s, not '%s'", help->name, help->values,
+            value);
+    return false;
+}
+
+/* The highest that runs, or else the lowest. */
+static enum x86_tier highest_tier(const struct x86_features *cpu) {
+    enum x86_tier tier = X86_TIER_COUNT - 1;
+    while (tier > X86_SSE && x86_tier_lacks(tier, cpu)) {
+        tier--;
+    }
+    return tier;
 }
 
 static cb_status open_backend(const cb_option *options, uint64_t option_count, cb_info *info,
                               void **instance, cb_error *error) {
     const struct x86_features cpu = x86_detect();
-    const char *isa = cb_option_value(options, option_count, "isa", "auto");
-    enum x86_tier tier = X86_SSE;
-    if (!find_tier(isa, &cpu, &tier)) {
-        return cb_fail(error, CB_BAD_ARGUMENT, "isa must be one of %s, not '%s'",
-                       option_help[0].values, isa);
+    int isa = 0, reduction = 0, lanes = 0;
+    if (!choose(ISA, options, option_count, &isa, error) ||
+        !choose(GCM_REDUCE, options, option_count, &reduction, error) ||
+        !choose(LANES, options, option_count, &lanes, error)) {
+        return CB_BAD_ARGUMENT;
     }
-    const char *reduce = cb_option_value(options, option_count, "gcm-reduce", "clmul");
-    const enum ghash_reduction reduction = strcmp(reduce, "shift") == 0 ? BY_SHIFTS : BY_CLMUL;
-    if (reduction == BY_CLMUL && strcmp(reduce, "clmul") != 0) {
-        return cb_fail(error, CB_BAD_ARGUMENT, "gcm-reduce must be one of %s, not '%s'",
-                       option_help[1].values, reduce);
-    }
+    const enum x86_tier tier = isa ? (enum x86_tier)(isa - 1) : highest_tier(&cpu);
     const char *lacking = x86_tier_lacks(tier, &cpu);
     if (lacking) {
         char reason[64];
@@ -76,7 +87,8 @@ static cb_status open_backend(const cb_option *options, uint64_t option_count, c
         return cb_fail(error, CB_NO_MEMORY, "no memory for the backend");
     }
     *self = (struct instance){
-        .symmetric = aesni_symmetric_choose(tier, reduction),
+        .symmetric =
+            aesni_symmetric_choose(tier, &cpu, reduction ? BY_SHIFTS : BY_CLMUL, 16 * lanes),
         .facts = {{"isa", x86_tier_name(tier)}},
     };
     const struct x86_features allowed = x86_tier_limit(tier, cpu);
@@ -137,7 +149,7 @@ static cb_status run(void *instance, cb_work *work, cb_error *error) {
 const cb_backend_table cb_backend_entry = {
     CB_BACKEND_HEADER,
     .name = "aesni",
-    .summary = "tuned x86-64 code: AES-NI or VAES, carry-less multiplication, SHA-NI, MULX and FMA",
+    .summary = "tuned x86-64 code: AES-NI, VAES, SHA-NI, MULX, FMA and AVX-512 with IFMA",
     .options = option_help,
     .option_count = CB_COUNT(option_help),
     .open = open_backend,

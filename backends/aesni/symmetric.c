@@ -13,8 +13,18 @@ _Static_assert(sizeof(struct aesni_job) == sizeof(cb_task) && SAME_PLACE(key) &&
                    SAME_PLACE(aad) && SAME_PLACE(aad_len) && SAME_PLACE(tag),
                "a task is a job");
 
-struct aesni_symmetric aesni_symmetric_choose(enum x86_tier tier, enum ghash_reduction reduction) {
-    return (struct aesni_symmetric){.aes = x86_tier_aes(tier), .reduction = reduction};
+struct aesni_symmetric aesni_symmetric_choose(enum x86_tier tier, const struct x86_features *cpu,
+                                              enum ghash_reduction reduction, size_t lanes) {
+    /* More than 16 lanes of round keys swamp Zen 4's loads, and its SHA-256 instructions outrun its
+     * vectors. */
+    const bool zen4 = cpu->zen4 && !lanes;
+    const size_t most = lanes ? lanes : 32;
+    const size_t sha_lanes = tier == X86_AVX512 ? most : SHA_STREAMS;
+    return (struct aesni_symmetric){.aes = x86_tier_aes(tier),
+                                    .reduction = reduction,
+                                    .cbc_lanes = zen4 ? 16 : most,
+                                    .sha1_lanes = sha_lanes,
+                                    .sha256_lanes = zen4 ? SHA_STREAMS : sha_lanes};
 }
 
 static size_t key_size(cb_op op) {
@@ -67,40 +77,39 @@ void aesni_symmetric_free(cb_op op, void *key) {
     free(key);
 }
 
-static void sha1_kernel(struct aesni_job *jobs, size_t count) {
-    sha_run(&sha1_algorithm, jobs, count);
-}
-
-static void sha256_kernel(struct aesni_job *jobs, size_t count) {
-    sha_run(&sha256_algorithm, jobs, count);
-}
-
-static aesni_kernel *kernel_for(const struct aes_kernels *aes, cb_op op) {
-    switch (CB_OP_ALGORITHM(op)) {
+void aesni_symmetric_run(const struct aesni_symmetric *self, cb_work *work) {
+    const struct aes_kernels *aes = self->aes;
+    struct aesni_job *jobs = (struct aesni_job *)work->tasks;
+    switch (CB_OP_ALGORITHM(work->op)) {
     case CB_AES_ECB_ENC:
-        return aes->ecb_encrypt;
+        aes->ecb_encrypt(jobs, work->count);
+        break;
     case CB_AES_ECB_DEC:
-        return aes->ecb_decrypt;
+        aes->ecb_decrypt(jobs, work->count);
+        break;
     case CB_AES_CBC_ENC:
-        return aes->cbc_encrypt;
+        aes->cbc_encrypt(jobs, work->count, self->cbc_lanes);
+        break;
     case CB_AES_CBC_DEC:
-        return aes->cbc_decrypt;
+        aes->cbc_decrypt(jobs, work->count);
+        break;
     case CB_AES_CTR:
-        return aes->ctr;
+        aes->ctr(jobs, work->count);
+        break;
     case CB_AES_GCM_ENC:
-        return aes->gcm_encrypt;
+        aes->gcm_encrypt(jobs, work->count);
+        break;
     case CB_AES_GCM_DEC:
-        return aes->gcm_decrypt;
+        aes->gcm_decrypt(jobs, work->count);
+        break;
     case CB_GHASH:
-        return aes->ghash;
+        aes->ghash(jobs, work->count);
+        break;
     case CB_SHA1:
     case CB_HMAC_SHA1:
-        return sha1_kernel;
+        sha_run(&sha1_algorithm, self->sha1_lanes, jobs, work->count);
+        break;
     default:
-        return sha256_kernel;
+        sha_run(&sha256_algorithm, self->sha256_lanes, jobs, work->count);
     }
-}
-
-void aesni_symmetric_run(const struct aesni_symmetric *self, cb_work *work) {
-    kernel_for(self->aes, work->op)((struct aesni_job *)work->tasks, work->count);
 }

@@ -9,9 +9,12 @@
 struct aesni_symmetric {
     const struct aes_kernels *aes;
     enum ghash_reduction reduction;
+    size_t cbc_lanes, sha1_lanes, sha256_lanes; /* at most */
 };
 
-struct aesni_symmetric aesni_symmetric_choose(enum x86_tier tier, enum ghash_reduction reduction);
+/* `lanes` is 16 or 32, or 0 for what suits the CPU. Only the AVX-512 tier has that choice. */
+struct aesni_symmetric aesni_symmetric_choose(enum x86_tier tier, const struct x86_features *cpu,
+                                              enum ghash_reduction reduction, size_t lanes);
 cb_status aesni_symmetric_prepare(const struct aesni_symmetric *self, cb_op op, cb_bytes secret,
                                   void **key, cb_error *error);
 void aesni_symmetric_free(cb_op op, void *key);

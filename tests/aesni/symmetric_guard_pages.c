@@ -14,7 +14,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-enum { MAX_LEN = 1100, MAX_JOBS = 17, MAX_SPECS = 8, TAG_LEN = 16 };
+enum { MAX_LEN = 1100, MAX_JOBS = 33, MAX_SPECS = 8, TAG_LEN = 16 };
 enum buffer { IN, OUT, IV, AAD, TAG, KEY, BUFFERS };
 
 struct lengths {

@@ -13,7 +13,7 @@
 #include <stdlib.h>
 #include <valgrind/memcheck.h>
 
-enum { MAX_LEN = 4096, MAX_JOBS = 19, MAX_OPTIONS = 4, KEYS = 3 };
+enum { MAX_LEN = 4096, MAX_JOBS = 35, MAX_OPTIONS = 4, KEYS = 3 };
 
 static const cb_backend_table *backend;
 static void *instance;
@@ -64,13 +64,14 @@ static void run_shapes(cb_op op, const char *name, void *keys[KEYS]) {
                            .aad = secret,
                            .aad_len = gcm ? 13 : 0,
                            .tag_len = gcm ? 16 : 0};
-    /* Every tail, after none and after several passes of a main loop. */
+    /* Every tail, after none and after several passes of a main loop. Some jobs share their work
+     * with their neighbours: four tiny ones, or two long ones. */
     for (cb_task shape = usual; shape.len < 1100;
          shape.len += shape.len < 290 || step > 1 ? step : 7) {
-        run_batch(op, keys, shape, 1, 0, false);
+        run_batch(op, keys, shape, shape.len <= 64 ? 5 : shape.len <= 512 ? 1 : 2, 0, false);
     }
     /* Every number of lanes, draining unevenly, and long enough for their start to be staggered. */
-    for (size_t count = 2; count <= MAX_JOBS; count++) {
+    for (size_t count = 2; count <= MAX_JOBS; count += count < 19 ? 1 : 4) {
         cb_task shape = usual;
         shape.len = count == MAX_JOBS ? MAX_LEN / 2 : 320;
         run_batch(op, keys, shape, count, 16, false);

@@ -3,21 +3,23 @@
 import random
 from dataclasses import replace
 from functools import cache
+from itertools import product
 
 import pytest
 from support import oracle
 from support.library import PAGE_END, Backend, CipherbedError, Job, Key, Status
 
-TIERS = ["sse", "avx2", "vaes"]
-GROUP = 256  # bytes that the widest main loop takes at once
+from aesni import tiers
+
+GROUP = 512  # bytes that the widest main loop takes at once
 AES_MODES = ["ecb-enc", "ecb-dec", "cbc-enc", "cbc-dec", "ctr", "gcm-enc", "gcm-dec"]
 HASHES = ["sha1", "sha256", "hmac-sha1", "hmac-sha256"]
 
 
 @pytest.fixture
-def backend(tier):
+def backend(spec):
     try:
-        opened = Backend(f"aesni:isa={tier}")
+        opened = Backend(spec)
     except CipherbedError as error:
         if error.status != Status.UNAVAILABLE:
             raise
@@ -27,12 +29,8 @@ def backend(tier):
 
 
 def on_their_tiers(*ops):
-    """Every tier shares the SHA code, so one is enough for it. GHASH has two reductions."""
-    pairs = [(tier, op) for tier in TIERS for op in ops if op not in HASHES or tier == TIERS[0]]
-    pairs += [
-        (f"{tier}:gcm-reduce=shift", op) for tier, op in pairs if "gcm" in op or op == "ghash"
-    ]
-    return pytest.mark.parametrize(("tier", "op"), pairs)
+    pairs = [(spec, op) for op in ops for spec in tiers.specs(op)]
+    return pytest.mark.parametrize(("spec", "op"), pairs, ids=tiers.short_name)
 
 
 def make_job(op, rng, length, key=None, **fields):
@@ -73,7 +71,7 @@ def whole_blocks(op):
 @on_their_tiers(*(f"aes-128-{mode}" for mode in AES_MODES), "ghash", *HASHES)
 def test_every_tail_after_each_number_of_main_loop_passes(backend, op):
     rng = random.Random(op)
-    lengths = list(range(0, 5 * GROUP, 16))
+    lengths = list(range(0, 4 * GROUP, 16))
     if not whole_blocks(op):
         lengths = [*range(GROUP + 34), *(length + rng.choice([0, 1, 15]) for length in lengths)]
     check(backend, op, [make_job(op, rng, length) for length in lengths])
@@ -83,19 +81,19 @@ def test_every_tail_after_each_number_of_main_loop_passes(backend, op):
 def test_longer_keys_at_every_step_width(backend, op):
     rng = random.Random(op)
     partial = 0 if whole_blocks(op) else 5
-    lengths = [16 * blocks + partial for blocks in (0, 1, 2, 4, 8, 15, 16, 31, 48, 79)]
+    lengths = [16 * blocks + partial for blocks in (*range(10), *range(11, 100, 4))]
     check(backend, op, [make_job(op, rng, length) for length in lengths])
 
 
-@pytest.mark.parametrize("tier", TIERS)
+@on_their_tiers("aes-128-ctr")
 @pytest.mark.parametrize("carry_bits", [8, 32, 64, 96, 128])
-def test_ctr_carries_at_every_position_in_a_group(backend, carry_bits):
+def test_ctr_carries_at_every_position_in_a_group(backend, op, carry_bits):
     rng = random.Random(carry_bits)
-    op, jobs = "aes-128-ctr", []
-    for blocks_before in range(1, 35):
+    jobs = []
+    for blocks_before in range(1, 67):
         upper = rng.getrandbits(128 - carry_bits) << carry_bits
         iv = (upper + 2**carry_bits - blocks_before).to_bytes(16)
-        jobs.append(make_job(op, rng, 3 * GROUP + 5, iv=iv))
+        jobs.append(make_job(op, rng, 2 * GROUP + 37, iv=iv))
     check(backend, op, jobs)
 
 
@@ -104,19 +102,19 @@ def test_gcm_counter_wraps_at_32_bits(backend, op):
     rng = random.Random(op)
     key = Key(secret=rng.randbytes(int(op[4:7]) // 8))
     jobs = []
-    for blocks_before in (1, 2, 3, 16, 17, 18, 33, 40, 49, 64, 65, 72):
+    for blocks_before in (1, 2, 3, 16, 17, 18, 33, 40, 49, 64, 65, 72, 97, 130, 136):
         iv = oracle.gcm_iv_for_counter(key.secret, 2**128 - blocks_before)
         jobs.append(make_job(op, rng, 4 * GROUP + 133, key, iv=iv))
     check(backend, op, jobs)
 
 
-@pytest.mark.parametrize("tier", TIERS)
+@on_their_tiers("aes-128-gcm-enc")
 @pytest.mark.parametrize("field", ["iv", "aad"])
-def test_gcm_iv_and_aad_lengths(backend, field):
+def test_gcm_iv_and_aad_lengths(backend, op, field):
     rng = random.Random(field)
-    op, jobs = "aes-128-gcm-enc", []
-    for size in [*range(1, 34), 127, 128, 129, 255, 256, 257, 530]:
-        for length in (0, 127, GROUP - 1, GROUP):
+    jobs = []
+    for size in [*range(1, 34), 127, 128, 129, 255, 256, 257, 511, 512, 513, 1100]:
+        for length in (0, 127, 255, 256, GROUP - 1, GROUP, GROUP + 1):
             jobs.append(make_job(op, rng, length, **{field: rng.randbytes(size)}))
     check(backend, op, jobs)
 
@@ -129,9 +127,32 @@ def test_runs_of_short_gcm_jobs_between_others(backend, op):
     for run in (1, 2, 31, 32, 33, 70):
         for _ in range(run):
             aad = rng.randbytes(rng.randrange(17))
-            jobs.append(make_job(op, rng, rng.randrange(GROUP // 2), aad=aad))
+            jobs.append(make_job(op, rng, rng.randrange(128), aad=aad))
         jobs.append(make_job(op, rng, **others[run % 3]))
     check(backend, op, jobs)
+
+
+@on_their_tiers("aes-128-gcm-enc", "aes-192-gcm-dec", "aes-256-gcm-enc")
+def test_tiny_gcm_jobs_four_at_a_time(backend, op):
+    rng = random.Random(op)
+    lengths = rng.sample(range(1, 65), k=64)
+    check(backend, op, [make_job(op, rng, n, aad=rng.randbytes(n % 17)) for n in lengths])
+    misfits = [{"length": 0}, {"length": 65}, {"iv": bytes(13)}, {"aad": bytes(17)}]
+    for place, misfit in product(range(4), misfits):
+        shapes = [
+            {"length": 64, "aad": bytes(16)} | (misfit if i == place else {}) for i in range(4)
+        ]
+        check(backend, op, [make_job(op, rng, **shape) for shape in shapes])
+
+
+@on_their_tiers("aes-128-gcm-enc")
+def test_a_gcm_ending_that_waits_for_a_later_job(backend, op):
+    rng = random.Random(op)
+    between = [[], [{"length": 64, "aad": b""}] * 4, [{"length": 100}], [{"length": GROUP}]]
+    between += [[{"length": 2 * GROUP, "iv": bytes(8)}]]
+    for tail, others in product(range(1, GROUP + 1, 73), between):
+        shapes = [{"length": GROUP + tail}, *others, {"length": 2 * GROUP - tail + 1}]
+        check(backend, op, [make_job(op, rng, **shape) for shape in shapes])
 
 
 @on_their_tiers(*(f"aes-{bits}-cbc-enc" for bits in (128, 192, 256)), "sha1", "hmac-sha256")
@@ -139,7 +160,7 @@ def test_runs_of_short_gcm_jobs_between_others(backend, op):
 def test_lanes_fill_and_drain_with_mixed_keys_and_lengths(backend, op, placing):
     rng = random.Random(op)
     keys = [make_job(op, rng, 0).key for _ in range(5)]
-    for count in [*range(1, 19), 33, 130]:
+    for count in [*range(1, 19), 21, 24, 26, 27, 31, 32, 33, 130]:
         uneven = rng.choices([0, 16, 16, 64, 128, 144, 400, 2048, 2064], k=count)
         nearly_even = rng.choices([320, 336, 352], k=count)  # which keeps every lane busy
         for lengths in (uneven, nearly_even):
@@ -150,7 +171,7 @@ def test_lanes_fill_and_drain_with_mixed_keys_and_lengths(backend, op, placing):
 @on_their_tiers("aes-128-cbc-enc")
 def test_lanes_whose_start_is_staggered(backend, op):
     rng = random.Random(op)
-    for count in (2, 5, 16, 21):
+    for count in (2, 5, 16, 21, 37):
         lengths = [2048, 2048, *rng.choices([0, 64, 2048, 2064], k=count - 2)]
         check(backend, op, [make_job(op, rng, length, offset=PAGE_END) for length in lengths])
 

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 from support.library import BUILD, op_names
 
-from aesni import stand_ins
+from aesni import stand_ins, tiers
 
 PROGRAM = BUILD / "tests/symmetric-secrets"
 BACKENDS = BUILD / "lib/cipherbed"
@@ -71,6 +71,19 @@ def test_vaes_with_stand_in_instructions(with_stand_ins, reduction, ops):
 
 def test_sha_with_stand_in_instructions(with_stand_ins):
     assert_constant_time(with_stand_ins, SHA_OPS, "isa", "vaes")
+
+
+@pytest.mark.parametrize("op", ["ecb-dec", "ctr", "cbc-enc", "cbc-dec", "gcm-enc", "gcm-dec"])
+def test_avx512_aes_as_plain_c(op):
+    require_flags("aes", "avx2")
+    assert_constant_time(tiers.PLAIN, {f"aes-128-{op}"}, "isa", "avx512", "lanes", "32")
+
+
+@pytest.mark.parametrize("op", ["hmac-sha1", "hmac-sha256"])
+def test_avx512_sha_as_plain_c(tmp_path, op):
+    require_flags("aes", "avx2")
+    stand_ins.write_copy(tiers.PLAIN, tmp_path / "plain.so")
+    assert_constant_time(tmp_path / "plain.so", {op}, "isa", "avx512", "lanes", "32")
 
 
 def test_lookup_tables_are_flagged():

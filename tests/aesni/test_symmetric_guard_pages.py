@@ -6,8 +6,9 @@ import subprocess
 import pytest
 from support.library import BUILD, Backend, CipherbedError, Status, op_names
 
+from aesni import tiers
+
 OPS = [op for op in op_names() if not op.startswith(("rsa", "modexp"))]
-TIERS = ["sse", "avx2", "vaes"]
 
 
 def offers(spec, op):
@@ -26,8 +27,9 @@ def sweep(op, specs, before=0, after=0):
 
 @pytest.mark.parametrize("op", OPS)
 def test_every_length_between_guard_pages(op):
-    reductions = ["clmul", "shift"] if "gcm" in op or op == "ghash" else ["clmul"]
-    wanted = [f"aesni:isa={tier}:gcm-reduce={way}" for tier in TIERS for way in reductions]
+    # Plain C is slow, and only of use here where the real instructions are missing.
+    real = offers("aesni:isa=avx512", op)
+    wanted = [spec for spec in tiers.specs(op) if not (real and str(tiers.PLAIN) in spec)]
     specs = [spec for spec in wanted if offers(spec, op)]
     if specs:
         done = sweep(op, specs)

@@ -34,8 +34,17 @@ def test_the_default_is_the_highest_tier_that_the_kernel_reports():
 
 
 def test_an_unknown_tier_is_refused_with_the_choices():
-    with pytest.raises(CipherbedError, match=r"auto\|sse\|avx2\|vaes\|avx512, not 'mmx'") as refusal:
+    with pytest.raises(
+        CipherbedError, match=r"auto\|sse\|avx2\|vaes\|avx512, not 'mmx'"
+    ) as refusal:
         Backend("aesni:isa=mmx")
+    assert refusal.value.status == Status.BAD_ARGUMENT
+
+
+@pytest.mark.parametrize("lanes", ["8", "1", "16|32", ""])
+def test_an_unknown_number_of_lanes_is_refused(lanes):
+    with pytest.raises(CipherbedError) as refusal:
+        Backend(f"aesni:lanes={lanes}")
     assert refusal.value.status == Status.BAD_ARGUMENT
 
 

@@ -1,6 +1,6 @@
 /* Loading and storing a block of 16 bytes, or its start without touching the bytes after it. */
-#ifndef AESNI_BLOCK_H
-#define AESNI_BLOCK_H
+#ifndef AESNI_VECTOR_BLOCK_H
+#define AESNI_VECTOR_BLOCK_H
 
 #include "aesni/unroll.h"
 
@@ -27,8 +27,11 @@ INLINE uint64_t load_bytes(const uint8_t *from, size_t len) {
     return value;
 }
 
-/* 1 to 16 bytes, padded with zeros, by loads that overlap one another. */
+/* 1 to 16 bytes, padded with zeros: by a mask, or by loads that overlap one another. */
 INLINE __m128i block_load_start(const uint8_t *from, size_t len) {
+#ifdef __AVX512VL__
+    return _mm_maskz_loadu_epi8((__mmask16)_bzhi_u32(~0U, len), from);
+#else
     uint64_t low = 0;
     uint64_t high = 0;
     if (len > 8) {
@@ -41,6 +44,7 @@ INLINE __m128i block_load_start(const uint8_t *from, size_t len) {
               load_bytes(from + len - 1, 1) << 8 * (len - 1);
     }
     return _mm_set_epi64x((long long)high, (long long)low);
+#endif
 }
 
 /* The first 1 to 16 bytes. */
