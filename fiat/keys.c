@@ -38,6 +38,8 @@ static struct fiat_family *family_for(struct fiat_keyring *keyring,
     fiat_modulus_init(&family->primes[0], material->p);
     fiat_modulus_init(&family->primes[1], material->q);
     fiat_from_bytes(family->q_inverse, FIAT_MAX_LIMBS, material->q_inverse);
+    fiat_multiply(family->q_inverse, family->q_inverse, family->primes[0].r_squared,
+                  &family->primes[0]);
     const struct fiat_arithmetic *arithmetic = keyring->arithmetic;
     if (!arithmetic->prepare(arithmetic, &family->n, material->n.len) ||
         !arithmetic->prepare(arithmetic, &family->primes[0], family->prime_bytes) ||
@@ -153,16 +155,17 @@ void fiat_root_exponent(fiat_limb *result, const struct fiat_key *const keys[], 
 void fiat_combine(fiat_limb *result, const fiat_limb *mod_p, const fiat_limb *mod_q,
                   const struct fiat_family *family) {
     const struct fiat_modulus *p = &family->primes[0], *q = &family->primes[1];
-    fiat_limb multiple[FIAT_MAX_LIMBS], subtrahend[FIAT_MAX_LIMBS];
-    fiat_to_montgomery(multiple, mod_p, p->limbs, p);
-    fiat_to_montgomery(subtrahend, mod_q, q->limbs, p);
-    fiat_subtract(multiple, multiple, subtrahend, p);
-    fiat_multiply(multiple, multiple, family->q_inverse, p);
-
+    fiat_limb multiple[FIAT_MAX_LIMBS];
+    if (q->limbs == p->limbs) {
+        fiat_multiply_difference(multiple, mod_p, mod_q, family->q_inverse, p);
+    } else {
+        fiat_to_montgomery(multiple, mod_q, q->limbs, p);
+        fiat_from_montgomery(multiple, multiple, p);
+        fiat_multiply_difference(multiple, mod_p, multiple, family->q_inverse, p);
+    }
     memcpy(result, mod_q, q->limbs * sizeof *result);
     for (size_t i = 0; i < p->limbs; i++) {
         result[q->limbs + i] = fiat_add_multiple(result + i, q->value, multiple[i], q->limbs);
     }
     fiat_wipe(multiple, p->limbs * sizeof *multiple);
-    fiat_wipe(subtrahend, p->limbs * sizeof *subtrahend);
 }

@@ -19,7 +19,7 @@ struct fiat_family {
     size_t key_count;
     size_t prime_bytes; /* of the longer */
     struct fiat_modulus n, primes[FIAT_PRIMES];
-    fiat_limb q_inverse[FIAT_MAX_LIMBS];
+    fiat_limb q_inverse[FIAT_MAX_LIMBS]; /* in Montgomery's form */
     struct fiat_queues queues;
 };
 

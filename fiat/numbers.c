@@ -1,5 +1,6 @@
 #include "fiat/numbers.h"
 
+#include <endian.h>
 #include <string.h>
 
 void fiat_wipe(void *secret, size_t bytes) {
@@ -9,14 +10,24 @@ void fiat_wipe(void *secret, size_t bytes) {
 
 void fiat_from_bytes(fiat_limb *result, size_t limbs, struct fiat_bytes number) {
     memset(result, 0, limbs * sizeof *result);
-    for (size_t i = 0; i < number.len; i++) {
-        result[i / 8] |= (fiat_limb)number.data[number.len - 1 - i] << (8 * (i % 8));
+    size_t left = number.len;
+    for (; left >= sizeof *result; left -= sizeof *result, result++) {
+        memcpy(result, number.data + left - sizeof *result, sizeof *result);
+        *result = be64toh(*result);
+    }
+    for (size_t i = 0; i < left; i++) {
+        *result = *result << 8 | number.data[i];
     }
 }
 
 void fiat_to_bytes(uint8_t *out, size_t len, const fiat_limb *a) {
-    for (size_t i = 0; i < len; i++) {
-        out[len - 1 - i] = (uint8_t)(a[i / 8] >> (8 * (i % 8)));
+    size_t left = len;
+    for (; left >= sizeof *a; left -= sizeof *a) {
+        const fiat_limb big_endian = htobe64(*a++);
+        memcpy(out + left - sizeof *a, &big_endian, sizeof *a);
+    }
+    for (size_t i = 0; i < left; i++) {
+        out[left - 1 - i] = (uint8_t)(*a >> (8 * i));
     }
 }
 
@@ -52,21 +63,23 @@ static fiat_limb add_masked(fiat_limb *result, const fiat_limb *a, const fiat_li
     return carry;
 }
 
-/* result = a + carry * R - b, plus m if that is negative. */
-static void subtract_from_wide(fiat_limb *result, const fiat_limb *a, fiat_limb carry,
-                               const fiat_limb *b, const struct fiat_modulus *m) {
+/* result = a - (b & mask). Returns the borrow. */
+static fiat_limb subtract_masked(fiat_limb *result, const fiat_limb *a, const fiat_limb *b,
+                                 fiat_limb mask, size_t limbs) {
     fiat_limb borrow = 0;
-    for (size_t i = 0; i < m->limbs; i++) {
-        const fiat_double_limb difference = (fiat_double_limb)a[i] - b[i] - borrow;
+    for (size_t i = 0; i < limbs; i++) {
+        const fiat_double_limb difference = (fiat_double_limb)a[i] - (b[i] & mask) - borrow;
         result[i] = (fiat_limb)difference;
         borrow = (fiat_limb)(difference >> FIAT_LIMB_BITS) & 1;
     }
-    add_masked(result, result, m->value, fiat_mask(borrow ^ carry), m->limbs);
+    return borrow;
 }
 
-void fiat_subtract(fiat_limb *result, const fiat_limb *a, const fiat_limb *b,
-                   const struct fiat_modulus *m) {
-    subtract_from_wide(result, a, 0, b, m);
+/* result = a + carry * R - b, plus m if that is negative. */
+static void subtract_from_wide(fiat_limb *result, const fiat_limb *a, fiat_limb carry,
+                               const fiat_limb *b, const struct fiat_modulus *m) {
+    const fiat_limb borrow = subtract_masked(result, a, b, fiat_mask(1), m->limbs);
+    add_masked(result, result, m->value, fiat_mask(borrow ^ carry), m->limbs);
 }
 
 static void add(fiat_limb *result, const fiat_limb *a, const fiat_limb *b,
@@ -89,6 +102,20 @@ void fiat_multiply(fiat_limb *result, const fiat_limb *a, const fiat_limb *b,
     }
     subtract_from_wide(result, sum + limbs, carry, m->value, m);
     fiat_wipe(sum + limbs, limbs * sizeof *sum); /* the rest has been cancelled */
+}
+
+/* A difference that borrows is R too large, and so its product is c too large. */
+void fiat_multiply_difference(fiat_limb *result, const fiat_limb *a, const fiat_limb *b,
+                              const fiat_limb *c, const struct fiat_modulus *m) {
+    const fiat_limb borrowed = subtract_masked(result, a, b, fiat_mask(1), m->limbs);
+    fiat_multiply(result, result, c, m);
+    const fiat_limb negative = subtract_masked(result, result, c, fiat_mask(borrowed), m->limbs);
+    add_masked(result, result, m->value, fiat_mask(negative), m->limbs);
+}
+
+void fiat_from_montgomery(fiat_limb *result, const fiat_limb *a, const struct fiat_modulus *m) {
+    static const fiat_limb plain_one[FIAT_MAX_LIMBS] = {1};
+    fiat_multiply(result, a, plain_one, m);
 }
 
 /* Horner's rule on the digits of `a` in base R, from the top one, which may be short. */

@@ -66,12 +66,15 @@ void fiat_modulus_init(struct fiat_modulus *m, struct fiat_bytes value);
 /* a * b / R. Here `a` need only be below R. */
 void fiat_multiply(fiat_limb *result, const fiat_limb *a, const fiat_limb *b,
                    const struct fiat_modulus *m);
-void fiat_subtract(fiat_limb *result, const fiat_limb *a, const fiat_limb *b,
-                   const struct fiat_modulus *m);
+
+/* (a - b) * c / R, where `c` is not the result. Here `a` and `b` need only be below R. */
+void fiat_multiply_difference(fiat_limb *result, const fiat_limb *a, const fiat_limb *b,
+                              const fiat_limb *c, const struct fiat_modulus *m);
 
 /* a * R, from a number of any length that `result` does not overlap. */
 void fiat_to_montgomery(fiat_limb *result, const fiat_limb *a, size_t a_limbs,
                         const struct fiat_modulus *m);
+void fiat_from_montgomery(fiat_limb *result, const fiat_limb *a, const struct fiat_modulus *m);
 
 /* 1 / a, if there is one. Neither is in Montgomery's form. */
 void fiat_invert(fiat_limb *result, const fiat_limb *a, const struct fiat_modulus *m);

@@ -43,8 +43,7 @@ static void load(struct fiat_ring *ring, void *result, fiat_limb *const values[]
 }
 
 static void store(struct fiat_ring *ring, fiat_limb *const results[], const void *a) {
-    static const fiat_limb plain_one[FIAT_MAX_LIMBS] = {1};
-    fiat_multiply(results[0], a, plain_one, ring->moduli[0]);
+    fiat_from_montgomery(results[0], a, ring->moduli[0]);
 }
 
 static void multiply(struct fiat_ring *ring, void *result, const void *a, const void *b) {

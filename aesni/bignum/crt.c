@@ -2,26 +2,41 @@
 
 #include <string.h>
 
+void bn_crt_set_q_inverse(struct bn_crt_key *key, struct bn_bytes q_inverse) {
+    const struct bn_modulus *p = &key->p.modulus;
+    bn_from_bytes(key->q_inverse, BN_MAX_LIMBS, q_inverse);
+    bn_mont_multiply_exact(key->q_inverse, key->q_inverse, p->r_squared, p);
+}
+
+/* (mod_p - mod_q) / q mod p. A difference that borrows is R too large, and R / q is at hand. */
+static void find_multiple(bn_limb *multiple, const bn_limb *mod_p, const bn_limb *mod_q,
+                          const struct bn_crt_key *key) {
+    const struct bn_modulus *p = &key->p.modulus;
+    const size_t p_limbs = p->kernels.limbs;
+    const size_t q_limbs = key->q.modulus.kernels.limbs;
+    if (q_limbs != p_limbs) {
+        bn_mont_enter(multiple, mod_q, q_limbs, p);
+        bn_mont_leave(multiple, multiple, p);
+        mod_q = multiple;
+    }
+    const bn_limb borrowed = bn_subtract_masked(multiple, mod_p, mod_q, bn_mask(1), p_limbs);
+    bn_mont_multiply_exact(multiple, multiple, key->q_inverse, p);
+    const bn_limb negative =
+        bn_subtract_masked(multiple, multiple, key->q_inverse, bn_mask(borrowed), p_limbs);
+    bn_add_masked(multiple, multiple, p->value, bn_mask(negative), p_limbs);
+}
+
 /* Garner's formula: mod_q + q * ((mod_p - mod_q) / q mod p). */
 void bn_crt_combine(bn_limb *result, const bn_limb *mod_p, const bn_limb *mod_q,
                     const struct bn_crt_key *key) {
-    const struct bn_modulus *p = &key->p.modulus;
     const struct bn_modulus *q = &key->q.modulus;
-    const size_t p_limbs = p->kernels.limbs;
+    const size_t p_limbs = key->p.modulus.kernels.limbs;
     const size_t q_limbs = q->kernels.limbs;
     bn_limb multiple[BN_MAX_LIMBS];
-    bn_limb subtrahend[BN_MAX_LIMBS];
-
-    bn_mont_enter(multiple, mod_p, p_limbs, p);
-    bn_mont_enter(subtrahend, mod_q, q_limbs, p);
-    bn_mod_subtract(multiple, multiple, subtrahend, p);
-    /* q_inverse is not in Montgomery's form, so neither is this product. */
-    bn_mont_multiply_exact(multiple, multiple, key->q_inverse, p);
-
+    find_multiple(multiple, mod_p, mod_q, key);
     memcpy(result, mod_q, q_limbs * sizeof *result);
     for (size_t i = 0; i < p_limbs; i++) {
         result[q_limbs + i] = bn_add_multiple(result + i, q->value, multiple[i], q_limbs);
     }
     bn_wipe(multiple, p_limbs);
-    bn_wipe(subtrahend, p_limbs);
 }

@@ -83,12 +83,6 @@ void bn_mont_multiply_exact(bn_limb *result, const bn_limb *a, const bn_limb *b,
     bn_scratch_wipe(&scratch, m);
 }
 
-void bn_mod_subtract(bn_limb *result, const bn_limb *a, const bn_limb *b,
-                     const struct bn_modulus *m) {
-    const bn_limb borrow = bn_subtract_masked(result, a, b, bn_mask(1), m->kernels.limbs);
-    bn_add_masked(result, result, m->value, bn_mask(borrow), m->kernels.limbs);
-}
-
 /* Horner's rule on the digits of `a` in base R, from the top one, which may be short or empty. */
 void bn_mont_enter(bn_limb *result, const bn_limb *a, size_t a_limbs, const struct bn_modulus *m) {
     const size_t limbs = m->kernels.limbs;

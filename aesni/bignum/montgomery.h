@@ -58,10 +58,6 @@ static inline void bn_scratch_wipe(struct bn_scratch *scratch, const struct bn_m
 void bn_mont_multiply_exact(bn_limb *result, const bn_limb *a, const bn_limb *b,
                             const struct bn_modulus *m);
 
-/* An exact difference of exact numbers. */
-void bn_mod_subtract(bn_limb *result, const bn_limb *a, const bn_limb *b,
-                     const struct bn_modulus *m);
-
 /* Into Montgomery's form, exact, from a number of any length that `result` does not overlap. */
 void bn_mont_enter(bn_limb *result, const bn_limb *a, size_t a_limbs, const struct bn_modulus *m);
 

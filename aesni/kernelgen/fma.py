@@ -287,9 +287,9 @@ def source() -> Code:
         multiply, square = (Kernel(size, job, subroutines) for job in ("multiply", "square"))
         yield from (multiply.text(), square.text())
         numbers = f"{size.modulus_bits}, {size.limbs}, {size.limb_bits}, {size.folds}"
-        table.append(f"{numbers}, {multiply.name}, {square.name}")
+        table.append(f"{numbers}, {multiply.name}, {square.name}, 0")
     yield from (".type bn_lanes_steps, @function", "bn_lanes_steps:", ".cfi_startproc")
     for text, label in subroutines.items():
         yield from (".p2align 5", f"{label}:", text, "ret")
     yield from (".cfi_endproc", ".size bn_lanes_steps, . - bn_lanes_steps")
-    yield from function_table("bn_fma_sizes", [*table, "0, 0, 0, 0, 0, 0"])
+    yield from function_table("bn_fma_sizes", [*table, "0, 0, 0, 0, 0, 0, 0"])

@@ -19,7 +19,7 @@ void bn_batch_init(struct bn_batch *batch, const struct x86_features *allowed, e
     batch->path = path;
     batch->kind_count = 0;
     if (widest == &bn_ifma_lanes) {
-        offer(batch, allowed, (struct bn_batch_kind){widest, BN_PATH_LANES, 108, 10});
+        offer(batch, allowed, (struct bn_batch_kind){widest, BN_PATH_LANES, 105, 10});
         offer(batch, allowed, (struct bn_batch_kind){&bn_ifma_limbs_x2, BN_PATH_LIMBS, 47, 70});
         offer(batch, allowed, (struct bn_batch_kind){&bn_ifma_limbs_x1, BN_PATH_LIMBS, 23, 240});
     } else if (widest) {

@@ -26,7 +26,7 @@ INLINE void put_limb(bn_lane_word *number, size_t i, limb_vec value, struct shap
     limbs_store_first(number + i * shape.lanes, value, shape.lanes);
 }
 
-/* Makes limb i of what `carry` holds, and returns the next carry, which may be negative. */
+/* Makes limb i of the sum, and returns its carry, which may be negative. */
 INLINE limb_vec put_and_carry(bn_lane_word *number, size_t i, limb_vec sum, struct shape shape) {
     put_limb(number, i, sum & shape.mask, shape);
     return limbs_shift_signed(sum, shape.limb_bits);

@@ -7,9 +7,14 @@
 
 #include "aesni/lanes/kind.h"
 
-#define IFMA_SIZE(limbs, limb_bits, multiply, square)                                              \
-    {(limbs) * (limb_bits) - 4, limbs, limb_bits, 1, multiply, square}
+#define IFMA_SIZE(limbs, limb_bits, multiply, square, window)                                      \
+    {(limbs) * (limb_bits) - 4, limbs, limb_bits, 1, multiply, square, window}
 
 extern const struct bn_lane_size bn_ifma_lane_sizes[], bn_ifma_x1_sizes[], bn_ifma_x2_sizes[];
+
+/* From ifma_short.c, by their limbs. */
+bn_lane_kernel bn_ifma_multiply_6, bn_ifma_multiply_10;
+bn_lane_kernel bn_ifma_square_6, bn_ifma_square_10;
+bn_lane_window_kernel bn_ifma_window_6, bn_ifma_window_10;
 
 #endif

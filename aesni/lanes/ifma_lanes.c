@@ -23,6 +23,7 @@ struct columns {
     limb_vec low[BLOCK], high[BLOCK];
 };
 
+/* The operands; or the quotient and 1 / radix, whose column t lies one place higher. */
 struct factors {
     const limb_vec *x, *y;
     bool square;
@@ -47,28 +48,26 @@ INLINE void add_product(struct columns *sums, size_t column, limb_vec a, limb_ve
     sums->high[column] = limbs_add_high(sums->high[column], a, b);
 }
 
-/* Adds the pairs (first + t - j, j) to the columns t from `start` on. The pair in column
- * `diagonal` is (j, j), and is the last. */
-INLINE void add_row(struct columns *sums, struct factors f, size_t first, size_t j, size_t start,
-                    size_t diagonal) {
-    const limb_vec x = f.x[j], y = f.y[j];
+/* Pairs limb j, whose values are x and y, with limb i + t, in each column t from `start` on. The
+ * pair in column `diagonal` is (j, j), and is the last. */
+INLINE void add_pairs(struct columns *sums, struct factors f, limb_vec x, limb_vec y, size_t i,
+                      size_t start, size_t diagonal) {
     const limb_vec twice = x + x;
     UNROLLED
     for (size_t t = start; t < BLOCK; t++) {
-        const size_t i = first + t - j;
         if (t == diagonal) {
             add_product(sums, t, f.square ? x : twice, y);
         } else if (t < diagonal && f.square) {
-            add_product(sums, t, twice, f.x[i]);
+            add_product(sums, t, twice, f.x[i + t]);
         } else if (t < diagonal) {
-            add_product(sums, t, x + f.x[i], y + f.y[i]);
+            add_product(sums, t, x + f.x[i + t], y + f.y[i + t]);
         }
     }
 }
 
-/* Stops the compiler from keeping, and spilling, every limb that it has loaded. */
-INLINE void forget_loads(void) {
-    __asm__ __volatile__("" : : : "memory");
+INLINE void add_row(struct columns *sums, struct factors f, size_t first, size_t j, size_t start,
+                    size_t diagonal) {
+    add_pairs(sums, f, f.x[j], f.y[j], first - j, start, diagonal);
 }
 
 INLINE void add_tile(struct columns *sums, struct factors f, size_t first, size_t j, size_t rows) {
@@ -76,62 +75,56 @@ INLINE void add_tile(struct columns *sums, struct factors f, size_t first, size_
     for (size_t row = 0; row < rows; row++) {
         add_row(sums, f, first, j + row, 0, BLOCK);
     }
-    forget_loads();
+    FORGET_LOADS();
 }
 
-INLINE void add_tiles(struct columns *sums, const struct product *p, size_t below, size_t j,
-                      size_t rows) {
-    add_tile(sums, p->operands, below + 1, j, rows);
-    add_tile(sums, p->fold, below, j, rows);
-}
-
-/* Everything in the columns above `below` that needs no limb of the quotient from them. */
-INLINE void sum_block(struct columns *sums, const struct product *p, size_t below, bool bottom) {
-    const size_t top = p->limbs - 1, middle = below / 2;
-    const size_t last = below < top ? below : top;
-    UNROLLED
-    for (size_t row = 0; row <= BLOCK / 2; row++) {
-        if (middle + row <= last) {
-            add_row(sums, p->fold, below, middle + row, 0, 2 * row);
-            if (row > 0) {
-                add_row(sums, p->operands, below + 1, middle + row, 0, 2 * row - 1);
-            }
+/* Adds the rows up to `last`, which is at most `first`, to the columns from `first` on. They come
+ * in BLOCK parts: the two that meet the diagonal, the few left over from whole tiles, and the
+ * tiles. */
+INLINE void add_rows(struct columns *sums, struct factors f, size_t first, bool first_is_odd,
+                     size_t last, size_t part) {
+    const size_t middle = (first + 1) / 2, full = middle + 2, count = last + 1 - full;
+    if (part < 2 && middle + part <= last) {
+        add_row(sums, f, first, middle + part, 0, 2 * part + first_is_odd);
+    } else if (part == 2 && full <= last) {
+        if (count & 1) {
+            add_tile(sums, f, first, full, 1);
         }
-    }
-    forget_loads();
-    size_t j = middle + BLOCK / 2 + 1;
-    for (; j + TILE <= last + 1; j += TILE) {
-        add_tiles(sums, p, below, j, TILE);
-    }
-    UNROLLED
-    for (size_t rows = TILE / 2; rows > 0; rows /= 2) {
-        if (j + rows <= last + 1) {
-            add_tiles(sums, p, below, j, rows);
-            j += rows;
+        if (count & 2) {
+            add_tile(sums, f, first, full + (count & 1), 2);
         }
-    }
-    UNROLLED
-    for (size_t t = 0; t < BLOCK; t++) {
-        if (below + 1 + t <= top) {
-            add_row(sums, p->operands, below + 1, below + 1 + t, t, bottom ? 2 * t + 1 : BLOCK);
+    } else if (part == 3 && full <= last) {
+        for (size_t j = full + count % TILE; j <= last; j += TILE) {
+            add_tile(sums, f, first, j, TILE);
         }
     }
 }
 
-/* Brings `excess` up to column c, from 1 to n. */
-INLINE void add_excess(struct product *p, size_t c) {
+/* A part of the operands' product, in the columns above `below`. */
+INLINE void add_operands(struct columns *sums, const struct product *p, size_t below, bool bottom,
+                         size_t part) {
+    const size_t first = below + 1, top = p->limbs - 1;
+    add_rows(sums, p->operands, first, true, first < top ? first : top, part);
+    UNROLLED
+    for (size_t t = 1; t < BLOCK; t++) { /* rows that miss the first t columns */
+        if (part == t / 2 && first + t <= top) {
+            add_row(sums, p->operands, first, first + t, t, bottom ? 2 * t + 1 : BLOCK);
+        }
+    }
+}
+
+INLINE void add_excess(struct product *p, limb_vec x, limb_vec y) {
+    p->excess = limbs_add_low(p->excess, x, y);
+    p->excess_high = limbs_add_high(p->excess_high, x, y);
+}
+
+/* Moves `excess` on to column c, from 1 to n. */
+INLINE void advance_excess(struct product *p, size_t c) {
     p->earlier_excess[c - 1] = p->excess;
     p->excess += p->excess_high + p->excess_high;
-    p->excess_high = (limb_vec){0};
-    if (c < p->limbs) {
-        if (!p->operands.square) {
-            const limb_vec a = p->operands.x[c], b = p->operands.y[c];
-            p->excess = limbs_add_low(p->excess, a, b);
-            p->excess_high = limbs_add_high(p->excess_high, a, b);
-        }
-        const limb_vec q = p->quotient[c - 1], fold = p->fold.y[c - 1];
-        p->excess = limbs_add_low(p->excess, q, fold);
-        p->excess_high = limbs_add_high(p->excess_high, q, fold);
+    p->excess_high = limbs_new_zero();
+    if (!p->operands.square && c < p->limbs) {
+        add_excess(p, p->operands.x[c], p->operands.y[c]);
     }
 }
 
@@ -139,53 +132,71 @@ INLINE void add_excess(struct product *p, size_t c) {
 INLINE void finish_column(struct columns *sums, struct product *p, size_t below, size_t t,
                           bool bottom) {
     const size_t c = below + 1 + t, top = p->limbs - 1;
-    limb_vec sum = p->high + p->high;
-    if (c <= top + 1) {
-        add_excess(p, c);
+    if (c > top && c <= 2 * top) {
+        add_product(sums, t, p->last_quotient, p->modulus[c - top]);
     }
+    limb_vec sum = p->high + p->high + p->carry;
+    PIN(sum);
+    sum -= p->excess;
+    PIN(sum);
+    sum += sums->low[t];
     if (c > top) {
-        if (c <= 2 * top) {
-            add_product(sums, t, p->last_quotient, p->modulus[c - top]);
-        }
-        sum += p->earlier_excess[c - top - 1] - p->excess + sums->low[t];
-        PIN(sum);
-        sum += p->carry;
         p->result[c - top - 1] = sum & LIMB_MASK;
+    } else if (c < top) {
+        const limb_vec q = sum & LIMB_MASK, fold = p->fold.y[c];
+        add_pairs(sums, p->fold, q, fold, below - c, t + 1, bottom ? 2 * t + 2 : BLOCK);
+        p->quotient[c] = q;
+        advance_excess(p, c + 1);
+        add_excess(p, q, fold);
     } else {
-        sum += p->carry;
-        PIN(sum);
-        sum += sums->low[t] - p->excess;
-        if (c < top) {
-            p->quotient[c] = sum & LIMB_MASK;
-        } else {
-            p->quotient[c] = (limb_vec){0};
-            p->last_quotient = limbs_add_low((limb_vec){0}, sum, *p->inverse) & LIMB_MASK;
-            sums->low[t] = sum;
-            add_product(sums, t, p->last_quotient, p->modulus[0]);
-            sum = sums->low[t];
-        }
-        add_row(sums, p->fold, below, c, t + 1, bottom ? 2 * t + 2 : BLOCK);
+        p->last_quotient = limbs_add_low((limb_vec){0}, sum, *p->inverse) & LIMB_MASK;
+        p->quotient[c] = (limb_vec){0};
+        add_row(sums, p->fold, below, c, t + 1, BLOCK);
+        advance_excess(p, c + 1);
+        sums->low[t] = sum;
+        add_product(sums, t, p->last_quotient, p->modulus[0]);
+        sum = sums->low[t];
     }
     p->carry = limbs_shift_signed(sum, LIMB_BITS);
     p->high = sums->high[t];
 }
 
-INLINE void do_block(struct product *p, size_t below, bool bottom) {
-    struct columns sums;
+/* Column c has no excess from the limbs up to c - n, so it starts with that. */
+INLINE void start_block(struct columns *sums, const struct product *p, size_t below) {
     UNROLLED
     for (size_t t = 0; t < BLOCK; t++) {
-        sums.low[t] = sums.high[t] = (limb_vec){0};
+        const size_t c = below + 1 + t;
+        if (c >= p->limbs && c < 2 * p->limbs) {
+            sums->low[t] = p->earlier_excess[c - p->limbs];
+        } else {
+            sums->low[t] = limbs_new_zero();
+        }
+        sums->high[t] = limbs_new_zero();
     }
-    sum_block(&sums, p, below, bottom);
+}
+
+/* Adds the folds to the columns above `below`, and finishes them. Finishing is all additions, each
+ * waiting for the last, so the next block's multiplications are begun in between. */
+INLINE void do_block(struct columns *sums, struct product *p, size_t below, bool bottom) {
+    const size_t top = p->limbs - 1;
+    struct columns next;
+    UNROLLED
+    for (size_t part = 0; part < BLOCK; part++) {
+        add_rows(sums, p->fold, below, false, below < top ? below : top, part);
+    }
+    start_block(&next, p, below + BLOCK);
     UNROLLED
     for (size_t t = 0; t < BLOCK; t++) {
         if (below + 1 + t < 2 * p->limbs) {
-            finish_column(&sums, p, below, t, bottom);
+            finish_column(sums, p, below, t, bottom);
         }
+        add_operands(&next, p, below + BLOCK, false, t);
     }
-    forget_loads();
+    *sums = next;
+    FORGET_LOADS();
 }
 
+/* For 8 limbs or more. Column 0 comes before the blocks. */
 INLINE void multiply(bn_lane_word *result, struct factors operands, const bn_lane_word *folds,
                      bn_lane_word *work, size_t limbs, bool unrolled) {
     limb_vec *quotient = (limb_vec *)work + 1;
@@ -208,15 +219,23 @@ INLINE void multiply(bn_lane_word *result, struct factors operands, const bn_lan
         .excess_high = operands.square ? zero : high,
     };
     quotient[0] = low & LIMB_MASK;
-    do_block(&p, 0, true);
+    advance_excess(&p, 1);
+    add_excess(&p, quotient[0], p.fold.y[0]);
+    struct columns sums;
+    start_block(&sums, &p, 0);
+    UNROLLED
+    for (size_t part = 0; part < BLOCK; part++) {
+        add_operands(&sums, &p, 0, true, part);
+    }
+    do_block(&sums, &p, 0, true);
     if (unrolled) {
         UNROLLED
         for (size_t below = BLOCK; below + 1 < 2 * limbs; below += BLOCK) {
-            do_block(&p, below, false);
+            do_block(&sums, &p, below, false);
         }
     } else {
         for (size_t below = BLOCK; below + 1 < 2 * limbs; below += BLOCK) {
-            do_block(&p, below, false);
+            do_block(&sums, &p, below, false);
         }
     }
 }
@@ -232,15 +251,16 @@ INLINE void multiply(bn_lane_word *result, struct factors operands, const bn_lan
 
 KERNEL(multiply_any, false, limbs, false)
 KERNEL(square_any, true, limbs, false)
-KERNEL(multiply_11, false, 11, true)
-KERNEL(square_11, true, 11, true)
 KERNEL(multiply_21, false, 21, true)
 KERNEL(square_21, true, 21, true)
 
-#define SIZE(limbs, kernels) IFMA_SIZE(limbs, LIMB_BITS, multiply_##kernels, square_##kernels)
+#define SIZE(limbs, kernels) IFMA_SIZE(limbs, LIMB_BITS, multiply_##kernels, square_##kernels, NULL)
+#define SHORT_SIZE(limbs)                                                                          \
+    IFMA_SIZE(limbs, IFMA_BITS, bn_ifma_multiply_##limbs, bn_ifma_square_##limbs,                  \
+              bn_ifma_window_##limbs)
 
 const struct bn_lane_size bn_ifma_lane_sizes[] = {
-    SIZE(6, any),  SIZE(8, any),   SIZE(11, 11),   SIZE(16, any), SIZE(21, 21),
+    SHORT_SIZE(6), SHORT_SIZE(10), SIZE(11, any),  SIZE(16, any), SIZE(21, 21),
     SIZE(26, any), SIZE(31, any),  SIZE(41, any),  SIZE(51, any), SIZE(61, any),
     SIZE(81, any), SIZE(121, any), SIZE(161, any), {0},
 };

@@ -8,7 +8,6 @@
 #include "aesni/vector/limbs.h"
 
 enum { MAX_VECTORS = 15 }; /* a bit for each limb fits in 128 */
-#define LIMB_MASK ((UINT64_C(1) << IFMA_BITS) - 1)
 
 /* Moves the sum down by a limb, keeps the carry of the lowest, and adds `row`. */
 INLINE void next_row(limb_vec sum[], const limb_vec row[], size_t vectors, size_t lanes) {
@@ -27,7 +26,7 @@ INLINE void next_row(limb_vec sum[], const limb_vec row[], size_t vectors, size_
 /* After one round of carries a limb overflows by 1 at most. Where that ripples to is found by
  * adding integers that have a bit for each limb. */
 INLINE void store_with_carries(limb_vec *result, limb_vec sum[], size_t vectors, size_t lanes) {
-    const limb_vec full = limbs_broadcast(LIMB_MASK);
+    const limb_vec full = limbs_broadcast(IFMA_MASK);
     limb_vec carries_below = {0};
     bn_double_limb overflows = 0, passes = 0, receives = 0;
     UNROLLED
@@ -67,7 +66,8 @@ INLINE void multiply(limb_vec *result, const limb_vec *a, const bn_lane_word *b,
         UNROLLED
         for (size_t v = 0; v < vectors; v++) {
             const limb_vec x = a[v], y = fold[v];
-            limb_vec terms = limbs_add_high(limbs_add_low(zero, x, next_factor), x, factor);
+            limb_vec terms =
+                limbs_add_high(limbs_add_low(limbs_new_zero(), x, next_factor), x, factor);
             terms = limbs_add_low(limbs_add_high(terms, y, quotient), y, next_quotient);
             sum[v] = limbs_move_down(sum[v], v + 1 < vectors ? sum[v + 1] : zero, lanes);
             if (v == 0) {
@@ -108,7 +108,7 @@ KERNELS(10)
 KERNELS(15)
 
 #define SIZE(lanes, limbs, vectors)                                                                \
-    IFMA_SIZE(limbs, IFMA_BITS, multiply_x##lanes##_##vectors, multiply_x##lanes##_##vectors)
+    IFMA_SIZE(limbs, IFMA_BITS, multiply_x##lanes##_##vectors, multiply_x##lanes##_##vectors, NULL)
 
 const struct bn_lane_size bn_ifma_x1_sizes[] = {
     SIZE(1, 10, 2), SIZE(1, 20, 3),  SIZE(1, 30, 4),   SIZE(1, 40, 5),

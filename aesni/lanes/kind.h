@@ -23,6 +23,13 @@ enum {
 typedef void bn_lane_kernel(bn_lane_word *result, const bn_lane_word *a, const bn_lane_word *b,
                             const bn_lane_word *folds, bn_lane_word *work, size_t limbs);
 
+/* One window of a power: result = result^16 * table[index], reading all 16 entries alike. `index`
+ * has an item for every lane. */
+enum { BN_LANE_KERNEL_WINDOW = 4 };
+typedef void bn_lane_window_kernel(bn_lane_word *result, const bn_lane_word *table,
+                                   const bn_limb index[], const bn_lane_word *folds,
+                                   bn_lane_word *work);
+
 struct bn_lane_size {
     size_t modulus_bits; /* at most */
     size_t limbs;
@@ -30,6 +37,7 @@ struct bn_lane_size {
     size_t folds;     /* the greatest k */
     bn_lane_kernel *multiply;
     bn_lane_kernel *square;
+    bn_lane_window_kernel *window; /* NULL for most */
 };
 
 struct bn_lanes;

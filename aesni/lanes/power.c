@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-enum { MAX_WINDOW = 5 };
+enum { MAX_WINDOW = 5, LOOKUPS_IF_HIDDEN = 100 };
 
 static void exponent_windows(const struct bn_lanes *lanes, bn_limb windows[],
                              const struct bn_number exponents[], size_t at, size_t width) {
@@ -27,6 +27,9 @@ static void fill_table(struct bn_lanes *lanes, bn_lane_word *table, size_t entri
 }
 
 static size_t window_width(const struct bn_lanes *lanes, size_t exponent_bits) {
+    if (lanes->size->window) {
+        return bn_best_window_width(exponent_bits, LOOKUPS_IF_HIDDEN, BN_LANE_KERNEL_WINDOW);
+    }
     size_t widest = MAX_WINDOW;
     while ((sizeof(bn_lane_word) * lanes->words << widest) > sizeof(struct bn_lane_table)) {
         widest--;
@@ -35,13 +38,27 @@ static size_t window_width(const struct bn_lanes *lanes, size_t exponent_bits) {
                                 widest);
 }
 
+/* result = result^(2^width) * table[index] */
+static void raise_and_multiply(struct bn_lanes *lanes, bn_lane_word *result,
+                               const bn_lane_word *table, size_t width,
+                               const bn_limb index[BN_MAX_LANES]) {
+    if (lanes->size->window && width == BN_LANE_KERNEL_WINDOW) {
+        lanes->size->window(result, table, index, lanes->folds, lanes->work);
+        return;
+    }
+    for (size_t i = 0; i < width; i++) {
+        bn_lanes_square(lanes, result, result);
+    }
+    bn_lanes_select(lanes, lanes->temporary, table, (size_t)1 << width, index);
+    bn_lanes_multiply(lanes, result, result, lanes->temporary);
+}
+
 void bn_lanes_power(struct bn_lanes *lanes, bn_lane_word *result, const bn_lane_word *base,
                     const struct bn_number exponents[], size_t exponent_bits,
                     struct bn_lane_table *table) {
     const size_t width = window_width(lanes, exponent_bits);
     const size_t entries = (size_t)1 << width;
-    bn_lane_word *factor = lanes->temporary;
-    bn_limb windows[BN_MAX_LANES];
+    bn_limb windows[BN_MAX_LANES] = {0};
     fill_table(lanes, table->words, entries, base);
 
     size_t at = (exponent_bits - 1) / width * width;
@@ -50,11 +67,7 @@ void bn_lanes_power(struct bn_lanes *lanes, bn_lane_word *result, const bn_lane_
     while (at > 0) {
         at -= width;
         exponent_windows(lanes, windows, exponents, at, width);
-        for (size_t i = 0; i < width; i++) {
-            bn_lanes_square(lanes, result, result);
-        }
-        bn_lanes_select(lanes, factor, table->words, entries, windows);
-        bn_lanes_multiply(lanes, result, result, factor);
+        raise_and_multiply(lanes, result, table->words, width, windows);
     }
     bn_wipe(windows, BN_MAX_LANES);
     bn_wipe(table->words, entries * lanes->words);

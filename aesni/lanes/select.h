@@ -36,7 +36,7 @@ INLINE size_t select_in_steps(limb_vec *result, const limb_vec *table, size_t ve
 
 static void select_entries(const struct bn_lanes *lanes, bn_lane_word *result,
                            const bn_lane_word *table, size_t entries, const bn_limb index[]) {
-    static const size_t steps[] = {WIDEST_SELECT, 5, 3, 1};
+    static const size_t steps[] = {WIDEST_SELECT, 10, 5, 3, 1};
     const size_t last_lane = lanes->kind->lanes - 1;
     limb_vec wanted = {0};
     UNROLLED

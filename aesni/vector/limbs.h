@@ -9,9 +9,22 @@
 typedef unsigned long long limb_vec __attribute__((vector_size(VEC_BYTES), may_alias));
 
 enum { VEC_LIMBS = VEC_BYTES / 8, IFMA_BITS = 52 };
+#define IFMA_MASK ((UINT64_C(1) << IFMA_BITS) - 1)
+
+/* Stops the compiler from keeping, and then spilling, every limb that it has loaded. */
+#define FORGET_LOADS() __asm__ __volatile__("" : : : "memory")
 
 INLINE limb_vec limbs_broadcast(uint64_t value) {
     return (limb_vec){0} + value;
+}
+
+/* For a sum to start from. The compiler would copy a register of zeros, which is not free. */
+INLINE limb_vec limbs_new_zero(void) {
+    limb_vec zero = {0};
+#if VEC_AVX512
+    __asm__ __volatile__("vpxord %x0, %x0, %x0" : "=v"(zero));
+#endif
+    return zero;
 }
 
 INLINE limb_vec limbs_shift_signed(limb_vec a, unsigned bits) {
@@ -45,8 +58,6 @@ INLINE limb_vec limbs_add_high(limb_vec sum, limb_vec a, limb_vec b) {
     return sum;
 }
 #else
-#define IFMA_MASK ((UINT64_C(1) << IFMA_BITS) - 1)
-
 INLINE limb_vec limbs_add_low(limb_vec sum, limb_vec a, limb_vec b) {
     for (int i = 0; i < VEC_LIMBS; i++) {
         sum[i] += a[i] * b[i] & IFMA_MASK;

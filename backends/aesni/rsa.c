@@ -141,7 +141,7 @@ cb_status aesni_rsa_prepare(const struct aesni_rsa *rsa, cb_op op, const cb_key_
     if (CB_OP_ALGORITHM(op) == CB_RSA_PRIVATE) {
         prepare_power(rsa, &crt->p, &prepared->lane_moduli[0], material->p, material->dp);
         prepare_power(rsa, &crt->q, &prepared->lane_moduli[1], material->q, material->dq);
-        bn_from_bytes(crt->q_inverse, BN_MAX_LIMBS, number(material->qinv));
+        bn_crt_set_q_inverse(crt, number(material->qinv));
     } else {
         const cb_bytes exponent = CB_OP_ALGORITHM(op) == CB_RSA_PUBLIC ? material->e : material->d;
         prepare_power(rsa, &crt->p, &prepared->lane_moduli[0], material->n, exponent);

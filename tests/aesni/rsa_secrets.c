@@ -11,7 +11,7 @@
 static struct trial trial;
 
 /* Bytes of p, q and the exponents: every width of block and size of the lanes, and wide windows. */
-static const size_t shapes[][3] = {{32, 32, 32},  {48, 64, 8},   {65, 96, 2},  {128, 160, 1},
+static const size_t shapes[][3] = {{32, 32, 32},  {48, 64, 24},  {65, 96, 2},  {128, 160, 1},
                                    {192, 256, 1}, {384, 512, 1}, {768, 20, 1}, {20, 1004, 1}};
 
 /* Otherwise the marks might have been lost on the way, and silence would prove nothing. */

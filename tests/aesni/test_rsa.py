@@ -45,11 +45,11 @@ FMA_SIZES = [
 ]
 
 
-def ifma_sizes(file, table, limb_bits):
+def ifma_sizes(file, table, limb_bits, macro="SIZE"):
     source = (ROOT / "aesni/lanes" / file).read_text()
     entries = re.search(rf"{table}\[\] = (.*?);", source, re.DOTALL)[1]
-    sizes = [(limb_bits, int(limbs)) for limbs in re.findall(r"(\d+), \w+\)", entries)]
-    assert len(sizes) == entries.count("SIZE") > 0
+    sizes = [(limb_bits, int(n)) for n in re.findall(rf"\b{macro}\((?:[12], )?(\d+)", entries)]
+    assert sizes
     return sizes
 
 
@@ -58,6 +58,7 @@ LANE_SIZES = [("isa=avx2:rsa=lanes", 4, *size) for size in FMA_SIZES] + [
     (f"{build}rsa={path}", lanes, *size)
     for build in ("isa=avx512:", PLAIN)
     for path, lanes, sizes in [
+        ("lanes", 8, ifma_sizes("ifma_lanes.c", "bn_ifma_lane_sizes", 52, "SHORT_SIZE")),
         ("lanes", 8, ifma_sizes("ifma_lanes.c", "bn_ifma_lane_sizes", 51)),
         ("limbs", 2, ifma_sizes("ifma_limbs.c", "bn_ifma_x2_sizes", 52)),
         ("limbs", 1, ifma_sizes("ifma_limbs.c", "bn_ifma_x1_sizes", 52)),
@@ -169,6 +170,13 @@ def test_every_window_width_and_remainder(aesni, bits):
     base = rng.randrange(n)
     jobs = [Job(as_bytes(base), Key(n=n, d=d)) for d in exponents]
     check(aesni, f"modexp-{bits}", jobs)
+
+
+@pytest.mark.parametrize("bits", [300, 512])
+def test_each_lane_of_a_short_modulus_takes_its_own_windows(aesni, bits):
+    rng = random.Random(bits)
+    keys = [Key(n=odd_number(rng, bits), d=rng.randbytes(64)) for _ in range(8)]
+    check(aesni, f"modexp-{bits}", [Job(rng.randbytes(64), key) for key in keys])
 
 
 def test_the_largest_table(aesni):
