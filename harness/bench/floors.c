@@ -190,11 +190,12 @@ void floor_describe(json_t *measurement, struct floor floor) {
     }
     if (cycles < floor.cycles) {
         const bool disturbed = json_is_true(json_object_get(measurement, "disturbed"));
-        json_object_set_new(
-            measurement, "below_floor",
-            cycles >= (1 - TIMING_ERROR) * floor.cycles
-                ? json_sprintf("by under %g%%, which is the error of timing", 100 * TIMING_ERROR)
-            : disturbed ? json_string("the core was shared, which upsets the count of cycles")
-                        : json_sprintf("the floor assumes %s", floor.assumes));
+        const char *doubt = disturbed
+                                ? "; and the core was shared, which upsets the count of cycles"
+                            : cycles >= (1 - TIMING_ERROR) * floor.cycles
+                                ? "; and a gap this small may be the error of timing"
+                                : "";
+        json_object_set_new(measurement, "below_floor",
+                            json_sprintf("the floor assumes %s%s", floor.assumes, doubt));
     }
 }
