@@ -13,4 +13,10 @@ aws-lc_MISSING := AWS-LC was built for another architecture
 aws-lc_FIX := run make peers on a machine of this architecture
 else
 $(call objects,$(wildcard backends/aws-lc/*.c)): $(AWS_LC_FETCHED)
+
+# An installation takes share/ whole.
+AWS_LC_LICENCE := $(BUILD)/share/doc/cipherbed/LICENSE.aws-lc
+$(BUILD)/lib/cipherbed/aws-lc.so: | $(AWS_LC_LICENCE)
+$(AWS_LC_LICENCE): $(AWS_LC_FETCHED)
+	$(call step,COPY,$@) cp $(PEERS)/aws-lc/LICENSE $@
 endif

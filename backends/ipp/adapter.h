@@ -18,8 +18,9 @@
 /* IPP never allocates: its caller supplies each context. A key owns all of its blocks. */
 typedef struct ipp_key {
     struct ipp_block *blocks;
-    void *context;               /* what the operation runs on */
-    const struct ipp_lane *lane; /* RSA: the key as crypto_mb takes it, or NULL */
+    void *context;               /* what a job runs on; NULL if only crypto_mb may take the key */
+    const struct ipp_lane *lane; /* the key as crypto_mb takes it, or NULL */
+    bool keeps_unreduced;        /* shows IPP's fault of giving n where the power is 0 */
 } ipp_key;
 
 /* Zeroed and aligned to a cache line, or NULL, which every IPP call refuses. */
@@ -34,10 +35,20 @@ IppStatus ipp_run_symmetric(cb_op op, cb_task *task);
 const char *ipp_objection(cb_op op, const cb_key_material *material);
 IppStatus ipp_prepare_public_key(ipp_key *owner, cb_op op, const cb_key_material *material);
 IppStatus ipp_run_public_key(cb_task *task);
+int ipp_bit_length(cb_bytes value);
 
-/* multi_buffer.c: RSA on crypto_mb. Preparing sets key->lane if crypto_mb can take the key. */
+/* multi_buffer.c: RSA and modexp on crypto_mb. */
+#define IPP_LANE_SIZES 4 /* 1024, 2048, 3072 and 4096 bits */
+
+typedef struct ipp_lane_policy {
+    bool always; /* even where single calls are faster */
+    /* For RSA private, RSA public and modexp: the fewest jobs worth a call, or 0 until measured. */
+    int64_t break_even[3][IPP_LANE_SIZES];
+} ipp_lane_policy;
+
+/* Preparing sets key->lane if crypto_mb can take the key. */
 bool ipp_multi_buffer_applies(void);
 IppStatus ipp_prepare_lane(ipp_key *key, cb_op op, const cb_key_material *material);
-IppStatus ipp_run_multi_buffer(const cb_work *work);
+IppStatus ipp_run_multi_buffer(ipp_lane_policy *policy, const cb_work *work);
 
 #endif

@@ -8,7 +8,8 @@
 
 typedef struct ipp_instance {
     bool multi_buffer;
-    bool runs_small_moduli;
+    ipp_lane_policy lanes;
+    bool runs_small_moduli, shows_faults;
     char library[96];
     char code_path[8];
     cb_capability capabilities[CAPABILITY_COUNT];
@@ -20,12 +21,9 @@ __attribute__((constructor)) static void choose_code_path(void) {
     (void)ippcpInit();
 }
 
-static bool is_rsa(cb_op op) {
-    return CB_OP_ALGORITHM(op) == CB_RSA_PRIVATE || CB_OP_ALGORITHM(op) == CB_RSA_PUBLIC;
-}
-
 static bool is_public_key(cb_op op) {
-    return is_rsa(op) || CB_OP_ALGORITHM(op) == CB_MODEXP;
+    const uint32_t algorithm = CB_OP_ALGORITHM(op);
+    return algorithm == CB_RSA_PRIVATE || algorithm == CB_RSA_PUBLIC || algorithm == CB_MODEXP;
 }
 
 static cb_status outcome(IppStatus status, cb_error *error) {
@@ -36,42 +34,64 @@ static cb_status outcome(IppStatus status, cb_error *error) {
                    "IPP failed: %s", ippcpGetStatusString(status));
 }
 
-static IppStatus fill_key(const ipp_instance *self, ipp_key *key, cb_op op,
-                          const cb_key_material *material) {
-    if (!is_public_key(op)) {
-        return ipp_prepare_symmetric(key, op, material->secret);
-    }
-    IPP_TRY(ipp_prepare_public_key(key, op, material));
-    return self->multi_buffer && is_rsa(op) ? ipp_prepare_lane(key, op, material) : ippStsNoErr;
+static uint64_t words_in(cb_bytes number) {
+    return (number.len + 7) / 8;
 }
 
-/* IPP's multiplication of 4 to 8 words gives wrong products for some operands with long carries. */
-static bool meets_carry_fault(cb_op op) {
-    return is_public_key(op) && CB_OP_ALGORITHM(op) != CB_RSA_PRIVATE && CB_OP_BITS(op) > 192 &&
-           CB_OP_BITS(op) <= 512;
+static bool squares_wrongly(cb_bytes modulus) {
+    return words_in(modulus) >= 4 && words_in(modulus) <= 8;
+}
+
+/* IPP's single-buffer code loses carries when it squares 4 to 8 words, and when it multiplies
+ * unequal numbers of 9 words or more, as the CRT's last step does. NULL if the key meets neither.
+ */
+static const char *known_fault(const ipp_instance *self, cb_op op, const cb_key_material *key) {
+    const bool is_private = CB_OP_ALGORITHM(op) == CB_RSA_PRIVATE;
+    if (!self->runs_small_moduli && (is_private ? squares_wrongly(key->p) || squares_wrongly(key->q)
+                                                : squares_wrongly(key->n))) {
+        return "IPP gives wrong answers for some inputs with a modulus or prime of 193 to 512 bits";
+    }
+    if (!self->shows_faults && is_private && words_in(key->p) != words_in(key->q) &&
+        words_in(key->p) > 8 && words_in(key->q) > 8) {
+        return "IPP gives wrong answers for some inputs with long primes of unequal length";
+    }
+    return NULL;
+}
+
+static cb_status fill_key(const ipp_instance *self, ipp_key *key, cb_op op,
+                          const cb_key_material *material, cb_error *error) {
+    if (!is_public_key(op)) {
+        return outcome(ipp_prepare_symmetric(key, op, material->secret), error);
+    }
+    const char *objection = ipp_objection(op, material);
+    if (objection) {
+        return cb_fail(error, CB_UNSUPPORTED, "%s", objection);
+    }
+    key->keeps_unreduced = self->shows_faults;
+    const IppStatus status = self->multi_buffer ? ipp_prepare_lane(key, op, material) : ippStsNoErr;
+    if (status != ippStsNoErr) {
+        return outcome(status, error);
+    }
+    const char *fault = known_fault(self, op, material);
+    if (fault) {
+        return key->lane ? CB_OK : cb_fail(error, CB_UNSUPPORTED, "%s", fault);
+    }
+    return outcome(ipp_prepare_public_key(key, op, material), error);
 }
 
 static cb_status prepare_key(void *instance, cb_op op, const cb_key_material *material,
                              void **prepared, cb_error *error) {
-    const char *objection = is_public_key(op) ? ipp_objection(op, material) : NULL;
-    if (!objection && meets_carry_fault(op) &&
-        !((const ipp_instance *)instance)->runs_small_moduli) {
-        objection = "IPP gives wrong answers for some inputs with a modulus of 193 to 512 bits";
-    }
-    if (objection) {
-        return cb_fail(error, CB_UNSUPPORTED, "%s", objection);
-    }
     ipp_key *key = calloc(1, sizeof *key);
     if (!key) {
         return outcome(ippStsNoMemErr, error);
     }
-    const IppStatus status = fill_key(instance, key, op, material);
-    if (status == ippStsNoErr) {
+    const cb_status status = fill_key(instance, key, op, material, error);
+    if (status == CB_OK) {
         *prepared = key;
     } else {
         ipp_free_key(key);
     }
-    return outcome(status, error);
+    return status;
 }
 
 static void free_key(void *instance, cb_op op, void *key) {
@@ -81,11 +101,11 @@ static void free_key(void *instance, cb_op op, void *key) {
 }
 
 static cb_status run(void *instance, cb_work *work, cb_error *error) {
-    const ipp_instance *self = instance;
-    if (self->multi_buffer && is_rsa(work->op)) {
-        return outcome(ipp_run_multi_buffer(work), error);
-    }
+    ipp_instance *self = instance;
     const bool public_key = is_public_key(work->op);
+    if (self->multi_buffer && public_key) {
+        return outcome(ipp_run_multi_buffer(&self->lanes, work), error);
+    }
     IppStatus status = ippStsNoErr;
     for (uint64_t i = 0; i < work->count && status == ippStsNoErr; i++) {
         cb_task *task = &work->tasks[i];
@@ -129,9 +149,13 @@ static void list_facts(ipp_instance *self) {
 static cb_status open_ipp(const cb_option *options, uint64_t option_count, cb_info *info,
                           void **instance, cb_error *error) {
     const char *rsa = cb_option_value(options, option_count, "rsa", "auto");
-    const bool automatic = strcmp(rsa, "auto") == 0;
-    if (!automatic && strcmp(rsa, "single") != 0) {
-        return cb_fail(error, CB_BAD_ARGUMENT, "rsa must be auto or single, not '%s'", rsa);
+    const bool single = strcmp(rsa, "single") == 0, multi = strcmp(rsa, "multi") == 0;
+    if (!single && !multi && strcmp(rsa, "auto") != 0) {
+        return cb_fail(error, CB_BAD_ARGUMENT, "rsa must be auto, single or multi, not '%s'", rsa);
+    }
+    const char *faults = cb_option_value(options, option_count, "faults", "avoid");
+    if (strcmp(faults, "avoid") != 0 && strcmp(faults, "show") != 0) {
+        return cb_fail(error, CB_BAD_ARGUMENT, "faults must be avoid or show, not '%s'", faults);
     }
     const char *small = cb_option_value(options, option_count, "small-moduli", "decline");
     if (strcmp(small, "decline") != 0 && strcmp(small, "run") != 0) {
@@ -141,12 +165,17 @@ static cb_status open_ipp(const cb_option *options, uint64_t option_count, cb_in
     if (!__builtin_cpu_supports("sse4.2")) {
         return cb_unavailable(error, "Intel IPP needs a CPU with SSE4.2", "use a newer CPU");
     }
+    if (multi && !ipp_multi_buffer_applies()) {
+        return cb_unavailable(error, "crypto_mb needs a CPU with IFMA", "use rsa=auto");
+    }
     ipp_instance *self = calloc(1, sizeof *self);
     if (!self) {
         return cb_fail(error, CB_NO_MEMORY, "no memory for the ipp backend");
     }
-    self->multi_buffer = automatic && ipp_multi_buffer_applies();
-    self->runs_small_moduli = strcmp(small, "run") == 0;
+    self->multi_buffer = !single && ipp_multi_buffer_applies();
+    self->lanes.always = multi;
+    self->shows_faults = strcmp(faults, "show") == 0;
+    self->runs_small_moduli = self->shows_faults || strcmp(small, "run") == 0;
     list_capabilities(self);
     list_facts(self);
     info->capabilities = self->capabilities;
@@ -158,8 +187,10 @@ static cb_status open_ipp(const cb_option *options, uint64_t option_count, cb_in
 }
 
 static const cb_option_help option_help[] = {
-    {"small-moduli", "decline|run", "the sizes at which IPP has a known fault (default: decline)"},
-    {"rsa", "auto|single", "auto runs eight jobs at once on a CPU with IFMA (default: auto)"},
+    {"rsa", "auto|single|multi", "multi is crypto_mb's eight lanes, on IFMA (default: auto)"},
+    {"faults", "avoid|show", "show lets IPP's known wrong answers through (default: avoid)"},
+    {"small-moduli", "decline|run",
+     "run shows only the fault at 193 to 512 bits (default: decline)"},
 };
 
 const cb_backend_table cb_backend_entry = {

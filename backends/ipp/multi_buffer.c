@@ -1,42 +1,60 @@
-/* Eight RSA jobs at once on crypto_mb, which needs a CPU with IFMA. */
+/* Eight RSA or modexp jobs at once on crypto_mb, which needs a CPU with IFMA. */
 #include "adapter.h"
 
 #include <crypto_mb/cpu_features.h>
+#include <crypto_mb/exp.h>
 #include <crypto_mb/rsa.h>
+#include <endian.h>
+#include <time.h>
 
 #define LANES 8
-#define FEWEST_LANES 4 /* a call costs the same however many lanes are idle */
-#define MAX_BYTES 512
+#define TIMED_TURNS 3
+#define MAX_BYTES (128 * IPP_LANE_SIZES)
 #define MAX_WORDS (MAX_BYTES / 8)
 
 /* Little-endian words, as crypto_mb reads them. */
 struct ipp_lane {
-    int64u n[MAX_WORDS];
+    int64u n[MAX_WORDS], d[MAX_WORDS];
     int64u p[MAX_WORDS], q[MAX_WORDS], dp[MAX_WORDS], dq[MAX_WORDS], qinv[MAX_WORDS];
+    uint8_t n_bytes[MAX_BYTES];
+    int d_bits;
     const mbx_RSA_Method *method;
     int8u *scratch;
+    int scratch_bytes;
 };
 
 bool ipp_multi_buffer_applies(void) {
     return mbx_is_crypto_mb_applicable(0) && mbx_get_algo_info(MBX_ALGO_RSA_2K);
 }
 
-static const struct ipp_lane *lane_of(const cb_task *task) {
-    return ((const ipp_key *)task->key)->lane;
+static const ipp_key *key_of(const cb_task *task) {
+    return task->key;
 }
 
-/* Idle lanes repeat a task. Nothing is written unless every lane succeeds. */
-static bool run_lanes(cb_op op, cb_task *const *tasks, int count) {
+/* Idle lanes repeat the first task. */
+struct group {
+    cb_task *tasks[LANES];
+    int count;
+    union {
+        int8u bytes[MAX_BYTES];
+        int64u words[MAX_WORDS];
+    } results[LANES];
+};
+
+static const cb_task *task_in_lane(const struct group *group, int lane) {
+    return group->tasks[lane < group->count ? lane : 0];
+}
+
+static mbx_status run_rsa(cb_op op, struct group *group) {
     const int bits = (int)CB_OP_BITS(op);
-    int8u results[LANES][MAX_BYTES];
     int8u *out[LANES];
     const int8u *in[LANES];
     const int64u *n[LANES], *p[LANES], *q[LANES], *dp[LANES], *dq[LANES], *qinv[LANES];
     for (int i = 0; i < LANES; i++) {
-        const cb_task *task = tasks[i < count ? i : 0];
-        const struct ipp_lane *lane = lane_of(task);
+        const cb_task *task = task_in_lane(group, i);
+        const struct ipp_lane *lane = key_of(task)->lane;
         in[i] = task->in;
-        out[i] = results[i];
+        out[i] = group->results[i].bytes;
         n[i] = lane->n;
         p[i] = lane->p;
         q[i] = lane->q;
@@ -44,109 +62,193 @@ static bool run_lanes(cb_op op, cb_task *const *tasks, int count) {
         dq[i] = lane->dq;
         qinv[i] = lane->qinv;
     }
-    const struct ipp_lane *first = lane_of(tasks[0]);
-    const mbx_status status =
-        CB_OP_ALGORITHM(op) == CB_RSA_PRIVATE
-            ? mbx_rsa_private_crt_mb8(in, out, p, q, dp, dq, qinv, bits, first->method,
-                                      first->scratch)
-            : mbx_rsa_public_mb8(in, out, n, bits, first->method, first->scratch);
-    for (int i = 0; i < count && status == MBX_STATUS_OK; i++) {
-        memcpy(tasks[i]->out, results[i], tasks[i]->len);
-    }
-    cb_wipe(results, sizeof results);
-    return status == MBX_STATUS_OK;
+    const struct ipp_lane *first = key_of(group->tasks[0])->lane;
+    return CB_OP_ALGORITHM(op) == CB_RSA_PRIVATE
+               ? mbx_rsa_private_crt_mb8(in, out, p, q, dp, dq, qinv, bits, first->method,
+                                         first->scratch)
+               : mbx_rsa_public_mb8(in, out, n, bits, first->method, first->scratch);
 }
 
-IppStatus ipp_run_multi_buffer(const cb_work *work) {
-    cb_task *waiting[LANES];
-    int count = 0;
-    uint64_t in_lanes = 0;
-    for (uint64_t i = 0; i < work->count; i++) {
-        cb_task *task = &work->tasks[i];
-        if (lane_of(task)) {
-            waiting[count++] = task;
-        } else {
-            IPP_TRY(ipp_run_public_key(task));
-        }
-        if (count == LANES || (i + 1 == work->count && count >= FEWEST_LANES)) {
-            if (!run_lanes(work->op, waiting, count)) {
-                return ippStsErr;
-            }
-            in_lanes += (uint64_t)count;
-            count = 0;
+/* Turns big-endian bytes into little-endian words, or the reverse, in place. */
+static void reverse(int64u *words, int count) {
+    for (int low = 0, high = count - 1; low < high; low++, high--) {
+        const int64u swapped = be64toh(words[low]);
+        words[low] = be64toh(words[high]);
+        words[high] = swapped;
+    }
+}
+
+static mbx_status run_modexp(cb_op op, struct group *group) {
+    const int bits = (int)CB_OP_BITS(op);
+    int64u *out[LANES];
+    const int64u *in[LANES], *d[LANES], *n[LANES];
+    int d_bits = 0;
+    for (int i = 0; i < LANES; i++) {
+        const cb_task *task = task_in_lane(group, i);
+        const struct ipp_lane *lane = key_of(task)->lane;
+        in[i] = out[i] = memcpy(group->results[i].words, task->in, task->len);
+        reverse(out[i], bits / 64);
+        d[i] = lane->d;
+        n[i] = lane->n;
+        d_bits = lane->d_bits > d_bits ? lane->d_bits : d_bits;
+    }
+    const struct ipp_lane *first = key_of(group->tasks[0])->lane;
+    const mbx_status status =
+        mbx_exp_mb8(out, in, d, d_bits, n, bits, first->scratch, first->scratch_bytes);
+    for (int i = 0; i < group->count; i++) {
+        reverse(out[i], bits / 64);
+    }
+    return status;
+}
+
+static IppStatus run_group(cb_op op, struct group *group) {
+    const mbx_status status = (CB_OP_ALGORITHM(op) == CB_MODEXP ? run_modexp : run_rsa)(op, group);
+    for (int i = 0; i < group->count && status == MBX_STATUS_OK; i++) {
+        cb_task *task = group->tasks[i];
+        const ipp_key *key = key_of(task);
+        memcpy(task->out, group->results[i].bytes, task->len);
+
+        /* Like IPP's single calls, crypto_mb gives n for a power that is a multiple of n. */
+        if (!key->keeps_unreduced && memcmp(task->out, key->lane->n_bytes, task->len) == 0) {
+            memset(task->out, 0, task->len);
         }
     }
-    for (int i = 0; i < count; i++) {
-        IPP_TRY(ipp_run_public_key(waiting[i]));
+    cb_wipe(group->results, sizeof group->results);
+    return status == MBX_STATUS_OK ? ippStsNoErr : ippStsErr;
+}
+
+static int64_t thread_nanoseconds(void) {
+    struct timespec now;
+    (void)clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
+    return now.tv_sec * INT64_C(1000000000) + now.tv_nsec;
+}
+
+/* A call costs the same however many lanes are idle: as much as 2 to 11 single calls, depending on
+ * the operation and the CPU. So both are timed, on a copy of a job. */
+static IppStatus measure_break_even(cb_op op, cb_task sample, int64_t *jobs) {
+    uint8_t discarded[MAX_BYTES];
+    sample.out = discarded;
+    struct group group = {.tasks = {&sample}, .count = 1};
+    int64_t fastest[2] = {INT64_MAX, INT64_MAX};
+    IppStatus status = ippStsNoErr;
+    for (int turn = 0; turn < 2 * TIMED_TURNS && status == ippStsNoErr; turn++) {
+        const int64_t start = thread_nanoseconds();
+        status = turn % 2 ? run_group(op, &group) : ipp_run_public_key(&sample);
+        const int64_t elapsed = thread_nanoseconds() - start + 1;
+        fastest[turn % 2] = elapsed < fastest[turn % 2] ? elapsed : fastest[turn % 2];
     }
-    cb_report_add(work->report, "multi_buffer_jobs", in_lanes, work->count);
+    cb_wipe(discarded, sizeof discarded);
+    *jobs = status == ippStsNoErr ? fastest[1] / fastest[0] + 1 : 0;
+    return status;
+}
+
+static IppStatus choose_lanes(ipp_lane_policy *policy, cb_op op, const struct group *group,
+                              bool *in_lanes) {
+    *in_lanes = policy->always;
+    for (int i = 0; i < group->count; i++) {
+        *in_lanes |= !key_of(group->tasks[i])->context;
+    }
+    if (*in_lanes || group->count == 1) {
+        return ippStsNoErr;
+    }
+    const uint32_t algorithm = CB_OP_ALGORITHM(op);
+    const int row = algorithm == CB_RSA_PRIVATE ? 0 : algorithm == CB_RSA_PUBLIC ? 1 : 2;
+    int64_t *break_even = &policy->break_even[row][CB_OP_BITS(op) / 1024 - 1];
+    if (*break_even == 0) {
+        IPP_TRY(measure_break_even(op, *group->tasks[0], break_even));
+    }
+    *in_lanes = group->count >= *break_even;
     return ippStsNoErr;
 }
 
-static bool has_bits(cb_bytes number, uint32_t bits) {
-    return number.len == bits / 8 && number.data[0] >= 0x80;
+static IppStatus run_the_faster_way(ipp_lane_policy *policy, cb_op op, struct group *group,
+                                    uint64_t *jobs_in_lanes) {
+    bool in_lanes = false;
+    IPP_TRY(choose_lanes(policy, op, group, &in_lanes));
+    if (in_lanes) {
+        *jobs_in_lanes += (uint64_t)group->count;
+        return run_group(op, group);
+    }
+    for (int i = 0; i < group->count; i++) {
+        IPP_TRY(ipp_run_public_key(group->tasks[i]));
+    }
+    return ippStsNoErr;
+}
+
+IppStatus ipp_run_multi_buffer(ipp_lane_policy *policy, const cb_work *work) {
+    struct group group;
+    group.count = 0;
+    uint64_t jobs_in_lanes = 0;
+    for (uint64_t i = 0; i < work->count; i++) {
+        cb_task *task = &work->tasks[i];
+        if (key_of(task)->lane) {
+            group.tasks[group.count++] = task;
+        } else {
+            IPP_TRY(ipp_run_public_key(task));
+        }
+        if (group.count == LANES || (i + 1 == work->count && group.count > 0)) {
+            IPP_TRY(run_the_faster_way(policy, work->op, &group, &jobs_in_lanes));
+            group.count = 0;
+        }
+    }
+    cb_report_add(work->report, "multi_buffer_jobs", jobs_in_lanes, work->count);
+    return ippStsNoErr;
 }
 
 static bool fits_a_lane(cb_op op, const cb_key_material *material) {
-    const uint32_t bits = CB_OP_BITS(op);
+    static const enum MBX_ALGO rsa[IPP_LANE_SIZES] = {MBX_ALGO_RSA_1K, MBX_ALGO_RSA_2K,
+                                                      MBX_ALGO_RSA_3K, MBX_ALGO_RSA_4K};
+    const int bits = (int)CB_OP_BITS(op);
     if (bits % 1024 != 0 || bits > 8 * MAX_BYTES) {
         return false;
     }
-    if (CB_OP_ALGORITHM(op) == CB_RSA_PRIVATE) {
-        return has_bits(material->p, bits / 2) && has_bits(material->q, bits / 2);
+    if (CB_OP_ALGORITHM(op) == CB_MODEXP) {
+        return mbx_get_algo_info(MBX_ALGO_EXP);
     }
-    return material->e.len == 3 && memcmp(material->e.data, "\x01\x00\x01", 3) == 0;
+    const bool has_shape =
+        CB_OP_ALGORITHM(op) == CB_RSA_PRIVATE
+            ? ipp_bit_length(material->p) == bits / 2 && ipp_bit_length(material->q) == bits / 2
+            : material->e.len == 3 && memcmp(material->e.data, "\x01\x00\x01", 3) == 0;
+    return has_shape && mbx_get_algo_info(rsa[bits / 1024 - 1]);
 }
 
+/* Modexp's exponent may have any number of leading zero bytes. */
 static void set_words(int64u *words, cb_bytes number) {
-    for (uint64_t i = 0; i < number.len; i++) {
+    for (uint64_t i = 0; i < number.len && i < MAX_BYTES; i++) {
         words[i / 8] |= (int64u)number.data[number.len - 1 - i] << (8 * (i % 8));
     }
-}
-
-/* crypto_mb offers different operations on different CPUs, so each key is tried once. */
-static bool agrees_with_single_buffer(ipp_key *key, cb_op op, cb_bytes n) {
-    uint8_t sample[MAX_BYTES], expected[MAX_BYTES], actual[MAX_BYTES];
-    memcpy(sample, n.data, n.len);
-    sample[0] /= 2;
-    cb_task single = {.key = key, .in = sample, .out = expected, .len = n.len};
-    cb_task multi = {.key = key, .in = sample, .out = actual, .len = n.len};
-    const bool agrees = ipp_run_public_key(&single) == ippStsNoErr &&
-                        run_lanes(op, (cb_task *[]){&multi}, 1) &&
-                        memcmp(expected, actual, n.len) == 0;
-    cb_wipe(expected, sizeof expected);
-    cb_wipe(actual, sizeof actual);
-    return agrees;
 }
 
 IppStatus ipp_prepare_lane(ipp_key *key, cb_op op, const cb_key_material *material) {
     if (!fits_a_lane(op, material)) {
         return ippStsNoErr;
     }
-    const bool is_private = CB_OP_ALGORITHM(op) == CB_RSA_PRIVATE;
-    const mbx_RSA_Method *method =
-        (is_private ? mbx_RSA_private_crt_Method : mbx_RSA_pub65537_Method)((int)CB_OP_BITS(op));
-    if (!method) {
-        return ippStsNoErr;
-    }
     struct ipp_lane *lane = ipp_allocate(key, sizeof *lane);
-    int8u *scratch = ipp_allocate(key, mbx_RSA_Method_BufSize(method));
-    if (!lane || !scratch) {
+    if (!lane) {
         return ippStsNoMemErr;
     }
-    lane->method = method;
-    lane->scratch = scratch;
+    const int bits = (int)CB_OP_BITS(op);
     set_words(lane->n, material->n);
-    if (is_private) {
+    memcpy(lane->n_bytes, material->n.data, material->n.len);
+    if (CB_OP_ALGORITHM(op) == CB_MODEXP) {
+        set_words(lane->d, material->d);
+        lane->d_bits = ipp_bit_length(material->d);
+    } else if (CB_OP_ALGORITHM(op) == CB_RSA_PUBLIC) {
+        lane->method = mbx_RSA_pub65537_Method(bits);
+    } else {
         set_words(lane->p, material->p);
         set_words(lane->q, material->q);
         set_words(lane->dp, material->dp);
         set_words(lane->dq, material->dq);
         set_words(lane->qinv, material->qinv);
+        lane->method = mbx_RSA_private_crt_Method(bits);
     }
+    if (CB_OP_ALGORITHM(op) != CB_MODEXP && !lane->method) {
+        return ippStsNoErr;
+    }
+    lane->scratch_bytes =
+        lane->method ? mbx_RSA_Method_BufSize(lane->method) : mbx_exp_BufferSize(bits);
+    lane->scratch = ipp_allocate(key, lane->scratch_bytes);
     key->lane = lane;
-    if (!agrees_with_single_buffer(key, op, material->n)) {
-        key->lane = NULL;
-    }
-    return ippStsNoErr;
+    return lane->scratch ? ippStsNoErr : ippStsNoMemErr;
 }

@@ -38,7 +38,7 @@ static IppsBigNumState *new_number(ipp_key *owner, cb_bytes value) {
     return set_number(number, value.data, value.len) == ippStsNoErr ? number : NULL;
 }
 
-static int bit_length(cb_bytes value) {
+int ipp_bit_length(cb_bytes value) {
     for (uint64_t i = 0; i < value.len; i++) {
         if (value.data[i]) {
             return (int)(8 * (value.len - i - 1)) + 32 - __builtin_clz(value.data[i]);
@@ -55,8 +55,8 @@ static IppStatus add_private_scratch(ipp_key *owner, number_key *key) {
 }
 
 static IppStatus prepare_crt(ipp_key *owner, number_key *key, const cb_key_material *material) {
-    const int p_bits = bit_length(material->p);
-    const int q_bits = bit_length(material->q);
+    const int p_bits = ipp_bit_length(material->p);
+    const int q_bits = ipp_bit_length(material->q);
     key->unequal_primes = p_bits != q_bits;
     int size = 0;
     IPP_TRY(ippsRSA_GetSizePrivateKeyType2(p_bits, q_bits, &size));
@@ -97,7 +97,7 @@ const char *ipp_objection(cb_op op, const cb_key_material *material) {
     if (material->n.data[material->n.len - 1] % 2 == 0) {
         return "IPP needs an odd modulus";
     }
-    const int bits = bit_length(exponent_of(op, material));
+    const int bits = ipp_bit_length(exponent_of(op, material));
     if (CB_OP_ALGORITHM(op) != CB_RSA_PRIVATE && (bits == 0 || bits > (int)CB_OP_BITS(op))) {
         return "IPP needs an exponent that is neither zero nor longer than the modulus";
     }
@@ -123,7 +123,7 @@ IppStatus ipp_prepare_public_key(ipp_key *owner, cb_op op, const cb_key_material
         return prepare_crt(owner, key, material);
     }
     return (algorithm == CB_MODEXP ? prepare_secret_power : prepare_public_power)(
-        owner, key, (int)CB_OP_BITS(op), bit_length(exponent));
+        owner, key, (int)CB_OP_BITS(op), ipp_bit_length(exponent));
 }
 
 /* With primes of unequal length, and an input shorter than one of them, ippsRSA_Decrypt takes what
@@ -135,8 +135,16 @@ static IppStatus clear_result(const number_key *key) {
     return ippsBigNumInit(words_for(key->result_bytes), key->result);
 }
 
+/* The vector code lacks a last subtraction, and gives n for a power that is a multiple of n. */
+static IppStatus finish_reduction(const number_key *key) {
+    Ipp32u order = 0;
+    IPP_TRY(ippsCmp_BN(key->result, key->modulus, &order));
+    return order == IPP_IS_LT ? ippStsNoErr : ippsSub_BN(key->result, key->modulus, key->result);
+}
+
 IppStatus ipp_run_public_key(cb_task *task) {
-    const number_key *key = ((const ipp_key *)task->key)->context;
+    const ipp_key *owner = task->key;
+    const number_key *key = owner->context;
     IppsBigNumState *base = key->input;
     IPP_TRY(set_number(base, task->in, task->len));
     if (key->unequal_primes) {
@@ -144,5 +152,8 @@ IppStatus ipp_run_public_key(cb_task *task) {
     }
     IPP_TRY(key->private_key ? ippsRSA_Decrypt(base, key->result, key->private_key, key->scratch)
                              : ippsRSA_Encrypt(base, key->result, key->public_key, key->scratch));
+    if (!owner->keeps_unreduced) {
+        IPP_TRY(finish_reduction(key));
+    }
     return ippsGetOctString_BN(task->out, (int)key->result_bytes, key->result);
 }

@@ -104,6 +104,10 @@ static cb_status start_managers(ipsec_instance *self, const char *wanted, cb_err
                            kind->name, imb_get_strerror(state->imb_errno));
         }
     }
+    if (!known && strcmp(wanted, "avx") == 0) {
+        return cb_unavailable(error, "ipsec-mb has had no avx manager since version 2.0",
+                              "use manager=sse or manager=avx2");
+    }
     if (!known) {
         return cb_fail(error, CB_BAD_ARGUMENT,
                        "manager must be auto, sse, avx, avx2 or avx512, not '%s'", wanted);

@@ -13,5 +13,5 @@ openssl-latest_FIX = $(openssl_FIX)
 # The library lies beside the backend, so that the two are installed together.
 $(BUILD)/lib/cipherbed/openssl-latest.so: | $(LATEST_LIBCRYPTO)
 $(LATEST_LIBCRYPTO): $(OPENSSL_FETCHED)
-	$(call step,COPY,$@) cp --remove-destination $(PEERS)/openssl/lib/libcrypto.so $@
+	$(call step,COPY,$@) cp --remove-destination $(PEERS)/openssl/lib/libcrypto.so.4 $@
 endif

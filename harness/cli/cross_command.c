@@ -100,7 +100,7 @@ static const char *save_failure(void *context, const struct candidate *candidate
     print_line(session->tables, "FAIL %s %s, %s: %s", spec, op, kind, finding->why);
     cb_error error;
     (void)mkdir(folder, 0777);
-    if (file_write(path, text, len, &error)) {
+    if (file_write_new(path, text, len, &error)) {
         print_line(session->tables, "  replay: %s", replay_command(session, spec, path));
     } else {
         session_note(session, complain("%s", error.message));
@@ -220,7 +220,8 @@ int cross_command(int argc, char **argv) {
             "A failure is shrunk, and saved as a vector file that check replays.\n\n"
             "Kinds: random, lengths, lanes, buffers, long-message, vast-hash, hmac-keys,\n"
             "counter-carry, counter-wrap, iv-lengths, tags, prime-shapes, edge-inputs,\n"
-            "leading-zeros, exponents, even-moduli, limb-carries, shared-modulus, queue.",
+            "leading-zeros, exponents, even-moduli, limb-carries, shared-modulus, queue,\n"
+            "zero-powers, uneven-carries.",
         .examples = "  cipherbed cross --backend ./mine.so --seconds 60\n"
                     "  cipherbed cross --op 'rsa-*' --kind limb-carries --seed 7 --rounds 100\n",
         .options = options,

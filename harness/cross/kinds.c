@@ -28,8 +28,12 @@ static bool on_modexp(const struct algorithm *a) {
     return a->key == KEY_MODEXP;
 }
 
+static bool on_any_modulus(const struct algorithm *a) {
+    return works_on_numbers(a) && !on_private(a);
+}
+
 /* `random` comes first for every algorithm: its first batch is one small job, which pays for any
- * set-up. */
+ * set-up. A kind's place seeds its batches, so new kinds go last. */
 // clang-format off
 const struct kind kinds[] = {
     {"random",         on_messages,      invent_messages,        .share = 1},
@@ -54,6 +58,8 @@ const struct kind kinds[] = {
     {"vast-hash",      on_sha,           invent_vast_hash,       .share = 1, .is_vast = true},
     {"queue",          on_messages,      invent_queued_messages, .share = 0.5},
     {"queue",          works_on_numbers, invent_queued_powers,   .share = 1},
+    {"zero-powers",    on_any_modulus,   invent_zero_powers,     .share = 1, .any_size = true},
+    {"uneven-carries", on_private,       invent_uneven_carries,  .share = 4},
 };
 // clang-format on
 const size_t kind_count = COUNT_OF(kinds);

@@ -49,6 +49,8 @@ void invent_leading_zeros(struct draft *draft);
 void invent_exponents(struct draft *draft);
 void invent_even_moduli(struct draft *draft);
 void invent_limb_carries(struct draft *draft);
+void invent_zero_powers(struct draft *draft);
+void invent_uneven_carries(struct draft *draft);
 void invent_queued_powers(struct draft *draft);
 
 #endif

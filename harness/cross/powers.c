@@ -298,6 +298,58 @@ void invent_limb_carries(struct draft *draft) {
                                     : number_draw_montgomery(&d, key->n, limb_bits));
         }
     }
+    /* A windowed exponentiation may never square its input. Every power of -1 is 1 or -1, whose
+     * Montgomery forms have the prime's own pattern. */
+    for (size_t i = 0; private && i < widths; i++) {
+        add_power(&d, &keys[i], number_minus(&d, keys[i].n, 1));
+    }
     draft->essential = widths;
+    drafting_finish(&d);
+}
+
+/* The CRT ends by multiplying a residue of p by q, which here have different numbers of limbs. */
+void invent_uneven_carries(struct draft *draft) {
+    struct drafting d = drafting_start(draft);
+    const int limb_bits = draft->round % 2 ? DRAFT_PICK(draft, limb_widths) : 64;
+    const int most = (d.bits / 2 - SMALLEST_PRIME_BITS) / limb_bits;
+    const int limbs = (int)draft_between(draft, 1, draft_one_in(draft, 2) ? most : 3);
+    const int p_bits = d.bits / 2 + (draft_one_in(draft, 2) ? limbs : -limbs) * limb_bits;
+    const struct power_key key = primes_key(&d, p_bits, limb_bits, some_exponent(&d));
+    for (size_t i = 0; i < 6; i++) {
+        const BIGNUM *factor = number_reduce(&d, number_draw(&d, p_bits, limb_bits), key.p);
+        BIGNUM *result = number_product(&d, factor, key.q);
+        libcrypto_must(BN_add(result, result, number_draw(&d, BN_num_bits(key.q) - 1, limb_bits)));
+        add_root(&d, &key, result);
+    }
+    draft->essential = 2;
+    drafting_finish(&d);
+}
+
+/* With n = r * r * s, every power of a multiple of r * s is 0 from its square on. Montgomery
+ * arithmetic without its last subtraction gives n instead. There are enough jobs to fill lanes. */
+void invent_zero_powers(struct draft *draft) {
+    struct drafting d = drafting_start(draft);
+    if (d.bits < 8) { /* no room for r and s */
+        const struct power_key key = some_key(&d);
+        add_power(&d, &key, number_of_word(&d, 0));
+    }
+    for (size_t i = 0; i < 3 && d.bits >= 8; i++) {
+        const int limb_bits = i == 1 ? DRAFT_PICK(draft, limb_widths) : RANDOM_LIMBS;
+        const int r_bits = i == 0 ? d.bits / 2 - 2 : (int)draft_between(draft, 2, d.bits / 2 - 2);
+        const BIGNUM *r = number_draw_odd(&d, r_bits, limb_bits);
+        const BIGNUM *square = number_product(&d, r, r);
+        const BIGNUM *root, *n;
+        do {
+            const int s_bits = d.bits - BN_num_bits(square) + (int)draft_between(draft, 0, 1);
+            root = number_product(&d, r, number_draw_odd(&d, s_bits, limb_bits));
+            n = number_product(&d, r, root);
+        } while (BN_num_bits(n) != d.bits);
+        const BIGNUM *e = i == 0 ? number_of_word(&d, USUAL_EXPONENT) : some_exponent(&d);
+        const struct power_key key = make_key(&d, (struct power_key){.n = n, .e = e});
+        add_power(&d, &key, root);
+        for (size_t left = i == 0 ? 7 : 1; left > 0; left--) {
+            add_power(&d, &key, number_product(&d, root, number_draw(&d, r_bits, RANDOM_LIMBS)));
+        }
+    }
     drafting_finish(&d);
 }

@@ -1,9 +1,8 @@
-/* crypto_mb's RSA calls on GMP, with the real header's signatures and number formats. With
- * STAND_IN_IS_WRONG in the environment, every answer is off by one bit. */
+/* crypto_mb's RSA and modexp on GMP, with the real header's signatures and number formats. */
 #include <crypto_mb/cpu_features.h>
+#include <crypto_mb/exp.h>
 #include <crypto_mb/rsa.h>
 #include <gmp.h>
-#include <stdlib.h>
 #include <string.h>
 
 #define LANES 8
@@ -47,7 +46,6 @@ static void write_result(int8u *out, int bits, mpz_t value) {
     const size_t len = (size_t)bits / 8;
     memset(out, 0, len);
     mpz_export(out + len - mpz_sizeinbase(value, 256), NULL, 1, 1, 1, 0, value);
-    out[0] ^= getenv("STAND_IN_IS_WRONG") != NULL;
 }
 
 mbx_status mbx_rsa_public_mb8(const int8u *const from_pa[8], int8u *const to_pa[8],
@@ -91,5 +89,30 @@ mbx_status mbx_rsa_private_crt_mb8(const int8u *const from_pa[8], int8u *const t
         write_result(to_pa[i], rsaBitlen, mod_q);
     }
     mpz_clears(x, mod_q, NULL);
+    return MBX_STATUS_OK;
+}
+
+int mbx_exp_BufferSize(int modulusBits) {
+    (void)modulusBits;
+    return SCRATCH_BYTES;
+}
+
+mbx_status mbx_exp_mb8(int64u *const out_pa[8], const int64u *const base_pa[8],
+                       const int64u *const exp_pa[8], int exp_bits, const int64u *const mod_pa[8],
+                       int mod_bits, int8u *pBuffer, int bufferLen) {
+    if (exp_bits > mod_bits || bufferLen < SCRATCH_BYTES) {
+        return MBX_SET_STS_ALL(MBX_STATUS_MISMATCH_PARAM_ERR);
+    }
+    memset(pBuffer, 1, SCRATCH_BYTES);
+    mpz_t x, base, d, n;
+    mpz_init(x);
+    for (int i = 0; i < LANES; i++) {
+        mpz_tdiv_r_2exp(x, words(d, exp_pa[i], exp_bits + 63), (mp_bitcnt_t)exp_bits);
+        mpz_powm(x, words(base, base_pa[i], mod_bits), x, words(n, mod_pa[i], mod_bits));
+        for (int word = 0; word < mod_bits / 64; word++) {
+            out_pa[i][word] = mpz_getlimbn(x, word);
+        }
+    }
+    mpz_clear(x);
     return MBX_STATUS_OK;
 }

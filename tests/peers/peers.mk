@@ -4,3 +4,9 @@ ipp-stand-in_SOURCES = $(ipp_SOURCES) tests/peers/crypto_mb_stand_in.c
 ipp-stand-in_LIBS = $(filter-out %/libcrypto_mb.a -lcrypto,$(ipp_LIBS)) $(gmp_LIBS)
 ipp-stand-in_MISSING = $(strip $(ipp_MISSING) $(gmp_MISSING))
 FLAGS_tests/peers/ = $(FLAGS_backends/ipp/)
+
+# The ipp backend on the code paths of older CPUs.
+TEST_PLUGINS += ipp-older-cpu
+ipp-older-cpu_SOURCES = $(filter %.c,$(ipp_SOURCES)) tests/peers/ipp_older_cpu.c
+ipp-older-cpu_LIBS = $(ipp_LIBS)
+ipp-older-cpu_MISSING = $(ipp_MISSING)

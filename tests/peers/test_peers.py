@@ -1,63 +1,30 @@
 """The peers' options, and the places where a library's limits differ from the ABI's."""
 
 import os
+import platform
 import random
 import subprocess
 import sys
 from dataclasses import replace
 
 import pytest
+from peers.driving import assert_refuses_key, assert_right, peer
 from support import oracle, strategies
-from support.library import (
-    ROOT,
-    RSA_NO_BLINDING,
-    RSA_NO_FAULT_CHECK,
-    Backend,
-    CipherbedError,
-    Job,
-    Key,
-    Status,
-    plugin_path,
-)
+from support.library import CAP_CONSTANT_TIME, ROOT, CipherbedError, Job, Key, Status
 
-BARE = RSA_NO_BLINDING | RSA_NO_FAULT_CHECK
 MANAGERS = ["sse", "avx", "avx2", "avx512"]
 EVERY_MANAGER = [f"ipsec-mb:manager={name}" for name in MANAGERS]
-SYMMETRIC_PEERS = ["openssl", "ipp", *EVERY_MANAGER]
-NUMBER_PEERS = ["gmp", "openssl", "ipp"]
+BIGNUM_PEERS = ["openssl", "openssl-latest", "aws-lc"]
+SYMMETRIC_PEERS = [*BIGNUM_PEERS, "ipp", *EVERY_MANAGER]
+# No operand here is of the rare kind that meets IPP's fault at these sizes.
+IPP = "ipp:small-moduli=run"
+NUMBER_PEERS = ["gmp", *BIGNUM_PEERS, IPP]
 LANE_BYTES = 65534
 
 
 @pytest.fixture
 def rng():
     return random.Random(1)
-
-
-def peer(spec):
-    try:
-        # No operand here is of the rare kind that meets IPP's fault.
-        return Backend(f"{spec}:small-moduli=run" if spec.split(":")[0] == "ipp" else spec)
-    except CipherbedError as error:
-        if error.status != Status.UNAVAILABLE:
-            raise
-        pytest.skip(error.message)
-
-
-def assert_right(backend, op, jobs):
-    """Runs the jobs as one batch, and returns its counters."""
-    with backend.batch(op, jobs, BARE if op.startswith("rsa") else 0) as batch:
-        batch.run()
-        for index, (job, result) in enumerate(zip(jobs, batch.results(), strict=True)):
-            assert result.status in (Status.OK, Status.AUTH_FAILED), batch.message
-            right = result == oracle.expected(op, job)  # too long for pytest to explain
-            assert right, f"{op}: job {index}, of {len(job.data)} bytes"
-        return batch.counters
-
-
-def assert_refuses_key(backend, op, key, reason):
-    with pytest.raises(CipherbedError, match=reason) as refusal:
-        backend.prepare(op, key)
-    assert refusal.value.status == Status.UNSUPPORTED
 
 
 def jobs_of_lengths(rng, op, lengths):
@@ -67,7 +34,14 @@ def jobs_of_lengths(rng, op, lengths):
 
 @pytest.mark.parametrize(
     ("name", "library"),
-    [("gmp", "GMP "), ("ipp", "Intel IPP "), ("openssl", "OpenSSL "), ("ipsec-mb", "ipsec-mb ")],
+    [
+        ("gmp", "GMP "),
+        ("ipp", "Intel IPP "),
+        ("openssl", "OpenSSL "),
+        ("ipsec-mb", "ipsec-mb "),
+        ("openssl-latest", "OpenSSL 4."),
+        ("aws-lc", "AWS-LC "),
+    ],
 )
 def test_the_library_is_named_with_its_version(name, library):
     with peer(name) as backend:
@@ -75,7 +49,9 @@ def test_the_library_is_named_with_its_version(name, library):
         assert any(word[0].isdigit() for word in backend.facts["library"].split())
 
 
-@pytest.mark.parametrize("spec", ["ipp:rsa=many", "openssl:rsa=many", "ipsec-mb:manager=many"])
+@pytest.mark.parametrize(
+    "spec", ["ipp:rsa=many", "ipp:faults=many", "openssl:rsa=many", "ipsec-mb:manager=many"]
+)
 def test_an_unknown_value_is_refused_with_the_choices(spec):
     with pytest.raises(CipherbedError, match=r"must be .* or .*, not 'many'") as refusal:
         peer(spec)
@@ -158,6 +134,32 @@ def test_openssl_skips_a_long_iv_and_keeps_the_key_usable(rng):
     assert [result.status for result in results[1::2]] == [Status.UNSUPPORTED] * 3
 
 
+def test_aws_lc_takes_tags_of_changing_lengths_with_one_key(rng):
+    key = Key(secret=rng.randbytes(24))
+    jobs = [strategies.symmetric_job(rng, "aes-192-gcm-dec", key, 40) for _ in range(12)]
+    jobs += [strategies.with_bad_tag(rng, job) for job in jobs[:4]]
+    rng.shuffle(jobs)
+    assert len({len(job.tag) for job in jobs}) > 1
+    with peer("aws-lc") as backend:
+        assert_right(backend, "aes-192-gcm-dec", jobs)
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="needs an x86-64 machine")
+@pytest.mark.parametrize("spec", ["openssl", "openssl-latest"])
+@pytest.mark.parametrize(("hidden", "declared"), [(0, True), (1 << 57, False), (1 << 33, False)])
+def test_openssl_is_constant_time_only_on_the_aes_instructions(spec, hidden, declared):
+    peer(spec).close()
+    script = f"""
+from support.library import Backend
+print(Backend("{spec}").capability("aes-128-gcm-enc").flags)
+"""
+    environment = os.environ | {"OPENSSL_ia32cap": f"~{hidden:#x}"}
+    output = subprocess.check_output(
+        [sys.executable, "-c", script], cwd=ROOT / "tests", env=environment
+    )
+    assert bool(int(output) & CAP_CONSTANT_TIME) == declared
+
+
 def test_openssl_ignores_the_users_configuration(tmp_path):
     peer("openssl").close()
     configuration = tmp_path / "openssl.cnf"
@@ -183,7 +185,9 @@ assert not fetch(None, b"SHA256", None), "the configuration has no effect on oth
 # ---- RSA and modexp ----
 
 
-@pytest.mark.parametrize("spec", [*NUMBER_PEERS, "openssl:rsa=evp", "ipp:rsa=single"])
+@pytest.mark.parametrize(
+    "spec", [*NUMBER_PEERS, "openssl:rsa=evp", "openssl-latest:rsa=evp", f"{IPP}:rsa=single"]
+)
 @pytest.mark.parametrize("bits", [512, 521])
 def test_rsa_with_primes_of_any_shape(spec, bits, rng):
     keys = strategies.rsa_keys_of_every_shape(bits)
@@ -197,7 +201,7 @@ def test_rsa_with_primes_of_any_shape(spec, bits, rng):
 def test_ipp_with_unequal_primes_forgets_the_job_before_a_short_input(p_bits, rng):
     key = oracle.rsa_key(512, p_bits=p_bits)
     values = [x for bits in range(0, 400, 40) for x in (key.n - 2, rng.getrandbits(bits))]
-    with peer("ipp") as backend:
+    with peer(IPP) as backend:
         assert_right(backend, "rsa-512-private", [Job(x.to_bytes(64), key) for x in values])
 
 
@@ -225,7 +229,7 @@ def test_modexp_with_tiny_moduli_and_zero_or_long_operands(spec, bits, rng):
     bases = [b"", *(x.to_bytes(64) for x in (0, n - 1, 1, n)), rng.randbytes(1024)]
     with peer(spec) as backend:
         for d in beyond_ipp:
-            if spec == "ipp":
+            if spec == IPP:
                 assert_refuses_key(backend, f"modexp-{bits}", Key(n=n, d=d), "exponent")
             else:
                 exponents.append(d)
@@ -233,7 +237,7 @@ def test_modexp_with_tiny_moduli_and_zero_or_long_operands(spec, bits, rng):
         assert_right(backend, f"modexp-{bits}", jobs)
 
 
-@pytest.mark.parametrize("spec", ["gmp", "openssl"])
+@pytest.mark.parametrize("spec", ["gmp", *BIGNUM_PEERS])
 def test_modexp_modulo_one_is_zero(spec):
     with peer(spec) as backend:
         jobs = [Job(base, Key(n=1, d=d)) for d in (0, 1, 5) for base in (b"", b"\1", b"\7")]
@@ -246,57 +250,21 @@ def test_an_even_modulus_is_refused(spec):
         assert_refuses_key(backend, "modexp-100", Key(n=2**99 + 2, d=3), "odd|even")
 
 
-def test_openssl_takes_an_even_modulus(rng):
-    with peer("openssl") as backend:
+@pytest.mark.parametrize("spec", BIGNUM_PEERS)
+def test_an_even_modulus_is_taken(spec, rng):
+    with peer(spec) as backend:
         for bits in (2, 64, 300):
             jobs = [strategies.modexp_job(rng, bits, odd=False) for _ in range(20)]
             assert_right(backend, f"modexp-{bits}", jobs)
 
 
-# ---- IPP's multi-buffer RSA, on a stand-in for crypto_mb ----
+@pytest.mark.parametrize("spec", BIGNUM_PEERS)
+@pytest.mark.parametrize("bits", [1024, 2048])
+def test_modexp_jobs_are_paired_whatever_their_keys(spec, bits, rng):
+    def key(odd):
+        return Key(n=rng.getrandbits(bits) & ~1 | 1 << bits - 1 | odd, d=rng.getrandbits(bits))
 
-
-@pytest.fixture
-def stand_in():
-    for needed in ("ipp", "gmp"):
-        peer(needed).close()
-    return plugin_path("ipp-stand-in")
-
-
-def rsa_jobs(rng, op, count, **shape):
-    keys = [oracle.rsa_key(1024, seed=i, p_above_q=i == 0, **shape) for i in range(2)]
-    return [strategies.rsa_job(rng, op, keys[i % 2]) for i in range(count)]
-
-
-@pytest.mark.parametrize("op", ["rsa-1024-private", "rsa-1024-public"])
-@pytest.mark.parametrize(("count", "in_lanes"), [(3, 0), (4, 4), (8, 8), (11, 8), (21, 21)])
-def test_ipp_fills_lanes_with_the_keys_that_fit(stand_in, op, count, in_lanes, rng):
-    jobs = rsa_jobs(rng, op, count) + rsa_jobs(rng, op, 2, p_bits=500, e=3)
-    rng.shuffle(jobs)
-    with Backend(stand_in) as backend:
-        assert backend.facts["rsa"] == "multi-buffer"
-        assert assert_right(backend, op, jobs) == {"multi_buffer_jobs": in_lanes}
-
-
-def test_ipp_can_be_kept_to_a_single_buffer(stand_in, rng):
-    op = "rsa-1024-private"
-    with Backend(f"{stand_in}:rsa=single") as backend:
-        assert backend.facts["rsa"] == "single-buffer"
-        assert assert_right(backend, op, rsa_jobs(rng, op, 8)) == {}
-
-
-def test_ipp_does_not_use_lanes_that_fail_their_trial(stand_in, rng, monkeypatch):
-    monkeypatch.setenv("STAND_IN_IS_WRONG", "1")
-    op = "rsa-1024-private"
-    with Backend(stand_in) as backend:
-        assert assert_right(backend, op, rsa_jobs(rng, op, 8)) == {"multi_buffer_jobs": 0}
-
-
-def test_ipp_declines_the_sizes_of_its_known_fault_unless_asked(plain):
-    arguments = ("--op", "modexp-512", "--modulus", "ff" * 64, "--exponent", "3")
-    declined = plain("run", "--backend", "ipp", *arguments, input=b"\2")
-    if "unavailable" in declined.stderr:
-        pytest.skip(declined.stderr)
-    assert declined.returncode == 2 and "193 to 512 bits" in declined.stderr
-    done = plain("run", "--backend", "ipp:small-moduli=run", *arguments, input=b"\2")
-    assert done.stdout == (8).to_bytes(64)
+    a, b, even = key(1), key(1), key(0)
+    jobs = [Job(rng.randbytes(bits // 8), k) for k in (a, a, a, even, b, b, a, b)]
+    with peer(spec) as backend:
+        assert_right(backend, f"modexp-{bits}", jobs)
