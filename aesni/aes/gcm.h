@@ -108,14 +108,14 @@ INLINE void gcm_message(enum direction direction, struct aesni_job *job, struct 
     const __m128i tag_mask = encrypt_block(block_reverse(first), m.keys);
 
     for (; usual && m.at.left >= GROUP_BYTES + (size_t)stitch_ends; advance(&m.at, GROUP_BYTES)) {
-        next_step(WHOLE_GROUP, &m, true, to_hash(direction, &m, lead));
+        next_step(WHOLE_GROUP, &m, true, to_hash(direction, &m, ENCRYPTION_LEAD));
     }
     for (; !usual && m.at.left >= GROUP_BYTES; advance(&m.at, GROUP_BYTES)) {
-        next_step(WHOLE_GROUP, &m, false, to_hash(direction, &m, lead));
+        next_step(WHOLE_GROUP, &m, false, to_hash(direction, &m, ENCRYPTION_LEAD));
     }
 
     if (direction == ENCRYPT && stitch_ends) {
-        IN_ONE_STEP(m.at.left, next_step, &m, true, to_hash(ENCRYPT, &m, lead))
+        IN_ONE_STEP(m.at.left, next_step, &m, true, to_hash(ENCRYPT, &m, ENCRYPTION_LEAD))
         *waiting = (struct ending){job, m.at.out, m.at.left, m.hash, tag_mask};
         return;
     }

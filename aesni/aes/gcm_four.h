@@ -37,7 +37,7 @@ INLINE void four_ctr(enum direction direction, const struct aesni_job *jobs, vec
             break;
         }
         UNROLLED for (int i = 0; i < FOUR; i++) {
-            const vec key = load_round_key(keys[i] + round);
+            const vec key = load_round_key(keys[i], round);
             aes_round_with(ENCRYPT, state + i, 1, key);
             masks[i] = _mm_aesenc_si128(masks[i], vec_first(key));
             PIN(masks[i]);
@@ -45,7 +45,7 @@ INLINE void four_ctr(enum direction direction, const struct aesni_job *jobs, vec
     }
     UNROLLED for (int i = 0; i < FOUR; i++) {
         const struct cursor at = cursor_of(jobs + i);
-        const vec key = load_round_key(keys[i] + rounds);
+        const vec key = load_round_key(keys[i], rounds);
         const vec in = vec_load_start(at.in, at.left);
         const vec out = vec_aesenclast(state[i], key ^ in);
         vec_store_start(at.out, out, at.left);

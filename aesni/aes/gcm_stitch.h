@@ -66,7 +66,7 @@ INLINE __m128i stitched_step(struct step step, struct message *m, bool usual,
             break;
         case 'a':
             if (halves % 2 == 0 || (VEC_BLOCKS < 4 && order[next - 1] != 'a')) {
-                key = load_round_key(m->keys.common + halves / 2);
+                key = load_round_key(m->keys.common, halves / 2);
             }
             aes_round_with(ENCRYPT, state + first, end - first, key);
             halves++;

@@ -22,24 +22,26 @@ INLINE struct schedule schedule_of(const struct aes_key *key) {
 
 /* With 16 registers, read afresh at each use. Otherwise the compiler loads the round keys early,
  * only to copy them to the stack for want of registers. */
-INLINE vec load_round_key(const __m128i *round_key) {
+INLINE vec load_round_key(const __m128i *keys, size_t index) {
 #if VEC_BYTES == 64
-    return vec_broadcast(*round_key);
+    return vec_broadcast(keys[index]);
 #elif VEC_BYTES == 32
+    /* As an element of an array it is an offset. Otherwise each address would get a register. */
+    const __m128i(*array)[AES_MAX_ROUNDS + 1] = (const void *)keys;
     vec key;
-    __asm__ __volatile__("vbroadcasti128 %1, %0" : "=x"(key) : "m"(*round_key));
+    __asm__ __volatile__("vbroadcasti128 %1, %0" : "=x"(key) : "m"((*array)[index]));
     return key;
 #else
-    return *(const volatile __m128i *)round_key;
+    return ((const volatile __m128i *)keys)[index];
 #endif
 }
 
 INLINE vec first_round_key(struct schedule keys) {
-    return load_round_key(keys.first);
+    return load_round_key(keys.first, 0);
 }
 
 INLINE vec last_round_key(struct schedule keys) {
-    return load_round_key(keys.common + COMMON_ROUNDS);
+    return load_round_key(keys.common, COMMON_ROUNDS);
 }
 
 INLINE void aes_round_with(enum direction direction, vec *state, int count, vec key) {
@@ -49,18 +51,19 @@ INLINE void aes_round_with(enum direction direction, vec *state, int count, vec 
     }
 }
 
-INLINE void aes_round(enum direction direction, vec *state, int count, const __m128i *round_key) {
-    aes_round_with(direction, state, count, load_round_key(round_key));
+INLINE void aes_round(enum direction direction, vec *state, int count, const __m128i *keys,
+                      size_t index) {
+    aes_round_with(direction, state, count, load_round_key(keys, index));
 }
 
 INLINE void aes_extra_rounds(enum direction direction, vec *state, int count,
                              struct schedule keys) {
     if (keys.common > keys.first + 1) {
-        aes_round(direction, state, count, keys.first + 1);
-        aes_round(direction, state, count, keys.first + 2);
+        aes_round(direction, state, count, keys.first, 1);
+        aes_round(direction, state, count, keys.first, 2);
         if (keys.common > keys.first + 3) {
-            aes_round(direction, state, count, keys.first + 3);
-            aes_round(direction, state, count, keys.first + 4);
+            aes_round(direction, state, count, keys.first, 3);
+            aes_round(direction, state, count, keys.first, 4);
         }
     }
 }
@@ -70,7 +73,7 @@ INLINE void aes_middle_rounds(enum direction direction, vec *state, int count,
                               struct schedule keys) {
     aes_extra_rounds(direction, state, count, keys);
     UNROLLED for (int round = 0; round < COMMON_ROUNDS; round++) {
-        aes_round(direction, state, count, keys.common + round);
+        aes_round(direction, state, count, keys.common, round);
     }
 }
 

@@ -47,9 +47,9 @@ BLOCKWISE(vec_swap_halves_of_first, shuffle_epi32, shuffle_epi32, a, 0x4e)
  * broadcast, it folds to a constant. */
 INLINE vec vec_series(uint64_t high, uint64_t low, uint64_t high_step, uint64_t low_step) {
     vec series = {0};
-    UNROLLED for (int i = 0; i < VEC_BLOCKS; i++) {
-        series[2 * i] = (long long)(low + i * low_step);
-        series[2 * i + 1] = (long long)(high + i * high_step);
+    UNROLLED for (int i = 0; i < VEC_BLOCKS; i++, low += low_step, high += high_step) {
+        series[2 * i] = (long long)low;
+        series[2 * i + 1] = (long long)high;
     }
     return series;
 }
