@@ -4,7 +4,7 @@ MYPY_PATHS += tools/x86_targets.py tools/headlines.py
 REFERENCE_FILES = $(REPORT_FILES) $(addprefix $(RESULTS)/,keyserver.json named.json)
 
 .PHONY: bench-x86
-bench-x86: all ## measure aesni against the best peer, beside its targets and floors (5 minutes)
+bench-x86: all ## measure aesni against the best peer, beside its targets and floors (7 minutes)
 	@mkdir -p $(RESULTS)
 	@$(PYTHON) tools/x86_targets.py $(CIPHERBED) $(RESULTS)
 

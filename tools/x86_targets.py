@@ -1,9 +1,10 @@
-"""Measures aesni against the best peer and prints its speed targets as a Markdown table.
+"""Measures aesni against the best peer and prints, as Markdown, the targets for this class of CPU.
 
 Usage: x86_targets.py CIPHERBED RESULTS_FOLDER
 """
 
 import json
+import math
 import subprocess
 import sys
 from collections.abc import Iterator, Sequence
@@ -12,7 +13,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 OURS = "aesni"
-PEERS = ("openssl", "ipp", "ipsec-mb", "gmp")
+FIAT = "fiat:b=8"
+PEERS = ("openssl", "openssl-latest", "aws-lc", "ipp", "ipsec-mb", "gmp")
 SYMMETRIC = "aes-128-*,aes-256-*,ghash,sha*,hmac-*"
 SCALED = "aes-128-ctr,aes-128-gcm-enc,sha256,rsa-2048-private"
 
@@ -21,13 +23,22 @@ Entry = dict[str, Any]
 
 class Target(NamedTuple):
     ops: str
-    size: int | str | None  # None for RSA, whose size is in its name
+    size: int | str | None  # None for RSA and modexp, whose size is in their names
     batch: int
     ratio: float
     only_worst: bool = False  # of the operations, one row for the lowest ratio
+    of_floor: float = math.inf  # at most
+    ours: str = OURS
+    rivals: tuple[str, ...] = PEERS
 
 
-TARGETS = [
+LONE_JOBS = [
+    Target(SYMMETRIC, 1500, 1, 0.97, only_worst=True),
+    Target(SYMMETRIC, 16384, 1, 0.97, only_worst=True),
+]
+IMIX = Target(SYMMETRIC, "imix", 16, 1.0, only_worst=True)
+
+AVX2_TARGETS = [
     Target("aes-*-ecb-*,aes-*-ctr", 16384, 16, 1.8),
     Target("aes-*-cbc-*", 16384, 16, 1.7),
     Target("aes-*-gcm-*", 16384, 16, 1.3),
@@ -35,11 +46,44 @@ TARGETS = [
     Target("aes-*-gcm-*", 64, 16, 1.5),
     Target("sha*,hmac-*", 16384, 16, 1.05),
     Target("rsa-*-private", None, 16, 1.4),
-    Target(SYMMETRIC, 1500, 1, 0.97, only_worst=True),
-    Target(SYMMETRIC, 16384, 1, 0.97, only_worst=True),
+    *LONE_JOBS,
     Target("rsa-*-private", None, 1, 0.9, only_worst=True),
-    Target(SYMMETRIC, "imix", 16, 1.0, only_worst=True),
+    IMIX,
 ]
+
+AVX512_TARGETS = [
+    Target("aes-*-ecb-*,aes-*-ctr,aes-*-cbc-dec", 16384, 16, 1.0, of_floor=1.12),
+    Target("aes-*-cbc-enc", 16384, 16, 1.1),
+    Target("aes-*-cbc-enc", 16384, 32, 1.5),
+    Target("aes-*-gcm-*", 16384, 16, 1.15),
+    Target("aes-*-gcm-*", 1500, 16, 1.15),
+    Target("aes-*-gcm-*", 64, 16, 2.0),
+    Target("sha*,hmac-*", 16384, 16, 1.0),
+    Target("sha*,hmac-*", 16384, 32, 1.2),
+    Target("rsa-1024-private", None, 16, 1.1),
+    Target("rsa-2048-private", None, 16, 1.15),
+    Target("rsa-3072-private", None, 16, 1.8),
+    Target("rsa-4096-private", None, 16, 1.4),
+    Target("modexp-1024,modexp-2048,rsa-2048-public", None, 16, 1.0),
+    *LONE_JOBS,
+    Target("rsa-*-private", None, 1, 0.97, only_worst=True),
+    IMIX,
+    Target("rsa-2048-private", None, 128, 5.0, ours=FIAT),
+    Target("rsa-2048-private", None, 128, 5.0, ours=FIAT, rivals=(OURS,)),
+]
+GUARDED_AT_MOST = 1.2  # times the time of bare RSA-2048, at batch 16
+
+# Each is one run of `bench`, in which all the backends take turns.
+COMMON_RUNS = {
+    "x86": f"--op {SYMMETRIC} --size 64,1500,16K,imix --batch 1,16 --seconds 240",
+    "x86-rsa": "--op rsa-*-private,rsa-2048-public,modexp-1024,modexp-2048 --seconds 50",
+    "x86-threads": f"--op {SCALED} --size 16K --batch 16 --threads 1,2 --seconds 45",
+}
+AVX512_RUNS = {
+    "x86-32": "--op aes-128-cbc-enc,aes-256-cbc-enc,sha*,hmac-* --size 16K --batch 32 --seconds 20",
+    "x86-guarded": "--op rsa-2048-private --batch 16 --guarded --seconds 10",
+    "x86-fiat": "--op rsa-2048-private --batch 128 --seconds 15",
+}
 
 
 class Duel(NamedTuple):
@@ -51,13 +95,16 @@ class Duel(NamedTuple):
         return float(self.peer["cycles_per_op"] / self.ours["cycles_per_op"])
 
 
-def bench(program: str, path: Path, *arguments: str) -> list[Entry]:
+def available_backends(program: str) -> dict[str, Entry]:
     listing = subprocess.run([program, "list", "--json", "-"], capture_output=True, check=False)
-    available = [b["name"] for b in json.loads(listing.stdout)["backends"] if b["available"]]
-    backends = ",".join([OURS, *(peer for peer in PEERS if peer in available)])
-    command = [program, "bench", "--backend", backends, "--json", str(path), *arguments]
-    if status := subprocess.run(command, stdout=subprocess.DEVNULL, check=False).returncode:
-        sys.exit(status)
+    return {b["name"]: b for b in json.loads(listing.stdout)["backends"] if b["available"]}
+
+
+def bench(program: str, path: Path, backends: Sequence[str], arguments: str) -> list[Entry]:
+    command = [program, "bench", "--backend", ",".join(backends), "--json", str(path)]
+    done = subprocess.run([*command, *arguments.split()], stdout=subprocess.DEVNULL, check=False)
+    if done.returncode:
+        sys.exit(done.returncode)
     measurements: list[Entry] = json.loads(path.read_text())["measurements"]
     return measurements
 
@@ -72,39 +119,64 @@ def is_at(entry: Entry, target: Target) -> bool:
     return bool(entry.get("mix") == target.size)
 
 
-def duels(entries: Sequence[Entry]) -> Iterator[Duel]:
-    for ours in entries:
-        peers = [e for e in entries if e["backend"] != OURS and e["op"] == ours["op"]]
-        if ours["backend"] == OURS and peers:
-            yield Duel(ours, min(peers, key=lambda entry: entry["cycles_per_op"]))
+def duels(
+    entries: Sequence[Entry], ours: str = OURS, rivals: Sequence[str] = PEERS
+) -> Iterator[Duel]:
+    """RSA is compared bare."""
+    bare = [entry for entry in entries if not entry.get("guarded")]
+    for entry in bare:
+        peers = [e for e in bare if e["backend"] in rivals and e["op"] == entry["op"]]
+        if entry["backend"] == ours and peers:
+            yield Duel(entry, min(peers, key=lambda peer: peer["cycles_per_op"]))
 
 
 def cost(entry: Entry) -> str:
-    if entry["op"].startswith("rsa-"):
-        return f"{entry['cycles_per_op'] / 1000:,.0f} k"
+    if entry["op"].startswith(("rsa-", "modexp-")):
+        return f"{entry['cycles_per_op'] / 1000:,.{0 if entry['cycles_per_op'] > 1e5 else 1}f} k"
     return f"{entry['cycles_per_byte']:#.3g}"
 
 
-def target_rows(entries: Sequence[Entry]) -> Iterator[list[str]]:
-    yield ["Operation", "Size", "Batch", OURS, "Best peer", "Ratio", "Target", "Of floor", ""]
-    for target in TARGETS:
-        found = list(duels([entry for entry in entries if is_at(entry, target)]))
+def verdict(met: bool, entries: Sequence[Entry]) -> str:
+    shared = any(entry["disturbed"] for entry in entries)
+    return ("met" if met else "MISSED") + ", shared core" * shared
+
+
+def target_rows(entries: Sequence[Entry], targets: Sequence[Target]) -> Iterator[list[str]]:
+    yield ["Operation", "Size", "Batch", "Ours", "Best peer", "Ratio", "Target", "Of floor", ""]
+    for target in targets:
+        point = [str(target.size or ""), str(target.batch)]
+        wanted = f"{target.ratio:g}x"
+        if target.of_floor < math.inf:
+            wanted += f", {target.of_floor:g}x of floor"
+        found = list(duels([e for e in entries if is_at(e, target)], target.ours, target.rivals))
+        if not found:
+            yield [target.ops, *point, "", "", "", wanted, "", "NOT MEASURED"]
         shown = sorted(found, key=lambda duel: duel.ratio)[:1] if target.only_worst else found
         for duel in shown:
             floor = duel.ours.get("floor_cycles_per_op")
-            notes = ["met" if duel.ratio >= target.ratio else "MISSED"]
-            notes += ["shared core"] * any(entry["disturbed"] for entry in duel)
+            of_floor = duel.ours["cycles_per_op"] / floor if floor else math.inf
             yield [
-                duel.ours["op"] + (f" (lowest of {len(found)})" if target.only_worst else ""),
-                str(target.size or ""),
-                str(target.batch),
+                duel.ours["op"]
+                + f" (lowest of {len(found)})" * target.only_worst
+                + f" ({target.ours})" * (target.ours != OURS),
+                *point,
                 cost(duel.ours),
                 f"{cost(duel.peer)} {duel.peer['backend']}",
                 f"{duel.ratio:.2f}x",
-                f"{target.ratio:g}x",
-                f"{duel.ours['cycles_per_op'] / floor:.2f}x" if floor else "",
-                ", ".join(notes),
+                wanted,
+                f"{of_floor:.2f}x" if floor else "",
+                verdict(duel.ratio >= target.ratio and of_floor <= target.of_floor, duel),
             ]
+
+
+def guarded_line(entries: Sequence[Entry]) -> str:
+    ours = {entry["guarded"]: entry for entry in entries if entry["backend"] == OURS}
+    both = Duel(ours[False], ours[True])
+    return (
+        f"Guarded RSA-2048 at batch 16 takes {cost(both.peer)} cycles, {both.ratio:.2f}x the time "
+        f"of bare.\nThe target is at most {GUARDED_AT_MOST:g}x: "
+        f"{verdict(both.ratio <= GUARDED_AT_MOST, both)}."
+    )
 
 
 def scaling_rows(entries: Sequence[Entry]) -> Iterator[list[str]]:
@@ -117,7 +189,7 @@ def scaling_rows(entries: Sequence[Entry]) -> Iterator[list[str]]:
         note = ", shared core" if one["disturbed"] or two["disturbed"] else ""
         return f"{two['ops_per_second'] / one['ops_per_second']:.2f}x{note}"
 
-    backends = [OURS, *PEERS]
+    backends = [name for name in (OURS, *PEERS) if any(e["backend"] == name for e in entries)]
     yield ["Two threads over one", *backends]
     for op in SCALED.split(","):
         yield [op, *(gain(op, backend) for backend in backends)]
@@ -131,12 +203,27 @@ def markdown(rows: Sequence[Sequence[str]]) -> str:
 
 
 def main(program: str, folder: str) -> None:
-    everything = ["--op", f"{SYMMETRIC},rsa-*-private", "--size", "64,1500,16K,imix"]
-    alone = bench(program, Path(folder, "x86.json"), *everything, "--seconds", "250")
-    threads = ["--op", SCALED, "--size", "16K", "--batch", "16", "--threads", "1,2"]
-    together = bench(program, Path(folder, "x86-threads.json"), *threads, "--seconds", "45")
-    print("Cycles/byte, or cycles for RSA. The ratio is the best peer's over ours.\n")
-    print(markdown(list(target_rows(alone))), markdown(list(scaling_rows(together))), sep="\n\n")
+    available = available_backends(program)
+    if OURS not in available:
+        sys.exit(f"{OURS} is unavailable here; `cipherbed list` says why")
+    avx512 = available[OURS]["facts"]["isa"] == "avx512"
+    backends = [name for name in (OURS, *PEERS) if name in available]
+    runs = {}
+    for name, arguments in (COMMON_RUNS | AVX512_RUNS if avx512 else COMMON_RUNS).items():
+        specs = backends + [FIAT] * (name == "x86-fiat")
+        runs[name] = bench(program, Path(folder, f"{name}.json"), specs, arguments)
+    threads, guarded = runs.pop("x86-threads"), runs.pop("x86-guarded", None)
+    entries = [entry for run in runs.values() for entry in run]
+    rows = target_rows(entries, AVX512_TARGETS if avx512 else AVX2_TARGETS)
+
+    print(f"The targets for {'AVX-512 with IFMA' if avx512 else 'AVX2 with VAES'}.")
+    print("Cycles/byte, or cycles for bare RSA and modexp. The ratio is the best peer's over ours.")
+    if absent := [peer for peer in PEERS if peer not in available]:
+        print(f"These peers were absent: {', '.join(absent)}. `cipherbed list` gives the fix.")
+    print(f"\n{markdown(list(rows))}\n")
+    if guarded:
+        print(f"{guarded_line(guarded)}\n")
+    print(markdown(list(scaling_rows(threads))))
 
 
 if __name__ == "__main__":

@@ -20,78 +20,100 @@ INLINE bool starts_with_four(const struct aesni_job *jobs, const struct aesni_jo
     return !unfit;
 }
 
-/* Counter mode. Leaves the ciphertexts, padded with zeros, and the blocks that mask the tags. */
-INLINE void four_ctr(enum direction direction, const struct aesni_job *jobs, vec *ciphertexts,
-                     __m128i *masks) {
+/* Each job's counter blocks, and its first counter, whose encryption masks the tag. */
+struct four_counters {
     const __m128i *keys[FOUR];
     vec state[FOUR];
-    UNROLLED for (int i = 0; i < FOUR; i++) {
-        keys[i] = ((const struct aes_key *)jobs[i].key)->round_keys;
-        const __m128i start = load_usual_iv(jobs[i].iv) ^ keys[i][0];
-        state[i] = vec_broadcast(start) ^ small_counters(2);
-        masks[i] = start ^ vec_first(small_counters(1));
-    }
-    const size_t rounds = ((const struct aes_key *)jobs->key)->rounds;
-    UNROLLED for (size_t round = 1; round < AES_MAX_ROUNDS; round++) {
-        if (round >= AES_MIN_ROUNDS && round % 2 == 0 && round == rounds) {
-            break;
-        }
+    __m128i masks[FOUR];
+};
+
+INLINE void four_rounds(struct four_counters *c, size_t first, size_t last) {
+    UNROLLED for (size_t round = first; round <= last; round++) {
         UNROLLED for (int i = 0; i < FOUR; i++) {
-            const vec key = load_round_key(keys[i], round);
-            aes_round_with(ENCRYPT, state + i, 1, key);
-            masks[i] = _mm_aesenc_si128(masks[i], vec_first(key));
-            PIN(masks[i]);
+            const vec key = load_round_key(c->keys[i], round);
+            aes_round_with(ENCRYPT, c->state + i, 1, key);
+            c->masks[i] = _mm_aesenc_si128(c->masks[i], vec_first(key));
+            PIN(c->masks[i]);
         }
     }
+}
+
+INLINE size_t first_power(const struct aesni_job *job) {
+    return power_index(blocks_in(job->len) + 1);
+}
+
+/* Adds each job's AAD, or else its lengths, times a power from its own key. */
+INLINE void add_single_blocks(struct product *sum, const struct aesni_job *jobs, bool aad) {
+    __m128i blocks[FOUR], own_powers[FOUR];
     UNROLLED for (int i = 0; i < FOUR; i++) {
-        const struct cursor at = cursor_of(jobs + i);
-        const vec key = load_round_key(keys[i], rounds);
-        const vec in = vec_load_start(at.in, at.left);
-        const vec out = vec_aesenclast(state[i], key ^ in);
-        vec_store_start(at.out, out, at.left);
-        ciphertexts[i] = direction == ENCRYPT ? vec_keep_start(out, at.left) : in;
-        masks[i] = _mm_aesenclast_si128(masks[i], vec_first(key));
+        const struct aesni_job *job = jobs + i;
+        blocks[i] =
+            aad ? load_short_aad(job) : (__m128i){(long long)job->len, (long long)job->aad_len};
+        own_powers[i] = hash_key_of(job)->powers[aad ? first_power(job) - 1 : power_index(1)];
     }
+    const vec powers = vec_gather(own_powers);
+    const vec hashed = aad ? vec_reverse(vec_gather(blocks)) : (vec)(vec_gather(blocks) << 3);
+    multiply_add(sum, hashed, powers, powers ^ vec_swap_halves(powers));
+}
+
+INLINE struct product text_product(const struct aesni_job *job, vec ciphertext) {
+    struct product text = product_zero();
+    add_product(&text, vec_reverse(ciphertext), hash_key_of(job), first_power(job));
+    return text;
 }
 
 INLINE vec xor_neighbours(vec a, vec b) {
     return vec_even_blocks(a, b) ^ vec_odd_blocks(a, b);
 }
 
-/* Block i is the XOR of all the blocks of vectors[i]. */
-INLINE vec xor_each(const vec *vectors) {
-    return xor_neighbours(xor_neighbours(vectors[0], vectors[1]),
-                          xor_neighbours(vectors[2], vectors[3]));
+/* Block i is the XOR of all the blocks of argument i. */
+INLINE vec xor_each(vec a, vec b, vec c, vec d) {
+    return xor_neighbours(xor_neighbours(a, b), xor_neighbours(c, d));
 }
 
-INLINE void add_own_products(struct product *sum, vec blocks, const __m128i *own_powers) {
-    const vec powers = vec_gather(own_powers);
-    multiply_add(sum, blocks, powers, powers ^ vec_swap_halves(powers));
-}
-
+/* What needs no result of AES lies between its rounds. */
 INLINE void gcm_four(enum direction direction, struct aesni_job *jobs) {
-    vec ciphertexts[FOUR], low[FOUR], middle[FOUR], high[FOUR];
-    __m128i masks[FOUR], aad[FOUR], aad_powers[FOUR], lengths[FOUR], h[FOUR];
-    four_ctr(direction, jobs, ciphertexts, masks);
+    struct four_counters c;
+    struct product sum = product_zero(), t[FOUR];
     UNROLLED for (int i = 0; i < FOUR; i++) {
-        const struct ghash_key *key = hash_key_of(jobs + i);
-        const size_t first = power_index(blocks_in(jobs[i].len) + 1);
-        struct product text = product_zero();
-        add_product(&text, vec_reverse(ciphertexts[i]), key, first);
-        low[i] = text.low;
-        middle[i] = text.middle;
-        high[i] = text.high;
-        aad[i] = load_short_aad(jobs + i);
-        aad_powers[i] = key->powers[first - 1];
-        lengths[i] = _mm_set_epi64x((long long)jobs[i].aad_len, (long long)jobs[i].len);
-        h[i] = key->powers[power_index(1)];
+        c.keys[i] = ((const struct aes_key *)jobs[i].key)->round_keys;
+        const __m128i start = load_usual_iv(jobs[i].iv) ^ c.keys[i][0];
+        c.state[i] = vec_broadcast(start) ^ small_counters(2);
+        c.masks[i] = start ^ vec_first(small_counters(1));
     }
-    struct product sum = {xor_each(low), xor_each(middle), xor_each(high)};
-    add_own_products(&sum, vec_reverse(vec_gather(aad)), aad_powers);
-    add_own_products(&sum, vec_gather(lengths) << 3, h);
+    four_rounds(&c, 1, 2);
+    add_single_blocks(&sum, jobs, true);
+    four_rounds(&c, 3, 5);
+    add_single_blocks(&sum, jobs, false);
+    UNROLLED for (int i = 0; i < FOUR; i++) {
+        four_rounds(&c, 6 + i, 6 + i);
+        if (direction == DECRYPT) {
+            t[i] = text_product(jobs + i, vec_load_start(jobs[i].in, jobs[i].len));
+        }
+    }
+    const size_t rounds = ((const struct aes_key *)jobs->key)->rounds;
+    if (rounds > 10) {
+        four_rounds(&c, 10, 11);
+        if (rounds > 12) {
+            four_rounds(&c, 12, 13);
+        }
+    }
+    UNROLLED for (int i = 0; i < FOUR; i++) {
+        const struct cursor at = cursor_of(jobs + i);
+        const vec key = load_round_key(c.keys[i], rounds);
+        const vec out = vec_aesenclast(c.state[i], key ^ vec_load_start(at.in, at.left));
+        vec_store_start(at.out, out, at.left);
+        c.masks[i] = _mm_aesenclast_si128(c.masks[i], vec_first(key));
+        if (direction == ENCRYPT) {
+            t[i] = text_product(jobs + i, vec_keep_start(out, at.left));
+        }
+    }
+    sum.low ^= xor_each(t[0].low, t[1].low, t[2].low, t[3].low);
+    sum.middle ^= xor_each(t[0].middle, t[1].middle, t[2].middle, t[3].middle);
+    sum.high ^= xor_each(t[0].high, t[1].high, t[2].high, t[3].high);
     const vec hashes = vec_reverse(reduce_each(sum, hash_key_of(jobs)->reduction));
     UNROLLED for (int i = 0; i < FOUR; i++) {
-        block_store(jobs[i].tag, vec_block(hashes, i) ^ masks[i]);
+        block_store(jobs[i].tag, vec_block(hashes, i) ^ c.masks[i]);
     }
 }
 

@@ -130,6 +130,8 @@ int main(int argc, char **argv) {
             run_op(op, name);
         }
     }
-    backend->close(instance);
+    if (backend->close) {
+        backend->close(instance);
+    }
     return 0;
 }

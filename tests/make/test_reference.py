@@ -20,7 +20,7 @@ def test_the_readmes_headlines_are_those_of_the_reference_run(tmp_path):
 
 def test_every_backend_that_needs_no_gpu_was_checked_and_timed():
     runs = [json.loads(path.read_text()) for path in RESULTS.glob("*.json")]
-    expected = {path.name for path in (ROOT / "backends").iterdir()} - {"example", "cuda"}
+    expected = {path.parent.name for path in ROOT.glob("backends/*/backend.mk")} - {"cuda"}
     checks = [row for run in runs for row in run["checks"]]
     figures = [row for run in runs for row in run["measurements"]]
     assert not [row for row in checks if row["failed"]]
