@@ -18,7 +18,7 @@ enum { NARROW_LANES = 6 };
 
 /* The last round adds the next block and the first round key as well, so that the chain holds
  * nothing but AES instructions. A second last round, off the chain, gives the ciphertext. */
-static void cbc_encrypt_alone(const struct aes_key *key, __m128i chain, struct cursor at) {
+INLINE void cbc_encrypt_alone(const struct aes_key *key, __m128i chain, struct cursor at) {
     if (!at.left) {
         return;
     }
