@@ -19,6 +19,7 @@ INLINE void ctr_start(vec *state, int count, vec *counters, struct schedule keys
     const vec first_key = first_round_key(keys);
     UNROLLED for (int i = 0; i < count; i++) {
         state[i] = vec_reverse(counters_plus(*counters, i * VEC_BLOCKS)) ^ first_key;
+        PIN(state[i]);
     }
     *counters = counters_plus(*counters, count * VEC_BLOCKS);
 }
