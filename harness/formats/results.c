@@ -133,7 +133,8 @@ void results_add_unavailable(json_t *results, const char *spec, const cb_error *
 }
 
 bool results_write(const json_t *results, const char *path, cb_error *error) {
-    char *json = json_dumps(results, JSON_INDENT(1) | JSON_REAL_PRECISION(10));
+    /* It may go to a terminal, which would obey a C1 control character. */
+    char *json = json_dumps(results, JSON_INDENT(1) | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(10));
     char *text = json ? xprintf("%s\n", json) : NULL;
     const bool written = text && file_write(path, text, strlen(text), error);
     if (!text) {

@@ -91,6 +91,8 @@ static void act(struct actor *actor, cb_work *work) {
     } else if (plays(actor, "hanger") || (plays(actor, "chokes") && work->count > 16)) {
         (void)fprintf(stderr, "hanging as %d\n", (int)getpid());
         sleep(600);
+    } else if (plays(actor, "c1")) {
+        (void)puts("chatter\033[2J\302\2332J");
     } else if (plays(actor, "rude")) {
         (void)puts("CBW chatter");
         (void)fflush(stdout);

@@ -208,6 +208,14 @@ def test_many_counters_are_wrapped_under_their_row(plain):
     assert [word.split("=")[0] for word in " ".join(notes).split()] == list(entry["counters"])
 
 
+def test_control_characters_reach_the_terminal_by_neither_chatter_nor_json(cipherbed, actor):
+    backends = ",".join(map(actor, ["c1", "\x9b2J"]))
+    done = cipherbed("bench", "--backend", backends, *ONE_POINT, "--json", "-")
+    assert json.loads(done.stdout)["backends"][1]["name"].endswith("\x9b2J")
+    assert "chatter?" in done.stderr
+    assert not {"\x1b", "\x9b"} & set(done.stdout + done.stderr)
+
+
 def test_the_clocks_have_a_table_each(cipherbed, actor):
     done = cipherbed("bench", "--backend", f"ref,{actor('model')},{actor('counter')}", *ONE_POINT)
     tables = done.stdout.strip().split("\n\n")

@@ -28,6 +28,11 @@ static bool listen_once(void) {
         heard = true;
     }
     if (len > 0 && forwarded < FORWARDED_BYTES) {
+        for (char *c = text; c < text + len; c++) { /* a terminal would obey control characters */
+            if ((*c < ' ' || *c > '~') && *c != '\n' && *c != '\t') {
+                *c = '?';
+            }
+        }
         forwarded += fwrite(text, 1, (size_t)len, stderr);
     }
     return len > 0;
