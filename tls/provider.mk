@@ -3,7 +3,7 @@
 PROVIDER := $(BUILD)/lib/ossl-modules/cipherbed.so
 MODULES += provider
 provider_SOURCES := $(wildcard tls/provider/*.c)
-provider_LIBS = $(USE_LIBRARY) -lcrypto -ljansson -pthread
+provider_LIBS = $(USE_LIBRARY) -lcrypto -ljansson -ldl -pthread
 provider_MISSING = $(cipherbed_MISSING)
 
 # For the NAME_LIBS of a program that calls tls/provider/provider.h.

@@ -16,7 +16,8 @@ from support.library import Backend, CipherbedError, Job, Status, op_code
 from tls.proxying import file_limit, first_free_descriptor, is_at_rest, wait_until
 
 PATIENT = "fiat:b=4:timeout=3600s"
-KEY, FORGET, JOB, ANSWER = range(1, 5)
+KEY, FORGET, JOB, ANSWER, HELLO = range(1, 6)
+CONSTANT_TIME = 2
 HEADER = struct.Struct("=4sIQQIiI4H")
 FOUR = (3, 5, 7, 11)
 
@@ -36,14 +37,14 @@ def four_jobs(rng):
     return [job(rng, family()[e]) for e in FOUR]
 
 
-def packet(kind, *parts, job=0, key=0, op=0):
+def packet(kind, *parts, job=0, key=0, op=0, flags=0):
     lens = [*map(len, parts), 0, 0, 0, 0][:4]
-    return HEADER.pack(b"CBK1", kind, job, key, op, 0, 0, *lens) + b"".join(parts)
+    return HEADER.pack(b"CBK1", kind, job, key, op, 0, flags, *lens) + b"".join(parts)
 
 
-def key_packet(key, op=OP):
+def key_packet(key, op=OP, flags=0):
     parts = (number.to_bytes(64) for number in (key.n, key.e, key.p, key.q))
-    return packet(KEY, *parts, op=op_code(op))
+    return packet(KEY, *parts, op=op_code(op), flags=flags)
 
 
 def connect(path, *packets):
@@ -53,6 +54,21 @@ def connect(path, *packets):
     for one in packets:
         client.send(one)
     return client
+
+
+def for_study(server):
+    server.command.append("--allow-variable-time")
+    return server
+
+
+@pytest.mark.parametrize(("backend", "flags"), [("fiat", CONSTANT_TIME), ("ref", 0)])
+def test_the_server_tells_whether_it_is_constant_time(cipherbed, path, backend, flags):
+    with for_study(KeyServer(cipherbed, path, backend)), connect(path, packet(HELLO)) as client:
+        fields = HEADER.unpack_from(client.recv(8192))
+        assert (fields[1], fields[6]) == (HELLO, flags)
+        client.send(key_packet(family()[3], flags=CONSTANT_TIME))
+        client.send(packet(JOB, (5).to_bytes(64)))
+        assert (b"no longer constant-time" in client.recv(8192)) == (not flags)
 
 
 def test_clients_share_a_group(cipherbed, path, rng):
@@ -71,7 +87,7 @@ def test_clients_share_a_group(cipherbed, path, rng):
 
 @pytest.mark.parametrize("backend", ["fiat:timeout=1ms", "ref"])
 def test_a_lone_job_is_done_singly(cipherbed, path, rng, backend):
-    with KeyServer(cipherbed, path, backend) as server, Backend(server.spec) as client:
+    with for_study(KeyServer(cipherbed, path, backend)) as server, Backend(server.spec) as client:
         assert run_checked(client, four_jobs(rng)[:1]) == {"grouped_jobs": 0, "single_jobs": 1}
 
 

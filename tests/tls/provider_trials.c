@@ -175,7 +175,9 @@ static void try_signature(const char *hash, const char *padding, const char *sal
 }
 
 static void try_decryption(const char *padding, const char *hash, int len) {
+    unsigned off = 0; /* from 3.2 on, implicit rejection would leave PKCS#1 v1.5 to OpenSSL */
     const OSSL_PARAM params[] = {TEXT("pad-mode", padding), TEXT("digest", hash),
+                                 OSSL_PARAM_uint("implicit-rejection", &off),
                                  OSSL_PARAM_octet_string("oaep-label", data, 1 + below(9)),
                                  OSSL_PARAM_END};
     uint8_t sealed[1024], opened[1024];

@@ -9,6 +9,7 @@ from support import tls
 
 # OpenSSL leaks the stack of a job that is never resumed, and what its frames point to.
 LEAKS_EXPECTED = {"ASAN_OPTIONS": "detect_leaks=0"}
+FOR_STUDY = {"allow_variable_time": "yes"}
 HOLDS_JOBS = "fiat:timeout=20ms"
 
 
@@ -63,7 +64,7 @@ def test_a_forked_child_opens_its_own_instance(trial):
 
 @pytest.mark.parametrize("backend", ["ref", "hybrid:cpu=ref:device=ref:min=4"])
 def test_paused_jobs_form_one_batch(trial, backend):
-    assert trial("batch", 1281, rsa_backend=backend)["rsa_batch_sizes"] == {"24": 1}
+    assert trial("batch", 1281, rsa_backend=backend, **FOR_STUDY)["rsa_batch_sizes"] == {"24": 1}
 
 
 def test_jobs_sleep_while_a_backend_holds_them(trial):
@@ -74,13 +75,53 @@ def test_jobs_sleep_while_a_backend_holds_them(trial):
 
 @pytest.mark.parametrize("backend", ["ref", HOLDS_JOBS])
 def test_a_job_freed_while_paused_harms_no_other(trial, backend):
-    stats = trial("abandon", env=LEAKS_EXPECTED, rsa_backend=backend)
+    stats = trial("abandon", env=LEAKS_EXPECTED, rsa_backend=backend, **FOR_STUDY)
     assert (stats["rsa_abandoned"], stats["rsa_sign"]) == (4, 20)
 
 
-@pytest.mark.parametrize("setting", ["backend", "rsa_backend", "algorithms", "sharing"])
+@pytest.mark.parametrize(
+    "setting", ["backend", "rsa_backend", "algorithms", "sharing", "allow_variable_time"]
+)
 def test_a_bad_setting_is_named(trial, setting):
     assert "'nonsense'" in trial("rsa", status=2, env=LEAKS_EXPECTED, **{setting: "nonsense"})
+
+
+@pytest.mark.parametrize("path", ["itself", "roundabout", "symbolic", "hard", "json", "fifo"])
+def test_the_counters_replace_no_other_file(trial, tmp_path, path):
+    key, stats = tmp_path / "key.pem", tmp_path / "stats.json"
+    key.write_bytes(before := tls.key_pem(tls.rsa_key()))
+    stats = {"itself": key, "roundabout": tmp_path / f"../{tmp_path.name}/key.pem"}.get(path, stats)
+    if path in ("symbolic", "hard"):
+        (os.link if path == "hard" else os.symlink)(key, stats)
+    elif path == "json":
+        stats.write_text('{"format": 1, "kty": "RSA"}')
+    elif path == "fifo":
+        os.mkfifo(stats)
+    inode = stats.lstat().st_ino
+    assert "not a file of counters" in trial("rsa", status=2, env=LEAKS_EXPECTED, stats=str(stats))
+    assert (key.read_bytes(), stats.lstat().st_ino) == (before, inode)
+
+
+def test_the_counters_replace_their_own_file_through_a_link(trial, tmp_path):
+    (tmp_path / "stats.json").touch()
+    (tmp_path / "link").symlink_to("stats.json")
+    for name in ("rsa", "fork"):
+        printed = trial(name, stats=str(tmp_path / "link"))
+        assert json.loads((tmp_path / "stats.json").read_text()) == printed
+
+
+def test_the_counters_spare_a_key_that_appears_meanwhile(plain, tmp_path):
+    provider = tls.Provider(plain.build, tmp_path)
+    command = [
+        tls.program("openssl"),
+        "genpkey",
+        "-algorithm",
+        "ED25519",
+        "-out",
+        provider.stats_file,
+    ]
+    done = subprocess.run(command, env={**os.environ, **provider.env}, capture_output=True)
+    assert b"not written" in done.stderr and "PRIVATE KEY" in provider.stats_file.read_text()
 
 
 def test_the_openssl_command_makes_and_uses_a_key(plain, tmp_path):

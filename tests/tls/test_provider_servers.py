@@ -67,7 +67,13 @@ def test_every_signature_scheme_of_tls(plain, tmp_path, files):
 def test_a_handshake_through(plain, tmp_path, files, backend):
     if not (plain.build / f"lib/cipherbed/{backend}.so").exists():
         pytest.skip(f"{backend} was not built")
-    provider = tls.Provider(plain.build, tmp_path, backend=backend, algorithms="rsa,gcm")
+    provider = tls.Provider(
+        plain.build,
+        tmp_path,
+        backend=backend,
+        algorithms="rsa,gcm",
+        allow_variable_time="no" if backend == "cell" else "yes",
+    )
     with tls.nginx(tmp_path, files, provider.env) as server:
         assert BODY[:30] in tls.get_by_python(server.port, files.certificate, "/small", "1.3")
     stats = provider.stats()
@@ -105,7 +111,7 @@ class SteppedClient:
 
 @pytest.mark.parametrize("backend", ["ref", "hybrid:cpu=ref:device=ref:min=4"])
 def test_haproxy_forms_batches(plain, tmp_path, files, backend):
-    provider = tls.Provider(plain.build, tmp_path, rsa_backend=backend)
+    provider = tls.Provider(plain.build, tmp_path, rsa_backend=backend, allow_variable_time="yes")
     settings = "nbthread 1\nssl-mode-async"
     with (
         tls.nginx(tmp_path) as upstream,

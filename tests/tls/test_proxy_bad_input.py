@@ -100,6 +100,13 @@ def test_a_json_web_key_is_named(cipherbed, pki, tmp_path, encoding):
         assert "JSON Web Key" in refusal(cipherbed, pki, {"key": tmp_path / "key"})
 
 
+def test_the_counters_may_not_replace_the_key(plain, pki, tmp_path):
+    key = tmp_path / "leaf.key"
+    key.write_bytes((pki / "leaf.key").read_bytes())
+    line = refusal(plain, pki, {"key": key}, env={"CIPHERBED_STATS": str(key)})
+    assert "would replace" in line and key.read_bytes() == (pki / "leaf.key").read_bytes()
+
+
 def test_a_port_in_use_is_refused_even_if_a_proxy_has_it(cipherbed, pki, upstream):
     with Proxy(cipherbed, pki, upstream.address, "--workers", 2) as proxy:
         for taken in (upstream.address, proxy.address):

@@ -15,6 +15,7 @@ from support.library import ROOT
 from support.tls import program
 from tls.proxying import PATIENCE, VERSIONS, Proxy, reset, strict_context, wait_until
 
+FOR_STUDY = "--allow-variable-time"
 NEVER_ALONE = "fiat:b=4:timeout=600s"
 
 
@@ -52,7 +53,7 @@ def test_batching_goes_on_after_a_rest_has_freed_the_async_jobs(cipherbed, pki, 
 
 
 def test_a_device_gets_the_crowd_and_the_cpu_the_lone_client(cipherbed, pki, upstream):
-    backend = "--rsa-backend", "hybrid:cpu=openssl:device=openssl:min=4"
+    backend = "--rsa-backend", "hybrid:cpu=openssl:device=openssl:min=4", FOR_STUDY
     with Proxy(cipherbed, pki, upstream.echo().address, *backend) as proxy:
         assert proxy.echoes()
         assert backend_counters(proxy)["device_jobs"] == 0
@@ -62,7 +63,9 @@ def test_a_device_gets_the_crowd_and_the_cpu_the_lone_client(cipherbed, pki, ups
 
 def test_workers_share_a_device_within_a_node_and_nothing_else(plain, pki, upstream):
     def instances(*options):
-        with Proxy(plain, pki, upstream.echo().address, "--workers", 3, *options) as proxy:
+        with Proxy(
+            plain, pki, upstream.echo().address, "--workers", 3, FOR_STUDY, *options
+        ) as proxy:
             assert all(proxy.echoes() for _ in range(8))
             counters = proxy.counters()
         return counters["provider"]["instances"], {entry["node"] for entry in counters["workers"]}

@@ -7,7 +7,7 @@ import ssl
 from pathlib import Path
 
 import pytest
-from support.tls import CLIENTS
+from support.tls import CLIENTS, Provider
 from tls.proxying import PAGE, VERSIONS, Proxy, Upstream, receive, strict_context
 
 REQUEST = b"GET /page HTTP/1.0\r\n\r\n"
@@ -23,6 +23,16 @@ def test_a_client_verifies_the_chain_and_gets_the_page(cipherbed, pki, website, 
             assert after["rsa_sign"] == before["rsa_sign"] + 1
             assert after["aes_gcm"] >= before["aes_gcm"] + len(PAGE) // 16384
         assert proxy.settled(2)["bytes_to_clients"] > 2 * len(PAGE)
+
+
+def test_a_provider_in_openssls_configuration_keeps_its_own_settings(
+    plain, pki, upstream, tmp_path
+):
+    other = Provider(plain.build, tmp_path, backend="openssl", algorithms="sha")
+    with Proxy(plain, pki, upstream.echo().address, env={**os.environ, **other.env}) as proxy:
+        assert proxy.echoes()
+        stats = proxy.counters()["provider"]
+        assert (stats["rsa_sign"], stats["instances"]) == (2, 3) and stats["aes_gcm"]
 
 
 def test_the_papers_suite_needs_its_flag(cipherbed, pki, website):

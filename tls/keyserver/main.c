@@ -12,7 +12,7 @@
 #include "harness/util/terminal.h"
 #include "harness/util/time.h"
 #include "tls/common/admission.h"
-#include "tls/common/has_rsa.h"
+#include "tls/common/capabilities.h"
 #include "tls/keyserver/listener.h"
 #include "tls/keyserver/service.h"
 
@@ -179,7 +179,7 @@ static int catch_signals(void) {
     return signalfd(-1, &caught, SFD_NONBLOCK | SFD_CLOEXEC);
 }
 
-static int serve(const char *path, const char *spec) {
+static int serve(const char *path, const char *spec, bool allow_variable_time) {
     struct server server = {.signals = catch_signals(), .spare = admission_spare()};
     cb_error error;
     if (server.signals < 0) {
@@ -189,8 +189,15 @@ static int serve(const char *path, const char *spec) {
         return complain("%s%s%s", error.message, *error.fix ? ". Fix: " : "", error.fix);
     }
     int status = EXIT_ALL_WELL;
-    if (!has_rsa(cb_backend_info(server.service.backend))) {
+    const enum support support = rsa_support(cb_backend_info(server.service.backend));
+    server.service.is_constant_time = support == SUPPORT_CONSTANT_TIME;
+    if (support == SUPPORT_NONE) {
         status = complain("%s has no RSA private operation", spec);
+    } else if (support == SUPPORT_VARIABLE_TIME && !allow_variable_time) {
+        status =
+            complain("%s does not declare its RSA constant-time, so timing may reveal the keys. "
+                     "Fix: choose another backend; or, for study only, give --allow-variable-time",
+                     spec);
     } else if (!listener_open(&server.listener, path, &error)) {
         status = complain("%s", error.message);
     } else {
@@ -205,10 +212,13 @@ static int serve(const char *path, const char *spec) {
 
 int main(int argc, char **argv) {
     static char name[] = "keyserver";
-    const char *path = NULL, *spec = "fiat";
+    const char *path = NULL, *spec = "fiat", *allow_variable_time = NULL;
     const struct option options[] = {
         {"socket", "PATH", "where to listen; only this user can connect", &path, false},
         {"backend", "SPEC", "what does the work (default: fiat, which has b= and timeout=)", &spec,
+         false},
+        {"allow-variable-time", NULL,
+         "for study: accept a backend whose timing may reveal the keys", &allow_variable_time,
          false}};
     const struct command_syntax syntax = {
         .usage = "keyserver --socket PATH [OPTIONS]",
@@ -225,7 +235,8 @@ int main(int argc, char **argv) {
     int status;
     argv[0] = name;
     if (parse_arguments(argc, argv, &syntax, &arena, NULL, &status)) {
-        status = path ? serve(path, spec) : complain("keyserver needs --socket PATH");
+        status = path ? serve(path, spec, allow_variable_time != NULL)
+                      : complain("keyserver needs --socket PATH");
     }
     arena_free(&arena);
     return status;

@@ -2,6 +2,7 @@
 
 #include <cipherbed/backend.h>
 #include <errno.h>
+#include <poll.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -84,6 +85,26 @@ int socket_connect(const struct sockaddr_un *address) {
     close(fd);
     errno = cause;
     return -1;
+}
+
+bool server_greet(const struct sockaddr_un *address, int patience_ms, uint32_t *flags) {
+    struct pollfd watch = {.fd = socket_connect(address), .events = POLLIN};
+    if (watch.fd < 0) {
+        return false;
+    }
+    struct message hello = {.type = MESSAGE_HELLO};
+    enum transfer outcome = message_send(watch.fd, &hello);
+    if (outcome == TRANSFER_DONE) {
+        while (poll(&watch, 1, patience_ms) < 0 && errno == EINTR) {
+        }
+        outcome = message_receive(watch.fd, &hello);
+    }
+    close(watch.fd);
+    *flags = hello.flags;
+    errno = outcome == TRANSFER_LATER    ? ETIMEDOUT
+            : outcome == TRANSFER_CLOSED ? ECONNRESET
+                                         : EPROTO;
+    return outcome == TRANSFER_DONE && hello.type == MESSAGE_HELLO;
 }
 
 bool peer_is_trusted(int fd) {

@@ -12,14 +12,17 @@ enum { MAX_KEYS_PER_CLIENT = 4096 };
 
 /* A client numbers its own keys and jobs. Its keys last as long as its connection. */
 enum message_type {
-    MESSAGE_KEY = 1,    /* key and op; the parts are n, e, p and q */
+    MESSAGE_KEY = 1,    /* key, op and flags; the parts are n, e, p and q */
     MESSAGE_FORGET = 2, /* key */
     MESSAGE_JOB = 3,    /* job and key; the one part is the input */
-    MESSAGE_ANSWER =
-        4 /* job, status and flags; the one part is the output, or words for a failure */
+    MESSAGE_ANSWER = 4, /* job, status and flags; one part: the output, or words for a failure */
+    MESSAGE_HELLO = 5   /* the server answers with the same, and flags */
 };
 
 enum { ANSWER_GROUPED = 1 << 0 };
+/* In a hello, the server's backend is constant-time. In a key, it must be: the server may have been
+ * started anew since its hello. */
+enum { FLAG_CONSTANT_TIME = 1 << 1 };
 enum { MESSAGE_PARTS = 4 };
 
 struct message {
@@ -49,6 +52,10 @@ bool socket_address(const char *path, struct sockaddr_un *address, cb_error *err
 /* These give a non-blocking socket, or -1 and errno. */
 int socket_new(void);
 int socket_connect(const struct sockaddr_un *address);
+
+/* Asks a server for the flags of its hello, on a connection of its own. False, with errno, if none
+ * answers in time. */
+bool server_greet(const struct sockaddr_un *address, int patience_ms, uint32_t *flags);
 
 /* Whether the other end belongs to this user, or to root. */
 bool peer_is_trusted(int fd);

@@ -67,7 +67,12 @@ static bool learn_key(struct service *service, struct client *client,
                                       .e = message_part(message, 1),
                                       .p = message_part(message, 2),
                                       .q = message_part(message, 3)};
-    key->status = cb_key_new(service->backend, key->op, &material, &key->key, &key->error);
+    key->status =
+        message->flags & FLAG_CONSTANT_TIME && !service->is_constant_time
+            ? cb_fail(
+                  &key->error, CB_BAD_ARGUMENT,
+                  "the key server's backend is no longer constant-time, and so was given no key")
+            : cb_key_new(service->backend, key->op, &material, &key->key, &key->error);
     if (!tsearch(key, &client->keys, compare_ids)) {
         release_key(key);
         return false;
@@ -200,9 +205,17 @@ static bool start_job(struct service *service, struct client *client,
     return true;
 }
 
+static bool greet(const struct service *service, const struct client *client) {
+    struct message hello = {.type = MESSAGE_HELLO,
+                            .flags = service->is_constant_time ? FLAG_CONSTANT_TIME : 0};
+    return message_send(client->fd, &hello) != TRANSFER_LATER;
+}
+
 /* False if the message breaks the protocol. */
 static bool obey(struct service *service, struct client *client, const struct message *message) {
     switch (message->type) {
+    case MESSAGE_HELLO:
+        return greet(service, client);
     case MESSAGE_KEY:
         return learn_key(service, client, message);
     case MESSAGE_FORGET:

@@ -20,6 +20,7 @@ struct client {
 
 struct service {
     cb_backend *backend;
+    bool is_constant_time;
     struct job_list in_flight; /* the oldest first */
     uint64_t jobs, failed_jobs, clients, dropped_clients, refused_clients;
     cb_report totals; /* of the backend's counters */

@@ -1,4 +1,4 @@
-/* What the algorithms' files share, and what they give to provider.c. */
+/* What the algorithms' files share, and what they give to offers.c. */
 #ifndef TLS_PROVIDER_ALGORITHMS_H
 #define TLS_PROVIDER_ALGORITHMS_H
 
@@ -9,28 +9,21 @@
 #include <openssl/params.h>
 #include <openssl/proverr.h>
 
-#include "tls/provider/instance.h"
-
-enum { MAX_ALGORITHMS = 9 }; /* of one operation */
-
-/* The context of one loaded provider. */
-struct provider {
-    struct pool *symmetric, *rsa; /* may be the same; NULL if nothing is offered from it */
-    size_t piece_bytes;           /* the most that one job of a stream carries */
-    bool has_hmac_sha1, has_hmac_sha256;
-    OSSL_ALGORITHM offered[OSSL_OP__HIGHEST + 1][MAX_ALGORITHMS + 1];
-};
+#include "tls/provider/host.h"
+#include "tls/provider/loads.h"
+#include "tls/provider/newer_openssl.h"
 
 #define FUNCTION(id, function) {OSSL_FUNC_##id, (void (*)(void))(function)}
 
 /* Puts a PROV_R_ reason on OpenSSL's error queue, and is false. */
-#define REFUSE(reason) (ERR_raise(ERR_LIB_PROV, PROV_R_##reason), false)
+#define REFUSE(reason) (HOST_RAISE(PROV_R_##reason, NULL), false)
 
 extern const OSSL_DISPATCH rsa_key_functions[], rsa_signature_functions[], rsa_cipher_functions[];
 extern const OSSL_DISPATCH gcm_128_functions[], gcm_192_functions[], gcm_256_functions[];
 extern const OSSL_DISPATCH cbc_128_functions[], cbc_192_functions[], cbc_256_functions[];
 extern const OSSL_DISPATCH ctr_128_functions[], ctr_192_functions[], ctr_256_functions[];
 extern const OSSL_DISPATCH sha1_functions[], sha256_functions[], hmac_functions[];
+extern const OSSL_ALGORITHM rsa_sigalgs[];
 
 /* Each answers the parameter if it was asked for, and is false only if it cannot. */
 static inline bool give_number(OSSL_PARAM params[], const char *name, size_t value) {

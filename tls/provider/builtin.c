@@ -1,38 +1,73 @@
 #include "tls/provider/builtin.h"
 
-#include <openssl/provider.h>
 #include <openssl/rand.h>
 #include <pthread.h>
 #include <string.h>
 
-/* Never freed: other threads' random generators point into it until those threads end. */
+#include "tls/provider/host.h"
+
+/* Never freed: other threads' random generators point into them until those threads end. */
 static OSSL_LIB_CTX *library;
 static OSSL_PROVIDER *provider;
 static const OSSL_DISPATCH *rsa[OSSL_OP__HIGHEST + 1];
-static bool started;
 
-static bool find_rsa(int operation) {
-    int no_cache;
-    const OSSL_ALGORITHM *algorithm = OSSL_PROVIDER_query_operation(provider, operation, &no_cache);
-    for (; algorithm && algorithm->algorithm_names; algorithm++) {
-        if (strncmp(algorithm->algorithm_names, "RSA:", 4) == 0) {
-            rsa[operation] = algorithm->implementation;
-            return true;
+const OSSL_ALGORITHM *find_algorithm(const OSSL_ALGORITHM *list, const char *names) {
+    const size_t len = strcspn(names, ":");
+    for (; list && list->algorithm_names; list++) {
+        if (strcspn(list->algorithm_names, ":") == len &&
+            strncmp(list->algorithm_names, names, len) == 0) {
+            return list;
         }
     }
-    return false;
+    return NULL;
 }
 
-static void start(void) {
+const OSSL_DISPATCH *find_function(const OSSL_DISPATCH *functions, int function_id) {
+    while (functions->function_id && functions->function_id != function_id) {
+        functions++;
+    }
+    return functions;
+}
+
+const OSSL_ALGORITHM *builtin_algorithms(int operation) {
+    int no_cache;
+    return host.OSSL_PROVIDER_query_operation(provider, operation, &no_cache);
+}
+
+static bool find_rsa(int operation) {
+    const OSSL_ALGORITHM *algorithm = find_algorithm(builtin_algorithms(operation), "RSA");
+    rsa[operation] = algorithm ? algorithm->implementation : NULL;
+    return algorithm != NULL;
+}
+
+static OSSL_PROVIDER *load_hosts_default(void) {
+    OSSL_LIB_CTX *context = host.OSSL_LIB_CTX_new();
+    return context ? host.OSSL_PROVIDER_load(context, "default") : NULL;
+}
+
+static bool start(const OSSL_DISPATCH *core) {
+    const bool is_foreign = host_find(core);
+    if (is_foreign) {
+        /* Ours would read the same configuration and load us again, and might clean up first. */
+        OPENSSL_init_crypto(OPENSSL_INIT_NO_LOAD_CONFIG | OPENSSL_INIT_NO_ATEXIT, NULL);
+    }
     library = OSSL_LIB_CTX_new();
-    provider = library ? OSSL_PROVIDER_load(library, "default") : NULL;
-    started = provider && find_rsa(OSSL_OP_KEYMGMT) && find_rsa(OSSL_OP_SIGNATURE) &&
-              find_rsa(OSSL_OP_ASYM_CIPHER);
+    OSSL_PROVIDER *own = library ? OSSL_PROVIDER_load(library, "default") : NULL;
+    provider = own && is_foreign ? load_hosts_default() : own;
+    return provider && find_rsa(OSSL_OP_KEYMGMT) && find_rsa(OSSL_OP_SIGNATURE) &&
+           find_rsa(OSSL_OP_ASYM_CIPHER);
 }
 
-bool builtin_start(void) {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    return pthread_once(&once, start) == 0 && started;
+bool builtin_start(const OSSL_DISPATCH *core) {
+    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+    static bool tried, started;
+    pthread_mutex_lock(&lock);
+    if (!tried) {
+        tried = true;
+        started = start(core);
+    }
+    pthread_mutex_unlock(&lock);
+    return started;
 }
 
 OSSL_LIB_CTX *builtin_library(void) {
@@ -40,15 +75,16 @@ OSSL_LIB_CTX *builtin_library(void) {
 }
 
 void *builtin_context(void) {
-    return OSSL_PROVIDER_get0_provider_ctx(provider);
+    return host.OSSL_PROVIDER_get0_provider_ctx(provider);
+}
+
+void *builtin_new_context(void) {
+    const OSSL_PROVIDER *another = load_hosts_default();
+    return another ? host.OSSL_PROVIDER_get0_provider_ctx(another) : NULL;
 }
 
 const OSSL_DISPATCH *builtin_rsa(int operation, int function_id) {
-    const OSSL_DISPATCH *entry = rsa[operation];
-    while (entry->function_id && entry->function_id != function_id) {
-        entry++;
-    }
-    return entry;
+    return find_function(rsa[operation], function_id);
 }
 
 bool builtin_random(void *bytes, size_t len) {

@@ -10,8 +10,12 @@ struct digest {
     struct provider *provider;
     cb_op op;
     struct message message;
-    EVP_MD_CTX *builtin; /* once OpenSSL has taken the message over */
+    const OSSL_DISPATCH *functions; /* the default provider's, once it has taken the message over */
+    void *builtin;
 };
+
+#define BUILTIN(self, ID, name)                                                                    \
+    OSSL_FUNC_digest_##name(find_function((self)->functions, OSSL_FUNC_DIGEST_##ID))
 
 static struct digest *create(struct provider *provider, cb_op op) {
     struct digest *self = OPENSSL_zalloc(sizeof *self);
@@ -26,7 +30,9 @@ static int begin(void *context, const OSSL_PARAM params[]) {
     (void)params;
     struct digest *self = context;
     message_clear(&self->message);
-    EVP_MD_CTX_free(self->builtin);
+    if (self->builtin) {
+        BUILTIN(self, FREECTX, freectx)(self->builtin);
+    }
     self->builtin = NULL;
     return 1;
 }
@@ -42,10 +48,11 @@ static void *duplicate(void *context) {
     const struct digest *self = context;
     struct digest *copy = create(self->provider, self->op);
     if (copy && self->builtin) {
-        copy->builtin = EVP_MD_CTX_new();
+        copy->functions = self->functions;
+        copy->builtin = BUILTIN(self, DUPCTX, dupctx)(self->builtin);
     }
     if (copy &&
-        (self->builtin ? copy->builtin && EVP_MD_CTX_copy_ex(copy->builtin, self->builtin)
+        (self->builtin ? copy->builtin != NULL
                        : message_append(&copy->message, self->message.data, self->message.len))) {
         return copy;
     }
@@ -55,12 +62,17 @@ static void *duplicate(void *context) {
 
 static bool give_to_openssl(struct digest *self) {
     stats_count(COUNT_OPENSSL_SHA);
-    EVP_MD *hash =
-        EVP_MD_fetch(builtin_library(), self->op == CB_OP(CB_SHA1, 0) ? "SHA1" : "SHA256", NULL);
-    self->builtin = EVP_MD_CTX_new();
-    const bool taken = hash && self->builtin && EVP_DigestInit_ex(self->builtin, hash, NULL) &&
-                       EVP_DigestUpdate(self->builtin, self->message.data, self->message.len);
-    EVP_MD_free(hash);
+    const OSSL_ALGORITHM *hash = find_algorithm(
+        builtin_algorithms(OSSL_OP_DIGEST), self->op == CB_OP(CB_SHA1, 0) ? "SHA1" : "SHA2-256");
+    if (!hash) {
+        return REFUSE(INVALID_DIGEST);
+    }
+    self->functions = hash->implementation;
+    self->builtin = BUILTIN(self, NEWCTX, newctx)(builtin_context());
+    const bool taken =
+        self->builtin && BUILTIN(self, INIT, init)(self->builtin, NULL) &&
+        (!self->message.len ||
+         BUILTIN(self, UPDATE, update)(self->builtin, self->message.data, self->message.len));
     message_clear(&self->message);
     return taken;
 }
@@ -70,7 +82,8 @@ static int update(void *context, const uint8_t *data, size_t len) {
     if (!self->builtin && message_fits(&self->message, len)) {
         return message_append(&self->message, data, len);
     }
-    return (self->builtin || give_to_openssl(self)) && EVP_DigestUpdate(self->builtin, data, len);
+    return (self->builtin || give_to_openssl(self)) &&
+           (!len || BUILTIN(self, UPDATE, update)(self->builtin, data, len));
 }
 
 static int finish(void *context, uint8_t *out, size_t *out_len, size_t room) {
@@ -89,7 +102,30 @@ static int finish(void *context, uint8_t *out, size_t *out_len, size_t room) {
             return status == CB_OK;
         }
     }
-    return EVP_DigestFinal_ex(self->builtin, out, NULL);
+    return BUILTIN(self, FINAL, final)(self->builtin, out, out_len, room);
+}
+
+/* A backend has no state to save. The default provider has, and so a state that was saved with or
+ * without us can be restored either way. Gives its function, or NULL. */
+static void (*state_function(struct digest *self, int function_id))(void) {
+    if (!self->builtin && !give_to_openssl(self)) {
+        return NULL;
+    }
+    return find_function(self->functions, function_id)->function;
+}
+
+static int serialize(void *context, uint8_t *out, size_t *out_len) {
+    struct digest *self = context;
+    __typeof__(serialize) *save =
+        (__typeof__(save))state_function(self, OSSL_FUNC_DIGEST_SERIALIZE);
+    return save ? save(self->builtin, out, out_len) : REFUSE(NOT_SUPPORTED);
+}
+
+static int deserialize(void *context, const uint8_t *in, size_t len) {
+    struct digest *self = context;
+    __typeof__(deserialize) *restore =
+        (__typeof__(restore))state_function(self, OSSL_FUNC_DIGEST_DESERIALIZE);
+    return restore ? restore(self->builtin, in, len) : REFUSE(NOT_SUPPORTED);
 }
 
 static int describe(OSSL_PARAM params[], cb_op op) {
@@ -111,7 +147,7 @@ static const OSSL_PARAM *description(void *provider) {
 
 #define DEFINE_DIGEST(name, algorithm)                                                             \
     static void *name##_new(void *provider) {                                                      \
-        return create(provider, CB_OP(algorithm, 0));                                              \
+        return create(provider_of(provider), CB_OP(algorithm, 0));                                 \
     }                                                                                              \
     static int name##_describe(OSSL_PARAM params[]) {                                              \
         return describe(params, CB_OP(algorithm, 0));                                              \
@@ -122,6 +158,8 @@ static const OSSL_PARAM *description(void *provider) {
                                   FUNCTION(DIGEST_INIT, begin),                                    \
                                   FUNCTION(DIGEST_UPDATE, update),                                 \
                                   FUNCTION(DIGEST_FINAL, finish),                                  \
+                                  FUNCTION(DIGEST_SERIALIZE, serialize),                           \
+                                  FUNCTION(DIGEST_DESERIALIZE, deserialize),                       \
                                   FUNCTION(DIGEST_GET_PARAMS, name##_describe),                    \
                                   FUNCTION(DIGEST_GETTABLE_PARAMS, description),                   \
                                   {0, NULL}}

@@ -15,12 +15,16 @@ struct hmac {
     EVP_MAC_CTX *builtin; /* once OpenSSL has taken the message over */
 };
 
-static void *create(void *provider) {
+static struct hmac *create(struct provider *provider) {
     struct hmac *self = OPENSSL_zalloc(sizeof *self);
     if (self) {
         self->provider = provider;
     }
     return self;
+}
+
+static void *new_context(void *provider) {
+    return create(provider_of(provider));
 }
 
 static void forget_message(struct hmac *self) {
@@ -75,6 +79,11 @@ static bool set_hash(struct hmac *self, const OSSL_PARAM *param) {
     self->hash = OSSL_PARAM_get_utf8_string_ptr(param, &name)
                      ? EVP_MD_fetch(builtin_library(), name, NULL)
                      : NULL;
+    if (self->hash && (EVP_MD_get_flags(self->hash) & EVP_MD_FLAG_XOF)) {
+        EVP_MD_free(self->hash);
+        self->hash = NULL;
+        return REFUSE(XOF_DIGESTS_NOT_ALLOWED);
+    }
     return self->hash || REFUSE(INVALID_DIGEST);
 }
 
@@ -188,7 +197,7 @@ static int finish(void *context, uint8_t *out, size_t *out_len, size_t room) {
 }
 
 const OSSL_DISPATCH hmac_functions[] = {
-    FUNCTION(MAC_NEWCTX, create),
+    FUNCTION(MAC_NEWCTX, new_context),
     FUNCTION(MAC_FREECTX, free_context),
     FUNCTION(MAC_DUPCTX, duplicate),
     FUNCTION(MAC_INIT, begin),

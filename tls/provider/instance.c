@@ -1,7 +1,6 @@
 #include "tls/provider/instance.h"
 
 #include <cipherbed/backend.h>
-#include <openssl/async.h>
 #include <openssl/crypto.h>
 #include <sched.h>
 #include <stdatomic.h>
@@ -9,7 +8,9 @@
 #include <sys/mman.h>
 #include <ucontext.h>
 
+#include "tls/common/capabilities.h"
 #include "tls/provider/builtin.h"
+#include "tls/provider/host.h"
 #include "tls/provider/stats.h"
 
 enum { STACK_BYTES = 8 << 20, STACK_GUARD_BYTES = 64 << 10 };
@@ -20,6 +21,7 @@ static const char *const sharing_names[SHARING_COUNT] = {"thread", "node", "proc
 struct pool {
     char *spec;
     enum sharing sharing;
+    enum timing_policy policy;
     pthread_key_t seat; /* each thread's instance */
     struct instance *instances;
 };
@@ -105,7 +107,7 @@ static void call_on_stack(char *stack, void (*work)(void *), void *argument) {
 
 void instance_call(struct instance *instance, void (*work)(void *), void *argument) {
     OSSL_LIB_CTX *const previous = OSSL_LIB_CTX_set0_default(builtin_library());
-    if (exiting || !ASYNC_get_current_job()) {
+    if (exiting || !host.ASYNC_get_current_job()) {
         work(argument);
     } else {
         call_on_stack(instance->stack, work, argument);
@@ -146,6 +148,13 @@ static void call_run(void *argument) {
 
 cb_status instance_key_new(struct instance *instance, cb_op op, const cb_key_material *material,
                            cb_key **key, cb_error *error) {
+    /* An instance that was opened later, by a thread or a child, may differ from the first. */
+    const cb_info *info = cb_backend_info(instance->backend);
+    if (instance->policy != VARIABLE_TIME_ALLOWED &&
+        support_of(cb_find_capability(info, op)) == SUPPORT_VARIABLE_TIME) {
+        return cb_fail(error, CB_BAD_ARGUMENT,
+                       "%s is no longer constant-time, and so was given no key", info->name);
+    }
     struct arguments a = {instance, .op = op, .material = material, .key = key, .error = error};
     instance_call(instance, call_key_new, &a);
     return a.status;
@@ -178,6 +187,7 @@ static struct instance *add_instance(struct pool *pool, unsigned node) {
     }
     mprotect(stack, STACK_GUARD_BYTES, PROT_NONE);
     *instance = (struct instance){.lock = PTHREAD_MUTEX_INITIALIZER,
+                                  .policy = pool->policy,
                                   .shared = pool->sharing != BY_THREAD,
                                   .stack = stack,
                                   .generation = generation,
@@ -244,7 +254,8 @@ struct instance *pool_instance(struct pool *pool, cb_error *error) {
 
 /* ---- Pools */
 
-struct pool *pool_open(const char *spec, const char *sharing, cb_error *error) {
+struct pool *pool_open(const char *spec, const char *sharing, enum timing_policy policy,
+                       cb_error *error) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, watch_process);
     unsigned choice = 0;
@@ -263,6 +274,7 @@ struct pool *pool_open(const char *spec, const char *sharing, cb_error *error) {
         return NULL;
     }
     pool->sharing = (enum sharing)choice;
+    pool->policy = policy;
     pool->spec = strdup(spec);
     if (!pool->spec || !pool_instance(pool, error)) {
         pool_close(pool);
@@ -297,6 +309,10 @@ void pool_close(struct pool *pool) {
 
 const char *pool_spec(const struct pool *pool) {
     return pool->spec;
+}
+
+enum timing_policy pool_policy(const struct pool *pool) {
+    return pool->policy;
 }
 
 const cb_info *pool_info(struct pool *pool) {

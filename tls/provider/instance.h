@@ -8,11 +8,19 @@
 
 #include "tls/provider/rsa_queue.h"
 
+/* What becomes of an operation that the backend does not declare constant-time. */
+enum timing_policy {
+    VARIABLE_TIME_LEFT_OUT, /* OpenSSL does it */
+    VARIABLE_TIME_REFUSED,  /* the provider does not load */
+    VARIABLE_TIME_ALLOWED
+};
+
 /* An open backend. It lives as long as its pool, and any thread may use it under its lock, so a key
  * stays where it was prepared when its EVP context moves to another thread. */
 struct instance {
     pthread_mutex_t lock;
     cb_backend *backend;
+    enum timing_policy policy;
     bool shared; /* several threads bring their work here */
     struct rsa_queue queue;
     void *stack;
@@ -25,9 +33,11 @@ struct instance {
 struct pool;
 
 /* Opens the calling thread's instance at once, so that a bad spec fails here. */
-struct pool *pool_open(const char *spec, const char *sharing, cb_error *error);
+struct pool *pool_open(const char *spec, const char *sharing, enum timing_policy policy,
+                       cb_error *error);
 void pool_close(struct pool *pool);
 const char *pool_spec(const struct pool *pool);
+enum timing_policy pool_policy(const struct pool *pool);
 
 /* Only for the thread that opened the pool, before it forks. */
 const cb_info *pool_info(struct pool *pool);

@@ -1,70 +1,19 @@
-/* Loading: the settings, and the algorithms that the chosen backends make possible. */
+/* Loading: the settings, and the backends that they choose. */
 #include "tls/provider/provider.h"
 
 #include <cipherbed/backend.h>
 #include <openssl/provider.h>
 #include <stdlib.h>
 
-#include "tls/common/has_rsa.h"
+#include "tls/common/capabilities.h"
 #include "tls/provider/algorithms.h"
 #include "tls/provider/builtin.h"
+#include "tls/provider/offers.h"
 #include "tls/provider/stats.h"
+#include "tls/provider/stats_file.h"
 
 /* The released layout; later ones may be longer. */
 #define FIRST_SETTINGS_SIZE (offsetof(cb_provider_settings, rsa_sharing) + sizeof(const char *))
-
-enum { LARGEST_PIECE = 256 << 10 }; /* still in the cache for GCM's second pass */
-
-enum family { RSA_FAMILY, GCM, CBC, CTR, SHA, HMAC, FAMILY_COUNT };
-static const char *const family_names[FAMILY_COUNT] = {"rsa", "gcm", "cbc", "ctr", "sha", "hmac"};
-
-struct offer {
-    enum family family;
-    int operation;
-    const char *names;
-    const OSSL_DISPATCH *functions;
-    cb_op needs[4];
-};
-
-#define RSA_NAMES "RSA:rsaEncryption:1.2.840.113549.1.1.1"
-#define AES_OID "2.16.840.1.101.3.4.1."
-#define AES_OFFERS(bits, cbc_arc, gcm_arc)                                                         \
-    {GCM,                                                                                          \
-     OSSL_OP_CIPHER,                                                                               \
-     "AES-" #bits "-GCM:id-aes" #bits "-GCM:" AES_OID #gcm_arc,                                    \
-     gcm_##bits##_functions,                                                                       \
-     {CB_OP(CB_AES_GCM_ENC, bits), CB_OP(CB_AES_GCM_DEC, bits), CB_OP(CB_AES_CTR, bits),           \
-      CB_OP(CB_GHASH, 0)}},                                                                        \
-        {CBC,                                                                                      \
-         OSSL_OP_CIPHER,                                                                           \
-         "AES-" #bits "-CBC:AES" #bits ":" AES_OID #cbc_arc,                                       \
-         cbc_##bits##_functions,                                                                   \
-         {CB_OP(CB_AES_CBC_ENC, bits), CB_OP(CB_AES_CBC_DEC, bits)}},                              \
-    {                                                                                              \
-        CTR, OSSL_OP_CIPHER, "AES-" #bits "-CTR", ctr_##bits##_functions, {                        \
-            CB_OP(CB_AES_CTR, bits)                                                                \
-        }                                                                                          \
-    }
-
-static const struct offer offers[] = {
-    {RSA_FAMILY, OSSL_OP_KEYMGMT, RSA_NAMES, rsa_key_functions, {0}},
-    {RSA_FAMILY, OSSL_OP_SIGNATURE, RSA_NAMES, rsa_signature_functions, {0}},
-    {RSA_FAMILY, OSSL_OP_ASYM_CIPHER, RSA_NAMES, rsa_cipher_functions, {0}},
-    AES_OFFERS(128, 2, 6),
-    AES_OFFERS(192, 22, 26),
-    AES_OFFERS(256, 42, 46),
-    {SHA,
-     OSSL_OP_DIGEST,
-     "SHA1:SHA-1:SSL3-SHA1:1.3.14.3.2.26",
-     sha1_functions,
-     {CB_OP(CB_SHA1, 0)}},
-    {SHA,
-     OSSL_OP_DIGEST,
-     "SHA2-256:SHA-256:SHA256:2.16.840.1.101.3.4.2.1",
-     sha256_functions,
-     {CB_OP(CB_SHA256, 0)}},
-    {HMAC, OSSL_OP_MAC, "HMAC", hmac_functions, {0}},
-};
 
 /* ---- Settings */
 
@@ -86,13 +35,15 @@ static cb_provider_settings gather_settings(const OSSL_CORE_HANDLE *handle,
                                             const OSSL_DISPATCH *core) {
     cb_provider_settings file = {0}, chosen = {0};
     if (loading) {
-        memcpy(&chosen, loading->settings, FIRST_SETTINGS_SIZE);
+        memcpy(&chosen, loading->settings,
+               loading->settings->size < sizeof chosen ? FIRST_SETTINGS_SIZE : sizeof chosen);
     }
     OSSL_PARAM wanted[] = {OSSL_PARAM_utf8_ptr("backend", &file.backend, 0),
                            OSSL_PARAM_utf8_ptr("rsa_backend", &file.rsa_backend, 0),
                            OSSL_PARAM_utf8_ptr("algorithms", &file.algorithms, 0),
                            OSSL_PARAM_utf8_ptr("sharing", &file.sharing, 0),
                            OSSL_PARAM_utf8_ptr("rsa_sharing", &file.rsa_sharing, 0),
+                           OSSL_PARAM_utf8_ptr("allow_variable_time", &file.allow_variable_time, 0),
                            OSSL_PARAM_END};
     for (; core->function_id; core++) {
         if (core->function_id == OSSL_FUNC_CORE_GET_PARAMS) {
@@ -105,123 +56,80 @@ static cb_provider_settings gather_settings(const OSSL_CORE_HANDLE *handle,
     settle(&chosen.sharing, "CIPHERBED_SHARING", file.sharing ? file.sharing : "thread");
     settle(&chosen.rsa_sharing, "CIPHERBED_RSA_SHARING",
            file.rsa_sharing ? file.rsa_sharing : chosen.sharing);
+    settle(&chosen.allow_variable_time, "CIPHERBED_ALLOW_VARIABLE_TIME",
+           file.allow_variable_time ? file.allow_variable_time : "no");
     return chosen;
 }
 
-/* Gives a bit for each family that is named, or for all if there is no list. */
-static cb_status parse_families(const char *list, unsigned *families, cb_error *error) {
-    *families = list ? 0 : ~0U;
-    for (size_t len; list && *(list += strspn(list, ", ")); list += len) {
-        len = strcspn(list, ", ");
-        unsigned bit = 0;
-        for (unsigned i = 0; i < FAMILY_COUNT; i++) {
-            bit |= (strlen(family_names[i]) == len && !strncmp(family_names[i], list, len)) << i;
-        }
-        if (!bit) {
-            return cb_fail(error, CB_BAD_ARGUMENT,
-                           "algorithms must be some of rsa,gcm,cbc,ctr,sha,hmac, not '%.*s'",
-                           (int)len, list);
-        }
-        *families |= bit;
-    }
-    return CB_OK;
+static cb_status parse_policy(const char *allow, enum timing_policy *policy, cb_error *error) {
+    const bool yes = strcmp(allow, "yes") == 0 || strcmp(allow, "1") == 0;
+    *policy = yes ? VARIABLE_TIME_ALLOWED : VARIABLE_TIME_REFUSED;
+    return yes || strcmp(allow, "no") == 0 || strcmp(allow, "0") == 0
+               ? CB_OK
+               : cb_fail(error, CB_BAD_ARGUMENT, "allow_variable_time must be yes or no, not '%s'",
+                         allow);
 }
 
-/* ---- Backends and offers */
+/* ---- Backends */
 
-static struct pool *open_pool(const char *spec, const char *sharing, cb_error *error) {
-    static const char *const defaults[] = {"aesni", "openssl", "ref"};
-    struct pool *pool = spec ? pool_open(spec, sharing, error) : NULL;
+static struct pool *open_pool(const char *spec, const char *sharing, enum timing_policy policy,
+                              cb_error *error) {
+    static const char *const defaults[] = {"aesni", "openssl"};
+    struct pool *pool = spec ? pool_open(spec, sharing, policy, error) : NULL;
     for (size_t i = 0; !spec && !pool && i < CB_COUNT(defaults); i++) {
-        pool = pool_open(defaults[i], sharing, error);
+        pool = pool_open(defaults[i], sharing, VARIABLE_TIME_LEFT_OUT, error);
     }
     return pool;
 }
 
-static bool can_offer(struct provider *self, const struct offer *offer) {
-    if (offer->family == RSA_FAMILY) {
-        return has_rsa(pool_info(self->rsa));
-    }
-    const cb_info *info = pool_info(self->symmetric);
-    if (offer->family == HMAC) {
-        self->has_hmac_sha1 = cb_find_capability(info, CB_OP(CB_HMAC_SHA1, 0)) != NULL;
-        self->has_hmac_sha256 = cb_find_capability(info, CB_OP(CB_HMAC_SHA256, 0)) != NULL;
-        return self->has_hmac_sha1 || self->has_hmac_sha256;
-    }
-    for (size_t i = 0; i < CB_COUNT(offer->needs) && offer->needs[i]; i++) {
-        const cb_capability *capability = cb_find_capability(info, offer->needs[i]);
-        if (!capability) {
-            return false;
-        }
-        if (capability->max_len >= 16 && capability->max_len < self->piece_bytes) {
-            self->piece_bytes = capability->max_len & ~(size_t)15;
-        }
-    }
-    return true;
-}
-
-static bool make_offers(struct provider *self, unsigned families) {
-    size_t counts[OSSL_OP__HIGHEST + 1] = {0};
-    bool any = false;
-    self->piece_bytes = LARGEST_PIECE;
-    for (const struct offer *offer = offers; offer < offers + CB_COUNT(offers); offer++) {
-        if ((families >> offer->family & 1) && can_offer(self, offer)) {
-            self->offered[offer->operation][counts[offer->operation]++] =
-                (OSSL_ALGORITHM){offer->names, "provider=cipherbed", offer->functions, NULL};
-            any = true;
-        }
-    }
-    return any;
-}
-
 static bool start(struct provider *self, const cb_provider_settings *settings, cb_error *error) {
     unsigned families;
-    if (parse_families(settings->algorithms, &families, error) != CB_OK) {
+    enum timing_policy policy;
+    if (offers_parse_families(settings->algorithms, &families, error) != CB_OK ||
+        parse_policy(settings->allow_variable_time, &policy, error) != CB_OK) {
         return false;
     }
-    if (!builtin_start() || !stats_start()) {
-        cb_fail(error, CB_UNAVAILABLE, "cannot load OpenSSL's default provider, or map memory");
-        return false;
-    }
-    self->symmetric = self->rsa = open_pool(settings->backend, settings->sharing, error);
+    self->symmetric = self->rsa = open_pool(settings->backend, settings->sharing, policy, error);
     if (self->symmetric &&
         (settings->rsa_backend || strcmp(settings->sharing, settings->rsa_sharing) != 0)) {
         self->rsa = open_pool(settings->rsa_backend ? settings->rsa_backend : settings->backend,
-                              settings->rsa_sharing, error);
+                              settings->rsa_sharing, policy, error);
     }
     if (!self->rsa) {
         return false;
     }
-    if (settings->rsa_backend && !has_rsa(pool_info(self->rsa))) {
+    if (settings->rsa_backend && rsa_support(pool_info(self->rsa)) == SUPPORT_NONE) {
         cb_fail(error, CB_UNSUPPORTED, "%s has no RSA private operation", settings->rsa_backend);
         return false;
     }
-    if (!make_offers(self, families)) {
+    if (offers_make(self, families, error) != CB_OK) {
+        return false;
+    }
+    if (offers_are_empty(self) && (settings->backend || !families)) {
         cb_fail(error, CB_UNSUPPORTED, "%s has none of the algorithms that were asked for",
                 pool_spec(self->symmetric));
         return false;
     }
     stats_name_backends(pool_spec(self->symmetric), pool_spec(self->rsa));
-    return true;
+    return stats_file_start(error) == CB_OK;
 }
 
 /* ---- What OpenSSL calls */
 
 static void teardown(void *context) {
-    struct provider *self = context;
+    struct provider *self = provider_of(context);
     if (self->rsa != self->symmetric) {
         pool_close(self->rsa);
     }
     pool_close(self->symmetric);
-    free(self);
+    offers_free(self);
+    load_end(context);
 }
 
 static const OSSL_ALGORITHM *query_operation(void *context, int operation, int *no_cache) {
-    const struct provider *self = context;
     *no_cache = 0;
-    return operation >= 0 && operation <= OSSL_OP__HIGHEST &&
-                   self->offered[operation]->implementation
-               ? self->offered[operation]
+    return operation >= 0 && operation <= OSSL_OP__HIGHEST
+               ? provider_of(context)->offered[operation]
                : NULL;
 }
 
@@ -241,7 +149,7 @@ static bool give_text(OSSL_PARAM params[], const char *name, const char *text) {
 }
 
 static int get_params(void *context, OSSL_PARAM params[]) {
-    const struct provider *self = context;
+    const struct provider *self = provider_of(context);
     return give_text(params, OSSL_PROV_PARAM_NAME, "cipherbed") &&
            give_text(params, OSSL_PROV_PARAM_VERSION, CB_VERSION) &&
            give_text(params, OSSL_PROV_PARAM_BUILDINFO, pool_spec(self->symmetric)) &&
@@ -256,18 +164,18 @@ static int initialise(const OSSL_CORE_HANDLE *handle, const OSSL_DISPATCH *core,
                                         FUNCTION(PROVIDER_GET_PARAMS, get_params),
                                         {0, NULL}};
     const cb_provider_settings settings = gather_settings(handle, core);
-    cb_error error = {"out of memory", ""};
-    struct provider *self = calloc(1, sizeof *self);
+    cb_error error = {"cannot load OpenSSL's default provider, or map memory", ""};
+    void *load = builtin_start(core) && stats_start() ? load_begin() : NULL;
     if (loading) {
         loading->reached = true;
     }
-    if (self && start(self, &settings, &error)) {
+    if (load && start(provider_of(load), &settings, &error)) {
         *functions = own;
-        *context = self;
+        *context = load;
         return 1;
     }
-    if (self) {
-        teardown(self);
+    if (load) {
+        teardown(load);
     }
     if (!loading) {
         /* OpenSSL carries on without a configured provider that fails, and says nothing. */

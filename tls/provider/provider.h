@@ -8,6 +8,9 @@
 /* The property query that prefers the provider wherever it has the algorithm. */
 #define CB_PROVIDER_QUERY "?provider=cipherbed"
 
+/* The property of those of its algorithms that run on a backend. */
+#define CB_PROVIDER_ON_BACKEND "cipherbed.backend=yes"
+
 /* How soon to resume a job that paused with ASYNC_STATUS_EAGAIN. */
 #define CB_PROVIDER_POLL_MICROSECONDS 200
 
@@ -19,6 +22,7 @@ typedef struct cb_provider_settings {
     const char *algorithms; /* some of "rsa,gcm,cbc,ctr,sha,hmac" */
     const char *sharing;    /* "thread", "node" or "process" */
     const char *rsa_sharing;
+    const char *allow_variable_time; /* "yes", for study only, or "no" */
 } cb_provider_settings;
 
 /* Loads the provider into `library` (NULL for the default context), or returns NULL with the

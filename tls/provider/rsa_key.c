@@ -109,7 +109,7 @@ cb_status rsa_key_private(struct rsa_key *key, uint8_t *block, size_t len) {
         status = try_private(key, block, len, &error);
     } while (status == CB_BUSY);
     if (status == CB_OUT_OF_RANGE) { /* the caller's mistake, not the backend's */
-        ERR_raise_data(ERR_LIB_PROV, PROV_R_INVALID_DATA, "the input is not below the modulus");
+        HOST_RAISE(PROV_R_INVALID_DATA, "the input is not below the modulus");
     } else if (status != CB_OK && status != CB_UNSUPPORTED) {
         report_failure(&error);
     }
@@ -142,7 +142,7 @@ static struct rsa_key *wrap(struct provider *provider, void *builtin) {
 }
 
 static void *new_key(void *provider) {
-    return wrap(provider, BUILTIN_KEY(NEW, new)(builtin_context()));
+    return wrap(provider_of(provider), BUILTIN_KEY(NEW, new)(builtin_context()));
 }
 
 static void free_key(void *data) {
@@ -182,7 +182,7 @@ static void *start_generation(void *provider, int selection, const OSSL_PARAM pa
         free(self);
         return NULL;
     }
-    *self = (struct generation){provider, builtin};
+    *self = (struct generation){provider_of(provider), builtin};
     return self;
 }
 

@@ -15,8 +15,11 @@ enum { DER_OCTETS = 4, DER_NULL = 5, DER_OID = 6, DER_SEQUENCE = 0x30, DER_LONGE
 enum { DIGEST_INFO_OVERHEAD = 10, PSS_TRAILER = 0xbc };
 
 bool pad_pkcs1_signature(uint8_t *block, size_t len, const EVP_MD *hash, cb_bytes digest) {
-    const bool wrapped = hash && EVP_MD_get_type(hash) != NID_md5_sha1;
-    const ASN1_OBJECT *oid = wrapped ? OBJ_nid2obj(EVP_MD_get_type(hash)) : NULL;
+    const int type = hash ? EVP_MD_get_type(hash) : NID_undef;
+    const bool wrapped = hash && type != NID_md5_sha1;
+    /* For SM3 alone, OpenSSL writes and expects the identifier of the signature. */
+    const ASN1_OBJECT *oid =
+        wrapped ? OBJ_nid2obj(type == NID_sm3 ? NID_sm3WithRSAEncryption : type) : NULL;
     const size_t oid_len = OBJ_length(oid);
     const size_t info_len = digest.len + (wrapped ? DIGEST_INFO_OVERHEAD + oid_len : 0);
     if (wrapped && (!oid_len || info_len - 2 > DER_LONGEST_SHORT)) {

@@ -7,10 +7,10 @@
 #include "tls/provider/rsa_queue.h"
 
 #include <cipherbed/backend.h>
-#include <openssl/async.h>
 #include <stdlib.h>
 #include <time.h>
 
+#include "tls/provider/host.h"
 #include "tls/provider/instance.h"
 #include "tls/provider/provider.h"
 #include "tls/provider/stats.h"
@@ -252,7 +252,7 @@ static bool wait_paused(struct instance *instance, struct rsa_request *request) 
     stats_count(COUNT_RSA_PAUSES);
     while (request->status == CB_PENDING) {
         pthread_mutex_unlock(&instance->lock);
-        ASYNC_pause_job();
+        host.ASYNC_pause_job();
         if (instance_is_inherited(instance)) {
             waker_watch(request->waker, NULL, NULL);
             return false;

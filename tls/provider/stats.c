@@ -1,20 +1,17 @@
 #include "tls/provider/stats.h"
 
-#include <errno.h>
 #include <jansson.h>
-#include <limits.h>
-#include <openssl/err.h>
 #include <pthread.h>
 #include <sched.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <unistd.h>
 
+#include "tls/provider/host.h"
 #include "tls/provider/provider.h"
 
-enum { SHARDS = 64, LARGEST_LISTED_BATCH = 4096, NAME_SIZE = 64, SPEC_SIZE = 512, REWRITES = 3 };
+enum { SHARDS = 64, LARGEST_LISTED_BATCH = 4096, NAME_SIZE = 64, SPEC_SIZE = 512 };
 
 static const char *const names[COUNTER_COUNT] = {
     [COUNT_RSA_SIGN] = "rsa_sign",
@@ -50,7 +47,7 @@ static struct {
     struct named_counter from_backend[CB_MAX_COUNTERS];
 } *shared;
 
-static char backend_spec[SPEC_SIZE], rsa_backend_spec[SPEC_SIZE], path[2 * PATH_MAX];
+static char backend_spec[SPEC_SIZE], rsa_backend_spec[SPEC_SIZE];
 
 void stats_count(enum counter counter) {
     atomic_fetch_add_explicit(&shared->shards[(unsigned)sched_getcpu() % SHARDS].values[counter], 1,
@@ -84,7 +81,7 @@ void stats_count_batch(uint64_t jobs, const cb_report *report) {
 
 bool report_failure(const cb_error *error) {
     stats_count(COUNT_FAILURES);
-    ERR_raise_data(ERR_LIB_PROV, ERR_R_OPERATION_FAIL, "cipherbed: %s", error->message);
+    HOST_RAISE(ERR_R_OPERATION_FAIL, "cipherbed: %s", error->message);
     return false;
 }
 
@@ -127,55 +124,10 @@ char *cb_provider_stats(void) {
     return text;
 }
 
-static bool write_whole(const char *text) {
-    char temporary[sizeof path + 32];
-    (void)snprintf(temporary, sizeof temporary, "%s.%ld.new", path, (long)getpid());
-    FILE *file = fopen(temporary, "wxe");
-    if (!file) {
-        return false;
-    }
-    const bool written = fprintf(file, "%s\n", text) > 0;
-    if (fclose(file) == 0 && written && rename(temporary, path) == 0) {
-        return true;
-    }
-    const int cause = errno;
-    unlink(temporary);
-    errno = cause;
-    return false;
-}
-
-/* If the counts moved meanwhile, this write may have replaced a sibling's newer one. */
-static void write_at_exit(void) {
-    char *written = NULL;
-    for (int attempt = 0; attempt < REWRITES; attempt++) {
-        char *text = cb_provider_stats();
-        const bool settled = !text || (written && strcmp(text, written) == 0);
-        free(written);
-        written = text;
-        if (settled) {
-            break;
-        }
-        if (!write_whole(text)) {
-            (void)fprintf(stderr, "cipherbed provider: cannot write %s: %s\n", path,
-                          strerror(errno));
-            break;
-        }
-    }
-    free(written);
-}
-
 static void start(void) {
     void *memory =
         mmap(NULL, sizeof *shared, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     shared = memory == MAP_FAILED ? NULL : memory;
-    const char *file = secure_getenv("CIPHERBED_STATS");
-    if (shared && file && *file) {
-        char folder[PATH_MAX]; /* a daemon will have left it by the time it exits */
-        const bool relative = *file != '/' && getcwd(folder, sizeof folder);
-        (void)snprintf(path, sizeof path, "%s%s%s", relative ? folder : "", relative ? "/" : "",
-                       file);
-        (void)atexit(write_at_exit);
-    }
 }
 
 bool stats_start(void) {

@@ -57,7 +57,7 @@ const OSSL_PARAM *cipher_description(void *provider);
  * names. `raw` is EVP_Cipher. */
 #define DEFINE_CIPHER(name, mode, bits, raw)                                                       \
     static void *name##_new(void *provider) {                                                      \
-        return create(provider, mode, (bits) / 8);                                                 \
+        return create(provider_of(provider), mode, (bits) / 8);                                    \
     }                                                                                              \
     static int name##_describe(OSSL_PARAM params[]) {                                              \
         return describe_cipher(params, mode, bits);                                                \

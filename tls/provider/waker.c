@@ -1,10 +1,10 @@
 #include "tls/provider/waker.h"
 
-#include <openssl/async.h>
 #include <stdlib.h>
 #include <sys/timerfd.h>
 #include <unistd.h>
 
+#include "tls/provider/host.h"
 #include "tls/provider/provider.h"
 
 struct waker {
@@ -29,18 +29,18 @@ static void destroy(ASYNC_WAIT_CTX *context, const void *key, OSSL_ASYNC_FD fd, 
 }
 
 struct waker *waker_of_current_job(void) {
-    ASYNC_JOB *job = ASYNC_get_current_job();
-    ASYNC_WAIT_CTX *context = job ? ASYNC_get_wait_ctx(job) : NULL;
+    ASYNC_JOB *job = host.ASYNC_get_current_job();
+    ASYNC_WAIT_CTX *context = job ? host.ASYNC_get_wait_ctx(job) : NULL;
     if (!context) {
         return NULL;
     }
     OSSL_ASYNC_FD timer = -1;
     void *data;
-    if (ASYNC_WAIT_CTX_get_fd(context, &context_key, &timer, &data)) {
+    if (host.ASYNC_WAIT_CTX_get_fd(context, &context_key, &timer, &data)) {
         return data;
     }
     ASYNC_callback_fn callback;
-    if (!ASYNC_WAIT_CTX_get_callback(context, &callback, &data)) {
+    if (!host.ASYNC_WAIT_CTX_get_callback(context, &callback, &data)) {
         timer = timerfd_create(CLOCK_MONOTONIC, TFD_NONBLOCK | TFD_CLOEXEC);
         if (timer < 0) {
             return NULL;
@@ -48,7 +48,7 @@ struct waker *waker_of_current_job(void) {
     }
     /* Even -1 is registered, since that is the only way to learn when the context is freed. */
     struct waker *waker = calloc(1, sizeof *waker);
-    if (waker && ASYNC_WAIT_CTX_set_wait_fd(context, &context_key, timer, waker, destroy)) {
+    if (waker && host.ASYNC_WAIT_CTX_set_wait_fd(context, &context_key, timer, waker, destroy)) {
         waker->context = context;
         waker->timer = timer;
         return waker;
@@ -68,10 +68,10 @@ static void set_timer(const struct waker *waker, long nanoseconds) {
 void waker_wake(struct waker *waker) {
     ASYNC_callback_fn callback;
     void *argument;
-    ASYNC_WAIT_CTX_set_status(waker->context, ASYNC_STATUS_OK);
+    host.ASYNC_WAIT_CTX_set_status(waker->context, ASYNC_STATUS_OK);
     if (waker->timer >= 0) {
         set_timer(waker, 1);
-    } else if (ASYNC_WAIT_CTX_get_callback(waker->context, &callback, &argument)) {
+    } else if (host.ASYNC_WAIT_CTX_get_callback(waker->context, &callback, &argument)) {
         callback(argument);
     }
 }
@@ -80,12 +80,12 @@ void waker_wake_soon(struct waker *waker) {
     if (waker->timer >= 0) {
         set_timer(waker, CB_PROVIDER_POLL_MICROSECONDS * 1000L);
     } else {
-        ASYNC_WAIT_CTX_set_status(waker->context, ASYNC_STATUS_EAGAIN);
+        host.ASYNC_WAIT_CTX_set_status(waker->context, ASYNC_STATUS_EAGAIN);
     }
 }
 
 void waker_reset(struct waker *waker) {
-    ASYNC_WAIT_CTX_set_status(waker->context, ASYNC_STATUS_OK);
+    host.ASYNC_WAIT_CTX_set_status(waker->context, ASYNC_STATUS_OK);
     if (waker->timer >= 0) {
         set_timer(waker, 0);
     }

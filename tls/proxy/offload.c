@@ -43,7 +43,9 @@ bool offload_open(struct offload *offload, const struct settings *settings) {
     cb_provider_settings chosen = {.size = sizeof chosen,
                                    .backend = settings->backend,
                                    .rsa_backend = settings->rsa_backend,
-                                   .algorithms = settings->algorithms};
+                                   .algorithms = settings->algorithms,
+                                   .allow_variable_time =
+                                       settings->allow_variable_time ? "yes" : NULL};
     struct traits traits = {0};
     if (chosen.backend && !examine(chosen.backend, &traits)) {
         return false;
@@ -68,7 +70,14 @@ bool offload_open(struct offload *offload, const struct settings *settings) {
         EVP_set_default_properties(offload->library, CB_PROVIDER_QUERY)) {
         offload->provider = cb_provider_load(offload->library, &chosen, &error);
     }
-    return offload->provider || refuse(&error);
+    if (!offload->provider) {
+        return refuse(&error);
+    }
+    EVP_SIGNATURE *rsa = EVP_SIGNATURE_fetch(offload->library, "RSA", CB_PROVIDER_ON_BACKEND);
+    offload->leaves_rsa_to_openssl = !rsa && !settings->backend;
+    EVP_SIGNATURE_free(rsa);
+    ERR_clear_error();
+    return true;
 }
 
 void offload_close(struct offload *offload) {
@@ -140,7 +149,8 @@ static bool prove_key(const struct offload *offload, EVP_PKEY *key, const char *
         complain("cannot sign with %s: %s", path, *detail || !reason ? detail : reason);
         return false;
     }
-    if (count_of("rsa_batches") == batches || count_of("openssl_rsa_private") != declined) {
+    if (!offload->leaves_rsa_to_openssl &&
+        (count_of("rsa_batches") == batches || count_of("openssl_rsa_private") != declined)) {
         explain_declined_key(key, path);
         return false;
     }
@@ -159,10 +169,11 @@ bool offload_prove(const struct offload *offload, const struct certificates *cer
 
 void offload_describe(const struct offload *offload) {
     json_t *counters = offload_counters();
-    EVP_CIPHER *gcm = EVP_CIPHER_fetch(offload->library, "AES-128-GCM", NULL);
-    const bool is_ours = gcm && EVP_CIPHER_get0_provider(gcm) == offload->provider;
-    complain("RSA runs on %s, and AES-GCM on %s", text_of(counters, "rsa_backend"),
-             is_ours ? text_of(counters, "backend") : "OpenSSL's default provider");
+    EVP_CIPHER *gcm = EVP_CIPHER_fetch(offload->library, "AES-128-GCM", CB_PROVIDER_ON_BACKEND);
+    const char *const openssl = "OpenSSL's default provider";
+    complain("RSA runs on %s, and AES-GCM on %s",
+             offload->leaves_rsa_to_openssl ? openssl : text_of(counters, "rsa_backend"),
+             gcm ? text_of(counters, "backend") : openssl);
     EVP_CIPHER_free(gcm);
     json_decref(counters);
 }

@@ -10,6 +10,8 @@
 struct offload {
     OSSL_LIB_CTX *library; /* prefers the provider, whatever OpenSSL's configuration says */
     OSSL_PROVIDER *provider, *default_provider;
+    bool
+        leaves_rsa_to_openssl; /* no backend was named, and the default has none in constant time */
 };
 
 /* Complains on failure. Close it either way. */

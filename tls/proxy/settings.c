@@ -53,6 +53,9 @@ bool settings_parse(int argc, char **argv, struct settings *settings, int *statu
         {"algorithms", "LIST",
          "what runs on backends, of rsa,gcm,cbc,ctr,sha,hmac (default: rsa,gcm)",
          &settings->algorithms, true},
+        {"allow-variable-time", NULL,
+         "for study: accept a backend whose timing may reveal the keys",
+         &settings->allow_variable_time, false},
         {"sharing", "HOW",
          "a backend for each thread, node or process (default: node for a device)",
          &settings->sharing, false},
@@ -101,7 +104,7 @@ bool settings_parse(int argc, char **argv, struct settings *settings, int *statu
         settings->algorithms = legacy_suite ? "rsa,gcm,cbc,sha,hmac" : "rsa,gcm";
     }
     if (!strstr(settings->algorithms, "rsa")) {
-        complain("--algorithms must include rsa, which the proxy always runs on a backend");
+        complain("--algorithms must include rsa, whose batching is what the proxy is for");
         return false;
     }
     settings->resumption = no_resumption == NULL;

@@ -14,6 +14,8 @@ from .servers import BenchError, Server, Testbed, Turn
 # A leak of one 16-byte block in each handshake would be six times this.
 SETTLED_BYTES = 256 * 1024
 
+STUDY = "--allow-variable-time"  # the keys are made for the run, so any backend may have them
+
 
 @dataclass
 class Plan:
@@ -30,7 +32,7 @@ class Plan:
         options = options or ("--cert", testbed.ordinary_key())
         with (
             testbed.upstream() as upstream,
-            testbed.proxy(upstream, ["--backend", self.backend, *options]) as ours,
+            testbed.proxy(upstream, ["--backend", self.backend, STUDY, *options]) as ours,
             testbed.haproxy(upstream) as peer,
         ):
             for server in (ours, peer):
@@ -141,6 +143,7 @@ def speed(plan: Plan) -> Row:
     testbed = plan.testbed
     statistics = testbed.folder / "speed.json"
     environment = {"CIPHERBED_BACKEND": plan.backend, "CIPHERBED_STATS": str(statistics)}
+    environment["CIPHERBED_ALLOW_VARIABLE_TIME"] = "yes"
     provider = ["-provider-path", testbed.build / "lib/ossl-modules", "-provider", "cipherbed"]
     provider += ["-provider", "default", "-propquery", "?provider=cipherbed"]
 

@@ -1,0 +1,227 @@
+#include "tls/provider/offers.h"
+
+#include <cipherbed/backend.h>
+#include <stdlib.h>
+
+#include "tls/common/capabilities.h"
+#include "tls/provider/algorithms.h"
+#include "tls/provider/builtin.h"
+#include "tls/provider/provider.h"
+
+#define OURS "provider=cipherbed"
+
+enum { LARGEST_PIECE = 256 << 10 }; /* still in the cache for GCM's second pass */
+
+enum family { RSA_FAMILY, GCM, CBC, CTR, SHA, HMAC, FAMILY_COUNT };
+static const char *const family_names[FAMILY_COUNT] = {"rsa", "gcm", "cbc", "ctr", "sha", "hmac"};
+
+struct offer {
+    enum family family;
+    int operation;
+    const char *names;
+    const OSSL_DISPATCH *functions;
+    cb_op needs[4];
+};
+
+#define RSA_NAMES "RSA:rsaEncryption:1.2.840.113549.1.1.1"
+#define AES_OID "2.16.840.1.101.3.4.1."
+#define AES_OFFERS(bits, cbc_arc, gcm_arc)                                                         \
+    {GCM,                                                                                          \
+     OSSL_OP_CIPHER,                                                                               \
+     "AES-" #bits "-GCM:id-aes" #bits "-GCM:" AES_OID #gcm_arc,                                    \
+     gcm_##bits##_functions,                                                                       \
+     {CB_OP(CB_AES_GCM_ENC, bits), CB_OP(CB_AES_GCM_DEC, bits), CB_OP(CB_AES_CTR, bits),           \
+      CB_OP(CB_GHASH, 0)}},                                                                        \
+        {CBC,                                                                                      \
+         OSSL_OP_CIPHER,                                                                           \
+         "AES-" #bits "-CBC:AES" #bits ":" AES_OID #cbc_arc,                                       \
+         cbc_##bits##_functions,                                                                   \
+         {CB_OP(CB_AES_CBC_ENC, bits), CB_OP(CB_AES_CBC_DEC, bits)}},                              \
+    {                                                                                              \
+        CTR, OSSL_OP_CIPHER, "AES-" #bits "-CTR", ctr_##bits##_functions, {                        \
+            CB_OP(CB_AES_CTR, bits)                                                                \
+        }                                                                                          \
+    }
+
+static const struct offer offers[] = {
+    {RSA_FAMILY, OSSL_OP_KEYMGMT, RSA_NAMES, rsa_key_functions, {0}},
+    {RSA_FAMILY, OSSL_OP_SIGNATURE, RSA_NAMES, rsa_signature_functions, {0}},
+    {RSA_FAMILY, OSSL_OP_ASYM_CIPHER, RSA_NAMES, rsa_cipher_functions, {0}},
+    AES_OFFERS(128, 2, 6),
+    AES_OFFERS(192, 22, 26),
+    AES_OFFERS(256, 42, 46),
+    {SHA,
+     OSSL_OP_DIGEST,
+     "SHA1:SHA-1:SSL3-SHA1:1.3.14.3.2.26",
+     sha1_functions,
+     {CB_OP(CB_SHA1, 0)}},
+    {SHA,
+     OSSL_OP_DIGEST,
+     "SHA2-256:SHA-256:SHA256:2.16.840.1.101.3.4.2.1",
+     sha256_functions,
+     {CB_OP(CB_SHA256, 0)}},
+    {HMAC, OSSL_OP_MAC, "HMAC", hmac_functions, {0}},
+};
+
+cb_status offers_parse_families(const char *list, unsigned *families, cb_error *error) {
+    *families = list ? 0 : ~0U;
+    for (size_t len; list && *(list += strspn(list, ", ")); list += len) {
+        len = strcspn(list, ", ");
+        unsigned bit = 0;
+        for (unsigned i = 0; i < FAMILY_COUNT; i++) {
+            bit |= (strlen(family_names[i]) == len && !strncmp(family_names[i], list, len)) << i;
+        }
+        if (!bit) {
+            return cb_fail(error, CB_BAD_ARGUMENT,
+                           "algorithms must be some of rsa,gcm,cbc,ctr,sha,hmac, not '%.*s'",
+                           (int)len, list);
+        }
+        *families |= bit;
+    }
+    return CB_OK;
+}
+
+/* ---- What the backends may do */
+
+static bool is_usable(const struct pool *pool, enum support support) {
+    return support == SUPPORT_CONSTANT_TIME ||
+           (support == SUPPORT_VARIABLE_TIME && pool_policy(pool) == VARIABLE_TIME_ALLOWED);
+}
+
+/* One name covers both hashes, and OpenSSL does what the backend may not. */
+static enum support examine_hmac(struct provider *self) {
+    const cb_info *info = pool_info(self->symmetric);
+    const enum support sha1 = support_of(cb_find_capability(info, CB_OP(CB_HMAC_SHA1, 0)));
+    const enum support sha256 = support_of(cb_find_capability(info, CB_OP(CB_HMAC_SHA256, 0)));
+    self->has_hmac_sha1 = is_usable(self->symmetric, sha1);
+    self->has_hmac_sha256 = is_usable(self->symmetric, sha256);
+    return sha1 == SUPPORT_NONE || sha256 == SUPPORT_VARIABLE_TIME ? sha256 : sha1;
+}
+
+static enum support examine(struct provider *self, const struct offer *offer) {
+    if (offer->family == RSA_FAMILY) {
+        return rsa_support(pool_info(self->rsa));
+    }
+    if (offer->family == HMAC) {
+        return examine_hmac(self);
+    }
+    enum support least = SUPPORT_CONSTANT_TIME;
+    for (size_t i = 0; i < CB_COUNT(offer->needs) && offer->needs[i]; i++) {
+        const cb_capability *capability =
+            cb_find_capability(pool_info(self->symmetric), offer->needs[i]);
+        if (!capability) {
+            return SUPPORT_NONE;
+        }
+        if (capability->max_len >= 16 && capability->max_len < self->piece_bytes) {
+            self->piece_bytes = capability->max_len & ~(size_t)15;
+        }
+        least = support_of(capability) < least ? support_of(capability) : least;
+    }
+    return least;
+}
+
+static struct pool *pool_for(const struct provider *self, enum family family) {
+    return family == RSA_FAMILY ? self->rsa : self->symmetric;
+}
+
+/* Names the first backend that has any of the families, and those that it has. */
+static cb_status refuse_timing(const struct provider *self, unsigned families, cb_error *error) {
+    const char *spec = pool_spec(pool_for(self, __builtin_ctz(families)));
+    char list[sizeof "rsa,gcm,cbc,ctr,sha,hmac,"], *end = list;
+    for (enum family family = 0; family < FAMILY_COUNT; family++) {
+        if ((families >> family & 1) && strcmp(pool_spec(pool_for(self, family)), spec) == 0) {
+            end = stpcpy(stpcpy(end, end == list ? "" : ","), family_names[family]);
+        }
+    }
+    cb_fail(error, CB_BAD_ARGUMENT,
+            "%s does not declare its %s constant-time, so timing may reveal the keys", spec, list);
+    (void)snprintf(error->fix, sizeof error->fix,
+                   "choose another backend or other algorithms; or, for study only, set "
+                   "CIPHERBED_ALLOW_VARIABLE_TIME=yes (for the proxy, --allow-variable-time)");
+    return CB_BAD_ARGUMENT;
+}
+
+/* ---- The lists that OpenSSL asks for */
+
+static bool add(struct provider *self, int operation, const char *names, const char *properties,
+                const OSSL_DISPATCH *functions) {
+    const OSSL_ALGORITHM *old = self->offered[operation];
+    size_t count = 0;
+    while (old && old[count].algorithm_names) {
+        count++;
+    }
+    OSSL_ALGORITHM *list = realloc(self->offered[operation], (count + 2) * sizeof *list);
+    if (list) {
+        list[count] = (OSSL_ALGORITHM){names, properties, functions, NULL};
+        list[count + 1] = (OSSL_ALGORITHM){0};
+        self->offered[operation] = list;
+    }
+    return list != NULL;
+}
+
+/* Those that this version of OpenSSL has, by the names that it gives them. */
+static bool add_sigalgs(struct provider *self) {
+    bool ok = true;
+    for (const OSSL_ALGORITHM *own = rsa_sigalgs; ok && own->algorithm_names; own++) {
+        const OSSL_ALGORITHM *known =
+            find_algorithm(builtin_algorithms(OSSL_OP_SIGNATURE), own->algorithm_names);
+        ok = !known || add(self, OSSL_OP_SIGNATURE, known->algorithm_names,
+                           OURS "," CB_PROVIDER_ON_BACKEND, own->implementation);
+    }
+    return ok;
+}
+
+/* Offers as ours, unchanged, those of the default provider's that we do not have. */
+static bool add_builtin(struct provider *self, int operation) {
+    bool ok = true;
+    for (const OSSL_ALGORITHM *other = builtin_algorithms(operation); ok && other->algorithm_names;
+         other++) {
+        ok = find_algorithm(self->offered[operation], other->algorithm_names) ||
+             add(self, operation, other->algorithm_names, OURS, other->implementation);
+    }
+    return ok;
+}
+
+cb_status offers_make(struct provider *self, unsigned families, cb_error *error) {
+    unsigned refused = 0;
+    bool ok = true;
+    self->piece_bytes = LARGEST_PIECE;
+    for (const struct offer *offer = offers; ok && offer < offers + CB_COUNT(offers); offer++) {
+        const struct pool *pool = pool_for(self, offer->family);
+        const enum support support =
+            families >> offer->family & 1 ? examine(self, offer) : SUPPORT_NONE;
+        if (is_usable(pool, support)) {
+            ok = add(self, offer->operation, offer->names, OURS "," CB_PROVIDER_ON_BACKEND,
+                     offer->functions);
+        } else if (support != SUPPORT_NONE && pool_policy(pool) == VARIABLE_TIME_REFUSED) {
+            refused |= 1U << offer->family;
+        }
+    }
+    if (refused) {
+        return refuse_timing(self, refused, error);
+    }
+    if (self->offered[OSSL_OP_SIGNATURE]) {
+        ok = ok && add_sigalgs(self);
+    }
+    /* OpenSSL uses an EVP_SKEY only with a cipher of the provider that holds it. A program that
+     * prefers us must therefore get such keys from us, and with them every other cipher. */
+    if (self->offered[OSSL_OP_CIPHER] && builtin_algorithms(OSSL_OP_SKEYMGMT)) {
+        ok = ok && add_builtin(self, OSSL_OP_SKEYMGMT) && add_builtin(self, OSSL_OP_CIPHER);
+    }
+    return ok ? CB_OK : cb_fail(error, CB_NO_MEMORY, "out of memory");
+}
+
+bool offers_are_empty(const struct provider *self) {
+    for (size_t i = 0; i < CB_COUNT(self->offered); i++) {
+        if (self->offered[i]) {
+            return false;
+        }
+    }
+    return true;
+}
+
+void offers_free(struct provider *self) {
+    for (size_t i = 0; i < CB_COUNT(self->offered); i++) {
+        free(self->offered[i]);
+    }
+}
