@@ -47,8 +47,9 @@ RTL_RUNTIME := $(RTL_OUT)/runtime.o
 RTL_RUNTIME_LIBS := -lstdc++ -lm -pthread
 
 # $(call verilate,NAME,ARGUMENTS) leaves class VNAME in $(RTL_OUT)/NAME, all of it in all.cpp.
+# Errors go to standard error; what newer versions print besides is only statistics.
 verilate = rm -rf $(RTL_OUT)/$(1) && $(VERILATOR) --cc -O3 -Wno-fatal --prefix V$(1) \
-    --Mdir $(RTL_OUT)/$(1) $(2) && \
+    --Mdir $(RTL_OUT)/$(1) $(2) >/dev/null && \
     (cd $(RTL_OUT)/$(1) && printf '\043include "%s"\n' V*.cpp >all.cpp)
 
 .PRECIOUS: $(RTL_OUT)/%/all.cpp

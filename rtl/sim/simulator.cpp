@@ -53,7 +53,7 @@ class Simulation {
         context_.randReset(random_contents);
         context_.randSeed(1);
         context_.traceEverOn(waveform != nullptr);
-        pins_ = std::make_unique<MODEL_CLASS>(&context_, "");
+        pins_ = std::make_unique<MODEL_CLASS>(&context_, "top");
         if (waveform) {
             recorder_ = std::make_unique<VerilatedVcdC>(&file_);
             pins_->trace(recorder_.get(), 0);
