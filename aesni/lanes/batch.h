@@ -30,7 +30,7 @@ struct bn_batch_kind {
     size_t price, overhead;
 };
 
-/* Settings and room. At 320 KiB it does not belong on a stack; only what a size needs is touched,
+/* Settings and room. At 330 KiB it does not belong on a stack; only what a size needs is touched,
  * and wiped afterwards. */
 struct bn_batch {
     enum bn_path path;

@@ -116,7 +116,7 @@ static void subtract_modulus_if_over(bn_lane_word *a, const bn_lane_word *m, str
     }
 }
 
-/* A product with 1 is at most 2m. */
+/* A product with 1 is below 2m: the quotient falls short of its bound by more than `a` adds. */
 static void store(struct bn_lanes *lanes, bn_limb *const results[], const size_t limbs[],
                   const bn_lane_word *a) {
     const struct shape shape = shape_of(lanes);
@@ -125,7 +125,6 @@ static void store(struct bn_lanes *lanes, bn_limb *const results[], const size_t
     clear(lanes, plain);
     put_limb(plain, 0, limbs_broadcast(1), shape);
     bn_lanes_multiply(lanes, plain, plain, a);
-    subtract_modulus_if_over(plain, lanes->folds, shape);
     subtract_modulus_if_over(plain, lanes->folds, shape);
 
     size_t longest = 0;

@@ -249,10 +249,13 @@ INLINE void multiply(bn_lane_word *result, struct factors operands, const bn_lan
         multiply(result, operands, folds, work, count, unrolled);                                  \
     }
 
+/* The usual primes have kernels of their own. Only one pair fits the micro-op cache unrolled. */
 KERNEL(multiply_any, false, limbs, false)
 KERNEL(square_any, true, limbs, false)
 KERNEL(multiply_21, false, 21, true)
 KERNEL(square_21, true, 21, true)
+KERNEL(multiply_31, false, 31, false)
+KERNEL(square_31, true, 31, false)
 
 #define SIZE(limbs, kernels) IFMA_SIZE(limbs, LIMB_BITS, multiply_##kernels, square_##kernels, NULL)
 #define SHORT_SIZE(limbs)                                                                          \
@@ -261,6 +264,6 @@ KERNEL(square_21, true, 21, true)
 
 const struct bn_lane_size bn_ifma_lane_sizes[] = {
     SHORT_SIZE(6), SHORT_SIZE(10), SIZE(11, any),  SIZE(16, any), SIZE(21, 21),
-    SIZE(26, any), SIZE(31, any),  SIZE(41, any),  SIZE(51, any), SIZE(61, any),
+    SIZE(26, any), SIZE(31, 31),   SIZE(41, any),  SIZE(51, any), SIZE(61, any),
     SIZE(81, any), SIZE(121, any), SIZE(161, any), {0},
 };

@@ -25,7 +25,7 @@ struct bn_lane_number {
     _Alignas(BN_LANE_ALIGNMENT) bn_lane_word words[BN_LANE_MAX_WORDS];
 };
 
-/* The lanes' moduli, and room to work. At 120 KiB it does not belong on a stack. */
+/* The lanes' moduli, and room to work. At 110 KiB it does not belong on a stack. */
 struct bn_lanes {
     const struct bn_lane_kind *kind;
     const struct bn_lane_size *size;
