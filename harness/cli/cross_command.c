@@ -124,7 +124,8 @@ static bool read_kinds(struct cross_command *command) {
             nearest_offer(&nearest, kind->name);
         }
         if (!matched) {
-            complain("no kind is called '%s'; did you mean %s?", nearest.word, nearest.best);
+            complain("no kind is called '%s'; %s", nearest.word,
+                     nearest_advice(&nearest, "", "see `cipherbed cross --help`"));
             return false;
         }
     }
