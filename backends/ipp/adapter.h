@@ -20,7 +20,7 @@ typedef struct ipp_key {
     struct ipp_block *blocks;
     void *context;               /* what a job runs on; NULL if only crypto_mb may take the key */
     const struct ipp_lane *lane; /* the key as crypto_mb takes it, or NULL */
-    bool keeps_unreduced;        /* shows IPP's fault of giving n where the power is 0 */
+    bool shows_faults;           /* IPP's results are taken as they come */
 } ipp_key;
 
 /* Zeroed and aligned to a cache line, or NULL, which every IPP call refuses. */

@@ -67,7 +67,7 @@ static cb_status fill_key(const ipp_instance *self, ipp_key *key, cb_op op,
     if (objection) {
         return cb_fail(error, CB_UNSUPPORTED, "%s", objection);
     }
-    key->keeps_unreduced = self->shows_faults;
+    key->shows_faults = self->shows_faults;
     const IppStatus status = self->multi_buffer ? ipp_prepare_lane(key, op, material) : ippStsNoErr;
     if (status != ippStsNoErr) {
         return outcome(status, error);

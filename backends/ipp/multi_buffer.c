@@ -109,7 +109,7 @@ static IppStatus run_group(cb_op op, struct group *group) {
         memcpy(task->out, group->results[i].bytes, task->len);
 
         /* Like IPP's single calls, crypto_mb gives n for a power that is a multiple of n. */
-        if (!key->keeps_unreduced && memcmp(task->out, key->lane->n_bytes, task->len) == 0) {
+        if (!key->shows_faults && memcmp(task->out, key->lane->n_bytes, task->len) == 0) {
             memset(task->out, 0, task->len);
         }
     }
@@ -219,6 +219,19 @@ static void set_words(int64u *words, cb_bytes number) {
     }
 }
 
+/* For some moduli with long runs of ones, crypto_mb is wrong on every input, as if it had a wrong
+ * constant for Montgomery form. So each key must first raise 1 to its power and give 1. */
+static bool passes_trial(ipp_key *key, cb_op op) {
+    const uint64_t len = CB_OP_BITS(op) / 8;
+    uint8_t one[MAX_BYTES] = {0}, power[MAX_BYTES];
+    one[len - 1] = 1;
+    cb_task task = {.key = key, .in = one, .out = power, .len = len};
+    struct group group = {.tasks = {&task}, .count = 1};
+    const bool passes = run_group(op, &group) == ippStsNoErr && memcmp(power, one, len) == 0;
+    cb_wipe(power, sizeof power); /* a wrong half of the CRT would reveal a prime */
+    return passes;
+}
+
 IppStatus ipp_prepare_lane(ipp_key *key, cb_op op, const cb_key_material *material) {
     if (!fits_a_lane(op, material)) {
         return ippStsNoErr;
@@ -249,6 +262,12 @@ IppStatus ipp_prepare_lane(ipp_key *key, cb_op op, const cb_key_material *materi
     lane->scratch_bytes =
         lane->method ? mbx_RSA_Method_BufSize(lane->method) : mbx_exp_BufferSize(bits);
     lane->scratch = ipp_allocate(key, lane->scratch_bytes);
+    if (!lane->scratch) {
+        return ippStsNoMemErr;
+    }
     key->lane = lane;
-    return lane->scratch ? ippStsNoErr : ippStsNoMemErr;
+    if (!key->shows_faults && !passes_trial(key, op)) {
+        key->lane = NULL;
+    }
+    return ippStsNoErr;
 }

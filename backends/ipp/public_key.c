@@ -152,7 +152,7 @@ IppStatus ipp_run_public_key(cb_task *task) {
     }
     IPP_TRY(key->private_key ? ippsRSA_Decrypt(base, key->result, key->private_key, key->scratch)
                              : ippsRSA_Encrypt(base, key->result, key->public_key, key->scratch));
-    if (!owner->keeps_unreduced) {
+    if (!owner->shows_faults) {
         IPP_TRY(finish_reduction(key));
     }
     return ippsGetOctString_BN(task->out, (int)key->result_bytes, key->result);

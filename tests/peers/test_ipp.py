@@ -165,3 +165,11 @@ def test_a_multiple_of_the_modulus_is_zero(spec, bits):
     with peer(spec) as backend:
         assert_right(backend, f"modexp-{bits}", [Job(base, Key(n=root**2, d=2))])
         assert_right(backend, f"rsa-{bits}-public", [Job(base, Key(n=root**2, e=65537))])
+
+
+def test_a_modulus_that_crypto_mb_gets_wrong_is_kept_out_of_the_lanes(rng):
+    n = 2**1024 - 1 - 2**704 - (2**64 - 2 << 512)
+    jobs = [Job(rng.randbytes(128), Key(n=n, d=rng.getrandbits(64))) for _ in range(8)]
+    with peer("ipp:rsa=multi") as default, peer("ipp:rsa=multi:faults=show") as shown:
+        assert assert_right(default, "modexp-1024", jobs) == {"multi_buffer_jobs": 0}
+        assert shown.run("modexp-1024", jobs)[0] != oracle.expected("modexp-1024", jobs[0])
