@@ -101,23 +101,29 @@ static bool lacks_answer(struct json_reader *test) {
     return !found;
 }
 
+static bool lacks_group_id(struct json_reader *test) {
+    return !json_field(test, "tgId");
+}
+
+static bool lacks_question(struct json_reader *test) {
+    return !json_field(test, "testType") && !json_field(test, "key") && !json_field(test, "msg");
+}
+
+/* Any test can tell the kind of the file, so that one odd test does not change it. */
 static bool read_root(const char *path, const char *text, json_t *root, struct vector_set *set,
                       cb_error *error) {
-    struct json_reader first = {.text = ""}, reader = {.set = set, .text = text};
-    if (json_each_test(&first, root, stop)) { /* there is no first test */
+    struct json_reader any = {.text = ""}, reader = {.set = set, .text = text};
+    if (json_each_test(&any, root, stop)) { /* there is no test */
         return true;
     }
-    const bool is_wycheproof = !json_field(&first, "tgId");
-    const enum half mine =
-        json_field(&first, "testType") || json_field(&first, "key") || json_field(&first, "msg")
-            ? PROMPT
-            : RESULTS;
+    const bool is_wycheproof = json_each_test(&any, root, lacks_group_id);
+    const enum half mine = json_each_test(&any, root, lacks_question) ? RESULTS : PROMPT;
     if (set->is_request && (is_wycheproof || mine == RESULTS)) {
         cb_fail(error, CB_BAD_ARGUMENT, "%s is not an ACVP prompt", path);
         return false;
     }
     if (is_wycheproof || set->is_request ||
-        (mine == PROMPT && !json_each_test(&first, root, lacks_answer))) {
+        (mine == PROMPT && !json_each_test(&any, root, lacks_answer))) {
         return json_each_test(&reader, root, is_wycheproof ? wycheproof_read_test : acvp_read_test);
     }
     char *other_path = other_half(path, mine);

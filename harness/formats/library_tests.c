@@ -334,6 +334,7 @@ static void read_botan_rsa(struct reading *r, uint32_t hash) {
                 : stanza_number(stanza, "N");
     r->c.key = vector_set_key(stanza->records->set, key);
     r->c.hash = hash;
+    r->c.in_doubt = stanza->records->key_in_doubt;
     r->must_fail = stanza_has(stanza, "InvalidSignature");
     stanza_take(stanza, "Nonce");
     const cb_bytes message = stanza_bytes(stanza, "Msg");
@@ -436,6 +437,7 @@ static void read_case(struct reading *r, const struct layout *layout) {
             records_fail(stanza->records, left->value.line, "unknown or repeated field \"%.40s\"",
                          left->name);
             unknown++;
+            stanza->records->key_in_doubt = true;
         }
     }
     if (unknown > 1 && stanza->section) { /* Botan names a KDF's section after its hash */
@@ -456,10 +458,6 @@ static void read_stanza(struct reading *r) {
     if (!stanza->section && name_matches("P*Key|Key", r->algorithm) &&
         !stanza_has(stanza, "Output|MAC|HASH")) {
         read_named_key(r);
-        return;
-    }
-    if (!stanza->section && stanza->count == 1 && !*r->head) {
-        vector_set_note(records->set, records->record_line, "the line belongs to no case");
         return;
     }
     if (layout < layouts + COUNT_OF(layouts)) {

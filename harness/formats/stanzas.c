@@ -111,7 +111,14 @@ static bool read_ahead(struct stanza *stanza, bool *after_blank) {
             return false;
         }
         *after_blank |= lines->number > last + 1;
-        stanza->pending = *line == '#' ? stanza->pending : field_of(lines, line);
+        if (*line == '#') {
+            continue;
+        }
+        if ((*after_blank || !stanza->records->record_line) && !strpbrk(line, "[=:-0123456789")) {
+            vector_set_note(stanza->records->set, lines->number, "the line belongs to no case");
+        } else {
+            stanza->pending = field_of(lines, line);
+        }
     }
     return true;
 }
@@ -164,6 +171,7 @@ bool stanza_next(struct stanza *stanza) {
         if (is_section) {
             stanza->section = next->value.text;
             stanza->count = 0;
+            records->key_in_doubt = false;
             records->group++;
         } else if (name_matches("Title", next->name)) {
             records->group++;

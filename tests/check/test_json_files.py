@@ -91,9 +91,9 @@ def test_a_malformed_file_or_test_gets_its_line_and_the_others_are_checked(tmp_p
     assert f"hex.json:{line}: tcId 3: tag: bad hex: 'g'" in checked.stderr
 
 
-def test_a_first_test_without_its_answer_costs_only_itself(tmp_path):
+def test_a_first_test_without_its_fields_costs_only_itself(tmp_path):
     damaged = json.loads(json.dumps(ACVP["gcm"]))
-    damaged["testGroups"][0]["tests"] = [{"tcId": 1}]
+    damaged["testGroups"][0] = {"tests": [{"tcId": 1}]}
     damaged["testGroups"].append({"tgId": 9, "tests": None})
     (tmp_path / "a.json").write_text(json.dumps(damaged))
     checked = check(tmp_path, "a.json")

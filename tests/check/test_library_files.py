@@ -5,15 +5,15 @@ import re
 
 import pytest
 from check.checking import SANITIZED, check, flawed
-from check.library_samples import LIBRARY_FILES
-from check.samples import SAMPLES
+from check.library_samples import LIBRARY_FILES, SIGNATURE
+from check.samples import RSA, SAMPLES, TEXT, record
 from conftest import CommandLine
 
 SAVED_AS = [
     lambda text: text.encode(),
     lambda text: text.replace("\n", " \r\n").encode("utf-16"),
     lambda text: text.replace(" = ", "=").replace("\n\n", "\n\n\n# note\n").rstrip().encode(),
-    lambda text: f"Our vectors\n\n{text}".encode(),
+    lambda text: f"Our vectors\n{text}".encode(),
 ]
 
 
@@ -61,6 +61,13 @@ def test_an_odd_line_costs_its_own_case(tmp_path, name, old, new, note):
     checked = check_text(tmp_path, name, sample.text.replace(old, new, 1))
     assert (checked.status, checked.counts[:2]) == (3, (sum(sample.passed.values()) - 1, 0))
     assert note in checked.stderr
+
+
+def test_a_key_that_an_odd_line_spoils_is_not_blamed_on_the_backend(tmp_path):
+    signed = record(Msg=TEXT, Signature=SIGNATURE)
+    text = "[EMSA3(SHA-256)]\n" + record(E=3, N=RSA.n, Msg=TEXT, InvalidSignature=SIGNATURE)
+    checked = check_text(tmp_path, "a", text + record(Ee=RSA.e) + signed * 2)
+    assert (checked.status, checked.counts) == (3, (1, 0, 2))
 
 
 def test_op_chooses_the_direction_and_names_an_aead(tmp_path):

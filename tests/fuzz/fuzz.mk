@@ -17,11 +17,13 @@ fuzz-protocol_SOURCES = tests/fuzz/protocol.c $(filter-out %/main.c,$(cipherbed-
 fuzz-protocol_LIBS = $(cipherbed-worker_LIBS) -fsanitize=fuzzer
 endif
 
+# The library goes without aesni's lanes, which take clang many minutes to instrument.
 .PHONY: fuzz
 fuzz: setup-test ## fuzz the file readers and the worker protocol (FUZZ_SECONDS=60 for each)
 	@$(SETUP) apt clang libclang-rt-dev
 	+@$(MAKE) $(CIPHERBED) $(BUILD)/bin/cipherbed-worker backend-ref
 	+@$(MAKE) FUZZING=1 SANITIZE=1 CC=clang CFLAGS='-O1 -g -fsanitize=fuzzer-no-link' \
+	    aesni_MISSING=unfuzzed \
 	    BUILD=$(FUZZ_BUILD) DEPS=$(DEPS) backend-ref $(FUZZERS:%=$(FUZZ_BUILD)/tests/fuzz-%)
 	PYTHONPATH=tests:. $(VENV)/bin/python tests/fuzz/seeds.py $(BUILD) $(FUZZ_BUILD)/corpus
 	@for fuzzer in $(FUZZERS); do \
