@@ -4,7 +4,6 @@
 #include <ctype.h>
 #include <errno.h>
 #include <stdlib.h>
-#include <unistd.h>
 
 #include "harness/util/time.h"
 
@@ -15,6 +14,8 @@
 struct instance {
     struct link link;
     size_t key_count;
+    uint32_t key_flags;
+    cb_capability capability; /* constant-time if the server's backend is */
 };
 
 static const cb_option_help option_help[] = {
@@ -22,21 +23,15 @@ static const cb_option_help option_help[] = {
     {"patience", "SECONDS", "how long jobs wait for a server that is silent or gone (default 5)"},
 };
 
-/* Constant time is up to the server's backend. */
-static const cb_capability capabilities[] = {CB_CAP_RSA(CB_RSA_PRIVATE, 0)};
-
-/* It only looks: the connection that carries keys is made by the process that has work. */
-static cb_status find_server(const struct sockaddr_un *address, cb_error *error) {
-    const int fd = socket_connect(address);
-    if (fd >= 0) {
-        close(fd);
-    } else if (errno != EAGAIN) {
-        char reason[sizeof error->message];
-        (void)snprintf(reason, sizeof reason, "no key server answers at %s: %s", address->sun_path,
-                       strerror(errno));
-        return cb_unavailable(error, reason, HOW_TO_START);
+/* It only asks: the connection that carries keys is made by the process that has work. */
+static cb_status find_server(const struct link *link, uint32_t *flags, cb_error *error) {
+    if (server_greet(&link->address, (int)(link->patience_ns / (NS_PER_SECOND / 1000)), flags)) {
+        return CB_OK;
     }
-    return CB_OK;
+    char reason[sizeof error->message];
+    (void)snprintf(reason, sizeof reason, "no key server answers at %s: %s", link->address.sun_path,
+                   strerror(errno));
+    return cb_unavailable(error, reason, HOW_TO_START);
 }
 
 static cb_status open_backend(const cb_option *options, uint64_t count, cb_info *info,
@@ -54,8 +49,9 @@ static cb_status open_backend(const cb_option *options, uint64_t count, cb_info 
         return cb_unavailable(error, "no server is named", HOW_TO_START);
     }
     struct link link = {.fd = -1, .patience_ns = seconds * NS_PER_SECOND};
+    uint32_t flags = 0;
     const cb_status status = socket_address(path, &link.address, error)
-                                 ? find_server(&link.address, error)
+                                 ? find_server(&link, &flags, error)
                                  : CB_BAD_ARGUMENT;
     if (status != CB_OK) {
         return status;
@@ -64,9 +60,13 @@ static cb_status open_backend(const cb_option *options, uint64_t count, cb_info 
     if (!self) {
         return cb_fail(error, CB_NO_MEMORY, "no memory for the backend");
     }
-    *self = (struct instance){.link = link};
-    info->capabilities = capabilities;
-    info->capability_count = CB_COUNT(capabilities);
+    *self = (struct instance){
+        .link = link,
+        .key_flags = flags & FLAG_CONSTANT_TIME,
+        .capability =
+            CB_CAP_RSA(CB_RSA_PRIVATE, flags & FLAG_CONSTANT_TIME ? CB_CAP_CONSTANT_TIME : 0)};
+    info->capabilities = &self->capability;
+    info->capability_count = 1;
     info->max_in_flight = MAX_IN_FLIGHT;
     *instance = self;
     return CB_OK;
@@ -91,6 +91,7 @@ static cb_status prepare_key(void *instance, cb_op op, const cb_key_material *ma
     remote->message.type = MESSAGE_KEY;
     remote->message.key = self->link.keys++;
     remote->message.op = op;
+    remote->message.flags = self->key_flags;
     const cb_bytes parts[] = {material->n, material->e, material->p, material->q};
     message_set_parts(&remote->message, parts, CB_COUNT(parts));
     self->key_count++;

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import pytest
 from fiat.families import OP, KeyServer, family, is_root, job, run_checked
-from support.library import Backend, CipherbedError, Job, Status, op_code
+from support.library import CAP_CONSTANT_TIME, Backend, CipherbedError, Job, Status, op_code
 from tls.proxying import file_limit, first_free_descriptor, is_at_rest, wait_until
 
 PATIENT = "fiat:b=4:timeout=3600s"
@@ -69,6 +69,18 @@ def test_the_server_tells_whether_it_is_constant_time(cipherbed, path, backend, 
         client.send(key_packet(family()[3], flags=CONSTANT_TIME))
         client.send(packet(JOB, (5).to_bytes(64)))
         assert (b"no longer constant-time" in client.recv(8192)) == (not flags)
+
+
+def test_a_client_is_as_constant_time_as_its_server(plain, path, rng):
+    with KeyServer(plain, path, "fiat:timeout=0") as server, Backend(server.spec) as careful:
+        assert careful.capability(OP).flags & CAP_CONSTANT_TIME
+        run_checked(careful, four_jobs(rng))
+        server.stop()
+        with for_study(KeyServer(plain, path, "ref")), Backend(server.spec) as later:
+            assert not later.capability(OP).flags & CAP_CONSTANT_TIME
+            with careful.batch(OP, four_jobs(rng)) as batch:
+                assert batch.run() == Status.BAD_ARGUMENT
+                assert "no longer constant-time" in batch.message
 
 
 def test_clients_share_a_group(cipherbed, path, rng):

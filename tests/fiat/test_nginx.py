@@ -27,7 +27,6 @@ def test_real_clients_share_batches_through_nginx(plain, tmp_path):
             folder.mkdir()
             (folder / "page").write_bytes(PAGE)
             provider = tls.Provider(plain.build, folder, rsa_backend=f"{server.spec}:patience=60")
-            provider.env["CIPHERBED_ALLOW_VARIABLE_TIME"] = "yes"  # the client declares nothing
             files = tls.Identity(certs / f"e{e}.crt", certs / f"e{e}.key", None)
             ports.append(stack.enter_context(tls.nginx(folder, files, provider.env, 2)).port)
 

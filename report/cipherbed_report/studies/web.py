@@ -278,6 +278,7 @@ def proxy(lab: Lab, upstream: Server, options: Sequence[str]) -> Iterator[Server
     with _reserved_port() as port:
         command = [harness.program(), "proxy", "--listen", f"{LOOPBACK}:{port}", "--workers", "1"]
         command += ["--upstream", f"{LOOPBACK}:{upstream.plain_port}", *options]
+        command += ["--allow-variable-time"]  # the studies' keys are thrown away
         with _running(lab, command, {}, lambda: _accepts(port)) as process:
             server = Server(lab, upstream.plain_port, port, [process, *upstream.processes])
             server.load(GCM_1_3, 1, clients=16, count=32)  # every key is set up on its first use
