@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 from peers.driving import peer
+from support import tls
 from support.library import BUILD, ROOT, CipherbedError, Status
 
 LATEST = BUILD / "lib/cipherbed/openssl-latest/libcrypto.so"
@@ -100,6 +101,19 @@ def test_no_library_binds_to_the_programs_own(system_library, other, tmp_path):
 def test_the_systems_library_does_not_bind_to_a_newer_programs(latest_folder):
     command = [sys.executable, "-c", PROGRAM, LATEST, "openssl"]
     assert crossed_bindings(command, latest_folder) == []
+
+
+@pytest.mark.parametrize("name", ["openssl-latest", "aws-lc"])
+def test_a_peer_serves_the_provider_inside_another_openssl(name, tmp_path):
+    peer(name).close()
+    provider = tls.Provider(BUILD, tmp_path, backend=name, algorithms="ctr")
+    zeros, out = "00" * 16, tmp_path / "out"
+    (tmp_path / "in").write_bytes(bytes(16))
+    command = [tls.program("openssl"), "enc", "-aes-128-ctr", "-K", zeros, "-iv", zeros]
+    command += ["-in", tmp_path / "in", "-out", out]
+    assert crossed_bindings(command, tmp_path, **provider.env) == []
+    assert out.read_bytes() == bytes.fromhex("66e94bd4ef8a2c3b884cfa59ca342b2e")
+    assert provider.stats()["aes_ctr"] > 0
 
 
 def test_a_library_opened_first_does_not_become_the_default(system_library, tmp_path):
