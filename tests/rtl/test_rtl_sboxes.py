@@ -70,7 +70,9 @@ def cramer_system(a):
 
 
 def test_the_quartic_inverter_computes_cramers_cofactors_and_determinant(yosys):
-    script = "hierarchy -top quartic_cramer; proc; eval -table a -show determinant,p,q,u,v,b"
+    # Some versions of Yosys split -p at commas.
+    shown = " ".join(f"-show {name}" for name in ("determinant", *"pquvb"))
+    script = f"hierarchy -top quartic_cramer; proc; eval -table a {shown}"
     sources = [SBOXES / "gf4.sv", SBOXES / "quartic_cramer.sv"]
     log = subprocess.check_output(["yosys", "-p", script, *sources], text=True)
     lines = [words for line in log.splitlines() if (words := line.replace("|", "").split())]
