@@ -1,3 +1,4 @@
+#include <cipherbed/backend.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
@@ -18,7 +19,17 @@ static int write_response(const char *path, const char *request, const struct ve
     }
     response_write(stream, request, set, answers);
     cb_error error = {.message = "out of memory"};
-    const bool written = fclose(stream) == 0 && file_write(path, text, len, &error);
+    /* An earlier response looks like a lab's expected answers, so it stays unless it is the same.
+     */
+    const bool kept = file_must_be_kept(path);
+    const bool written =
+        fclose(stream) == 0 && (kept ? file_write_new : file_write)(path, text, len, &error);
+    if (!written && kept) {
+        cb_fail(&error, CB_BAD_ARGUMENT,
+                "--output would overwrite %s, a vector or key file that differs from this "
+                "response; name another file, or remove that one first",
+                path);
+    }
     free(text);
     return written ? EXIT_ALL_WELL : complain("%s", error.message);
 }
@@ -53,7 +64,8 @@ static int answer_file(struct session *session, const char *path, const char *ou
     file_uses_add(&session->files, (struct file_use){.path = path});
     file_uses_add(&session->files,
                   (struct file_use){FILE_WRITTEN, output,
-                                    strcmp(output, "-") ? "--output" : "standard output", request});
+                                    strcmp(output, "-") ? "--output" : "standard output",
+                                    REPLACES_ANY});
     if (!request ||
         !vector_text_read(&(struct vector_source){.path = path, .name = path}, xstrdup(request),
                           session->ops.ops, session->ops.op_count, &set, &error)) {

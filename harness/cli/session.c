@@ -138,10 +138,11 @@ static bool is_repeat(const struct words *specs, size_t index) {
 static bool spares_files(struct session *session, const struct words *specs) {
     struct file_uses *files = &session->files;
     const char *json = session->given.json, *junit = session->given.junit;
-    file_uses_add(files, (struct file_use){FILE_WRITTEN, json, "--json", NULL});
-    file_uses_add(files, (struct file_use){FILE_WRITTEN, junit, "--junit", NULL});
+    file_uses_add(files, (struct file_use){FILE_WRITTEN, json, "--json", REPLACES_TEXT});
+    file_uses_add(files, (struct file_use){FILE_WRITTEN, junit, "--junit", REPLACES_TEXT});
     if (session->tables == stdout) {
-        file_uses_add(files, (struct file_use){FILE_WRITTEN, "-", "standard output", NULL});
+        file_uses_add(files,
+                      (struct file_use){FILE_WRITTEN, "-", "standard output", REPLACES_TEXT});
     }
     for (size_t i = 0; i < session->via.command.count; i++) {
         const char *word = session->via.command.items[i];
@@ -154,7 +155,12 @@ static bool spares_files(struct session *session, const struct words *specs) {
             file_uses_add_backend(files, &session->arena, specs->items[i]);
         }
     }
-    return file_uses_are_safe(files);
+    cb_error error;
+    const bool safe = file_uses_are_safe(files, &error);
+    if (!safe) {
+        complain("%s", error.message);
+    }
+    return safe;
 }
 
 bool session_open(struct session *session) {

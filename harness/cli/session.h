@@ -5,9 +5,9 @@
 
 #include <jansson.h>
 
-#include "harness/cli/file_uses.h"
 #include "harness/cli/op_filter.h"
 #include "harness/cli/via.h"
+#include "harness/util/file_uses.h"
 #include "harness/util/terminal.h"
 #include "harness/worker/client.h"
 

@@ -15,7 +15,7 @@ struct arena_block {
     alignas(max_align_t) unsigned char bytes[];
 };
 
-static _Noreturn void out_of_memory(void) {
+_Noreturn void out_of_memory(void) {
     (void)fputs("cipherbed: out of memory\n", stderr);
     exit(2);
 }

@@ -33,4 +33,6 @@ __attribute__((returns_nonnull, format(printf, 2, 3))) char *arena_printf(struct
 /* Leaves the arena empty and usable. */
 void arena_free(struct arena *arena);
 
+_Noreturn void out_of_memory(void);
+
 #endif

@@ -18,7 +18,7 @@ HEAD_BYTES = 64 << 10  # of a file, to tell its kind
 _OURS = re.compile(
     rb'\s*(\{\s*"(study_)?format"|<\?xml|<!DOCTYPE html>|# cipherbed report|"(record|experiment)",)'
 )
-# A kind of file, its names and its contents, as in harness/cli/file_uses.c.
+# A kind of file, its names and its contents, as in harness/util/file_uses.c.
 _PRECIOUS = (
     (
         "a key file",

@@ -108,3 +108,13 @@ def test_a_bad_case_file_is_refused(cipherbed, tmp_path, text, words):
 )
 def test_bad_options_are_refused(cipherbed, options, words):
     assert words in refusal(cipherbed, *options.split(), assemble(PROGRAM))
+
+
+@pytest.mark.parametrize(("output", "words"), [("link", "reads"), ("key.pem", "a key file")])
+def test_an_output_spares_inputs_and_keys(cipherbed, tmp_path, output, words):
+    for name in ("data", "key.pem"):
+        (tmp_path / name).write_bytes(b"sixteen bytes ..")
+    (tmp_path / "link").symlink_to("data")
+    options = [f"--input=0:{tmp_path}/data", f"--output=4096:16:{tmp_path}/{output}"]
+    assert words in refusal(cipherbed, *options, assemble(PROGRAM))
+    assert (tmp_path / output).read_bytes() == b"sixteen bytes .."

@@ -15,6 +15,8 @@ RESULTS = {"testGroups": [{"tgId": 1, "tests": [{"tcId": 1, "mac": "00"}]}]}
 FILES = {
     "in.vec": SAMPLES["vec"].text.encode(),
     "cbc.req": json_samples.without_answers(SAMPLES["cbc"].text).encode(),
+    "unix.rsp": SAMPLES["cbc"].text.encode() + b"# from the lab\n",
+    "theirs.json": json.dumps(RESULTS).encode(),
     "nist.rsp": SAMPLES["cbc"].text.replace("\n", "\r\n").encode(),
     "lab/a.json": json.dumps(json_samples.acvp()["gcm"]).encode(),
     "lab/b.json": json.dumps(json_samples.wycheproof()["gcm"]).encode(),
@@ -87,6 +89,8 @@ def shell(cipherbed, folder, line):
         ("answer p.json --output expectedResults.json", "a vector"),
         ("answer p.json --output lab/a.json", "a vector"),
         ("answer cbc.req --output nist.rsp", "a vector"),
+        ("answer cbc.req --output unix.rsp", "a vector"),
+        ("answer p.json --output theirs.json", "a vector"),
         ("answer cbc.req --output cavp", "a vector"),
         ("run --backend ref --op rsa-1024-private --key-file pem --json pem", "reads"),
         (f"{SHA} --json plain <hard", "reads"),
@@ -100,7 +104,7 @@ def shell(cipherbed, folder, line):
         *((f"list --backend ref --json {name}", f"overwrite {name}, a") for name in KEPT),
     ],
 )
-def test_a_harmful_output_is_refused_before_any_work(cipherbed, folder, line, cause):
+def test_a_harmful_output_is_refused(cipherbed, folder, line, cause):
     before = contents(folder)
     done = shell(cipherbed, folder, line)
     assert contents(folder) == before

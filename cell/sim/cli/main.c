@@ -6,6 +6,7 @@
 #include "cell/sim/cli/options.h"
 #include "cell/sim/cli/summary.h"
 #include "harness/util/file.h"
+#include "harness/util/file_uses.h"
 #include "harness/util/memory.h"
 
 enum { FIRST_ARGUMENT_REGISTER = 3 };
@@ -85,8 +86,23 @@ static int play_ppu(spusim *machine, const struct options *options) {
     }
 }
 
+static int spare_files(const struct options *options) {
+    struct file_uses uses = {0};
+    file_uses_add(&uses, (struct file_use){.path = options->program});
+    for (size_t i = 0; i < options->region_count; i++) {
+        const struct region *region = &options->regions[i];
+        file_uses_add(&uses, (struct file_use){region->is_output ? FILE_WRITTEN : FILE_READ,
+                                               region->path, "--output", REPLACES_BYTES});
+    }
+    cb_error error;
+    const bool safe = file_uses_are_safe(&uses, &error);
+    free(uses.items);
+    return safe ? EXIT_SUCCESS : refuse("%s", error.message);
+}
+
 static int run_program(spusim *machine, const struct options *options) {
-    int status = load_program(machine, options);
+    int status = spare_files(options);
+    status = status ? status : load_program(machine, options);
     for (size_t i = 0; !status && i < options->region_count; i++) {
         status = map_region(machine, &options->regions[i]);
     }

@@ -1,7 +1,7 @@
-#include "harness/cli/file_uses.h"
+#include "harness/util/file_uses.h"
 
+#include <cipherbed/backend.h>
 #include <fcntl.h>
-#include <jansson.h>
 #include <libgen.h>
 #include <limits.h>
 #include <regex.h>
@@ -10,8 +10,6 @@
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
-
-#include "harness/util/terminal.h"
 
 #define HEAD_BYTES ((size_t)64 << 10) /* of a file, to tell its kind */
 #define MAX_LINKS 40
@@ -26,7 +24,7 @@ void file_uses_add(struct file_uses *uses, struct file_use use) {
 static bool matches(const char *text, const char *pattern) {
     regex_t compiled;
     if (regcomp(&compiled, pattern, REG_EXTENDED | REG_ICASE | REG_NOSUB) != 0) {
-        exit(complain("out of memory"));
+        out_of_memory();
     }
     const bool found = regexec(&compiled, text, 0, NULL, 0) == 0;
     regfree(&compiled);
@@ -43,9 +41,9 @@ void file_uses_add_backend(struct file_uses *uses, struct arena *arena, const ch
         value = written ? strchr(part, '=') : value;
         const char *path = value ? value + 1 : part;
         if (written || (access(path, F_OK) == 0 && (value || matches(path, "/|\\.so$")))) {
-            file_uses_add(uses,
-                          (struct file_use){written ? FILE_WRITTEN : FILE_READ,
-                                            strcmp(path, "-") ? path : "./-", "--backend", NULL});
+            file_uses_add(uses, (struct file_use){written ? FILE_WRITTEN : FILE_READ,
+                                                  strcmp(path, "-") ? path : "./-", "--backend",
+                                                  REPLACES_TEXT});
         }
     }
 }
@@ -95,25 +93,6 @@ static bool is_result(const char *head) {
     return matches(head, "^[[:space:]]*(\\{[[:space:]]*\"format\"|<\\?xml)");
 }
 
-/* Our CAVP response is its request with lines added. Our ACVP response has no field of a prompt. */
-static bool is_earlier_response(const struct file_use *output, const char *head, size_t len) {
-    size_t lines = 0, shared = 0;
-    const char *request = output->request;
-    if (matches(head, "\"tgId\"")) {
-        return !matches(head, "\"(testType|key|msg|message)\"") &&
-               !matches(output->path, "expected[^/]*$");
-    }
-    for (const char *line = head; *line && *request; line += *line == '\n', lines++) {
-        const size_t width = strcspn(line, "\n");
-        if (strcspn(request, "\n") == width && memcmp(request, line, width) == 0) {
-            request += width + (request[width] == '\n');
-            shared++;
-        }
-        line += width;
-    }
-    return !*request || (len == HEAD_BYTES && shared > lines / 2);
-}
-
 /* What the output would replace, if that must be kept. */
 static const char *precious_kind(const struct file_use *output, const char *head, size_t len) {
     static const struct {
@@ -125,8 +104,7 @@ static const char *precious_kind(const struct file_use *output, const char *head
          "\"testGroups\"|# *Modulus:|(^|[\r\n])[[:blank:]]*(\\[Op *=|"
          "[[:alpha:]]+[[:blank:]]*[=:][[:space:]]*(0x)?([[:xdigit:]]:?){16})"},
     };
-    if (len == 0 || is_result(head) ||
-        (output->request && is_earlier_response(output, head, len))) {
+    if (len == 0 || is_result(head) || output->replaces == REPLACES_ANY) {
         return NULL;
     }
     for (size_t i = 0; i < COUNT_OF(kinds); i++) {
@@ -134,11 +112,20 @@ static const char *precious_kind(const struct file_use *output, const char *head
             return kinds[i].kind;
         }
     }
-    /* Every output is text. What is not may be a raw key, DER, UTF-16 or a plug-in. */
-    json_t *utf8 = json_stringn(head, len);
-    const bool is_text = strlen(head) == len && !matches(head, "[\1-\10\16-\32]") && utf8;
-    json_decref(utf8);
-    return is_text ? NULL : "a file that is not text, and may be a key";
+    /* What is not text may be a raw key, DER, UTF-16 or a plug-in. */
+    const bool is_text = strlen(head) == len && !matches(head, "[^[:print:][:space:]]");
+    return is_text || output->replaces == REPLACES_BYTES
+               ? NULL
+               : "a file that is not plain text, and may be a key";
+}
+
+bool file_must_be_kept(const char *path) {
+    struct arena arena = {0};
+    size_t len;
+    const char *head = read_head(&arena, path, &len);
+    const bool kept = precious_kind(&(struct file_use){.path = path}, head, len);
+    arena_free(&arena);
+    return kept;
 }
 
 static const char *name_of(const struct file_use *use) {
@@ -148,7 +135,7 @@ static const char *name_of(const struct file_use *use) {
 }
 
 static bool is_safe(const struct file_uses *uses, const struct file_use *output,
-                    struct arena *arena) {
+                    struct arena *arena, cb_error *error) {
     size_t len;
     const char *own = identity(arena, output), *head = read_head(arena, output->path, &len);
     for (const struct file_use *other = uses->items; own && other < uses->items + uses->count;
@@ -159,26 +146,28 @@ static bool is_safe(const struct file_uses *uses, const struct file_use *output,
             continue;
         }
         if (other->role == FILE_WRITTEN) {
-            complain("%s and %s both name %s", output->option, other->option, name_of(output));
+            cb_fail(error, CB_BAD_ARGUMENT, "%s and %s both name %s", output->option, other->option,
+                    name_of(output));
         } else {
-            complain("%s would overwrite %s, which this command reads", output->option,
-                     name_of(other));
+            cb_fail(error, CB_BAD_ARGUMENT, "%s would overwrite %s, which this command reads",
+                    output->option, name_of(other));
         }
         return false;
     }
     const char *kind = precious_kind(output, head, len);
     if (kind) {
-        complain("%s would overwrite %s, %s; name another file, or remove that one first",
-                 output->option, output->path, kind);
+        cb_fail(error, CB_BAD_ARGUMENT,
+                "%s would overwrite %s, %s; name another file, or remove that one first",
+                output->option, output->path, kind);
     }
     return !kind;
 }
 
-bool file_uses_are_safe(const struct file_uses *uses) {
+bool file_uses_are_safe(const struct file_uses *uses, cb_error *error) {
     bool safe = true;
     for (size_t i = 0; safe && i < uses->count; i++) {
         struct arena arena = {0};
-        safe = uses->items[i].role != FILE_WRITTEN || is_safe(uses, &uses->items[i], &arena);
+        safe = uses->items[i].role != FILE_WRITTEN || is_safe(uses, &uses->items[i], &arena, error);
         arena_free(&arena);
     }
     return safe;
