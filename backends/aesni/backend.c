@@ -1,5 +1,6 @@
 /* The aesni backend: chooses a tier, declares what it can do there, and hands work on. */
 #include "aesni/isa.h"
+#include "backends/aesni/choice.h"
 #include "backends/aesni/rsa.h"
 #include "backends/aesni/symmetric.h"
 
@@ -36,23 +37,6 @@ static const cb_capability capabilities[] = {
     CB_CAP_HASH(CB_HMAC_SHA256, CB_CAP_CONSTANT_TIME),
 };
 
-/* Finds the place of an option's value among its choices. The first is the default. */
-static bool choose(int option, const cb_option *options, uint64_t option_count, int *place,
-                   cb_error *error) {
-    const cb_option_help *help = &option_help[option];
-    const char *value = cb_option_value(options, option_count, help->name, NULL);
-    for (const char *choice = help->values; *choice; ++*place) {
-        const size_t len = strcspn(choice, "|");
-        if (!value || (strlen(value) == len && strncmp(value, choice, len) == 0)) {
-            return true;
-        }
-        choice += len + (choice[len] == '|');
-    }
-    cb_fail(error, CB_BAD_ARGUMENT, "%s must be one of %s, not '%s'", help->name, help->values,
-            value);
-    return false;
-}
-
 /* The highest that runs, or else the lowest. */
 static enum x86_tier highest_tier(const struct x86_features *cpu) {
     enum x86_tier tier = X86_TIER_COUNT - 1;
@@ -66,9 +50,9 @@ static cb_status open_backend(const cb_option *options, uint64_t option_count, c
                               void **instance, cb_error *error) {
     const struct x86_features cpu = x86_detect();
     int isa = 0, reduction = 0, lanes = 0;
-    if (!choose(ISA, options, option_count, &isa, error) ||
-        !choose(GCM_REDUCE, options, option_count, &reduction, error) ||
-        !choose(LANES, options, option_count, &lanes, error)) {
+    if (!read_choice(&option_help[ISA], options, option_count, &isa, error) ||
+        !read_choice(&option_help[GCM_REDUCE], options, option_count, &reduction, error) ||
+        !read_choice(&option_help[LANES], options, option_count, &lanes, error)) {
         return CB_BAD_ARGUMENT;
     }
     const enum x86_tier tier = isa ? (enum x86_tier)(isa - 1) : highest_tier(&cpu);

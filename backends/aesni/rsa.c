@@ -2,6 +2,7 @@
 
 #include "aesni/bignum/crt.h"
 #include "aesni/lanes/batch.h"
+#include "backends/aesni/choice.h"
 
 #include <stdlib.h>
 
@@ -30,32 +31,17 @@ struct rsa_key {
 
 enum { OPTION_RSA, OPTION_MUL, OPTION_REDUCE, OPTION_COUNT };
 static const cb_option_help option_help[OPTION_COUNT] = {AESNI_RSA_OPTIONS};
-static const int last_choices[OPTION_COUNT] = {BN_PATH_SINGLE, BN_KARATSUBA, BN_ONE_STEP};
-
-/* The position of `value` among "a|b|c", or -1. */
-static int position_among(const char *values, int last, const char *value) {
-    for (int position = 0; position <= last; position++) {
-        const size_t len = strcspn(values, "|");
-        if (strlen(value) == len && strncmp(values, value, len) == 0) {
-            return position;
-        }
-        values += len + 1;
-    }
-    return -1;
-}
 
 static cb_status read_options(const cb_option *options, uint64_t option_count,
                               struct bn_method *method, enum bn_path *path, cb_error *error) {
     int chosen[OPTION_COUNT];
     bool names_a_single_kernel = false;
     for (int i = 0; i < OPTION_COUNT; i++) {
-        const char *value = cb_option_value(options, option_count, option_help[i].name, NULL);
-        chosen[i] = value ? position_among(option_help[i].values, last_choices[i], value) : 0;
-        if (chosen[i] < 0) {
-            return cb_fail(error, CB_BAD_ARGUMENT, "%s must be one of %s, not '%s'",
-                           option_help[i].name, option_help[i].values, value);
+        if (!read_choice(&option_help[i], options, option_count, &chosen[i], error)) {
+            return CB_BAD_ARGUMENT;
         }
-        names_a_single_kernel |= value && i != OPTION_RSA;
+        names_a_single_kernel |=
+            i != OPTION_RSA && cb_option_value(options, option_count, option_help[i].name, NULL);
     }
     method->multiplication = (enum bn_multiplication)chosen[OPTION_MUL];
     method->reduction = (enum bn_reduction)chosen[OPTION_REDUCE];
