@@ -11,15 +11,24 @@
 #include <openssl/provider.h>
 #include <stdbool.h>
 
-#define HOST_FUNCTIONS(X)                                                                          \
-    X(ASYNC_get_current_job)                                                                       \
-    X(ASYNC_get_wait_ctx)                                                                          \
-    X(ASYNC_pause_job)                                                                             \
-    X(ASYNC_WAIT_CTX_get_callback)                                                                 \
-    X(ASYNC_WAIT_CTX_get_fd)                                                                       \
-    X(ASYNC_WAIT_CTX_set_status) X(ASYNC_WAIT_CTX_set_wait_fd) X(ERR_new) X(ERR_set_debug)         \
-        X(ERR_set_error) X(OpenSSL_version) X(OSSL_LIB_CTX_new) X(OSSL_PROVIDER_load)              \
-            X(OSSL_PROVIDER_get0_provider_ctx) X(OSSL_PROVIDER_query_operation)
+/* clang-format off */
+#define HOST_FUNCTIONS(X) \
+    X(ASYNC_get_current_job) \
+    X(ASYNC_get_wait_ctx) \
+    X(ASYNC_pause_job) \
+    X(ASYNC_WAIT_CTX_get_callback) \
+    X(ASYNC_WAIT_CTX_get_fd) \
+    X(ASYNC_WAIT_CTX_set_status) \
+    X(ASYNC_WAIT_CTX_set_wait_fd) \
+    X(ERR_new) \
+    X(ERR_set_debug) \
+    X(ERR_set_error) \
+    X(OpenSSL_version) \
+    X(OSSL_LIB_CTX_new) \
+    X(OSSL_PROVIDER_load) \
+    X(OSSL_PROVIDER_get0_provider_ctx) \
+    X(OSSL_PROVIDER_query_operation)
+/* clang-format on */
 
 #define HOST_MEMBER(name) __typeof__(name) *(name);
 extern struct host {

@@ -200,15 +200,22 @@ static int verify(void *context, const uint8_t *signature, size_t signature_len,
                : 0;
 }
 
-#define EACH_HASH(X)                                                                               \
-    X(ripemd160, "RIPEMD160")                                                                      \
-    X(sha1, "SHA1")                                                                                \
-    X(sha224, "SHA2-224")                                                                          \
-    X(sha256, "SHA2-256")                                                                          \
-    X(sha384, "SHA2-384")                                                                          \
-    X(sha512, "SHA2-512") X(sha512_224, "SHA2-512/224") X(sha512_256, "SHA2-512/256")              \
-        X(sha3_224, "SHA3-224") X(sha3_256, "SHA3-256") X(sha3_384, "SHA3-384")                    \
-            X(sha3_512, "SHA3-512") X(sm3, "SM3")
+/* clang-format off */
+#define EACH_HASH(X) \
+    X(ripemd160, "RIPEMD160") \
+    X(sha1, "SHA1") \
+    X(sha224, "SHA2-224") \
+    X(sha256, "SHA2-256") \
+    X(sha384, "SHA2-384") \
+    X(sha512, "SHA2-512") \
+    X(sha512_224, "SHA2-512/224") \
+    X(sha512_256, "SHA2-512/256") \
+    X(sha3_224, "SHA3-224") \
+    X(sha3_256, "SHA3-256") \
+    X(sha3_384, "SHA3-384") \
+    X(sha3_512, "SHA3-512") \
+    X(sm3, "SM3")
+/* clang-format on */
 
 #define DEFINE_SIGALG(name, hash)                                                                  \
     static void *name##_new(void *provider, const char *query) {                                   \
