@@ -49,7 +49,7 @@ def test_simulators_work(spec):
 
 
 def test_the_key_servers_client_works(plain, tmp_path_factory):
-    with KeyServer(plain, tmp_path_factory.mktemp("fork") / "socket", "ref") as server:
+    with KeyServer(plain, tmp_path_factory.mktemp("fork") / "socket", "fiat") as server:
         assert trial(server.spec, "rsa-512-private") == ALL_WORK
 
 
