@@ -12,6 +12,8 @@ import jsonschema
 import pytest
 from support.library import BUILD, ROOT
 
+pytest.register_assert_rewrite("tls.proxying")
+
 hypothesis.configuration.set_hypothesis_home_dir(BUILD / "cache/hypothesis")
 hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 hypothesis.settings.load_profile("seeded")

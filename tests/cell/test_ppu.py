@@ -152,11 +152,9 @@ def test_a_qemu_without_plugins_gives_answers_and_no_counts(cipherbed, tmp_path)
     env = with_qemu(tmp_path, f'{refuse}; exec "$QEMU" "$@"')
     done = cipherbed("run", "--backend", "ppu", "--op", "sha1", input=b"abc", env=env)
     assert (done.stdout, done.stderr) == (hashlib.sha1(b"abc").digest(), "")
-    arguments = "bench --backend ppu --op sha1 --size 64 --batch 2 --seconds 0.1"
-    results = cipherbed.results(*arguments.split(), env=env)
-    assert "not counted" in results["backends"][0]["facts"]["instructions"]
-    for figure in results["measurements"]:
-        assert not figure["counters"] and figure["ops_per_second"] is None
+    arguments = "bench --backend ppu --op sha1 --size 64 --batch 2 --seconds 0.1 --json -"
+    done = cipherbed(*arguments.split(), env=env)
+    assert done.returncode == 2 and "not counted: that needs QEMU" in done.stderr
 
 
 def test_without_the_cross_compiler_it_is_unavailable_with_the_fix(plain, tmp_path):

@@ -6,9 +6,7 @@ import pytest
 from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric import rsa
 from support.tls import key_pem, nginx
-
-pytest.register_assert_rewrite("tls.proxying")
-from tls.proxying import PAGE, PEM, Upstream, certify  # noqa: E402
+from tls.proxying import PAGE, PEM, Upstream, certify
 
 
 @pytest.fixture(scope="session")
