@@ -42,23 +42,39 @@ INLINE size_t first_power(const struct aesni_job *job) {
     return power_index(blocks_in(job->len) + 1);
 }
 
-/* Adds each job's AAD, or else its lengths, times a power from its own key. */
-INLINE void add_single_blocks(struct product *sum, const struct aesni_job *jobs, bool aad) {
-    __m128i blocks[FOUR], own_powers[FOUR];
+/* Each job's AAD and lengths, times powers from its own key. */
+INLINE struct product aad_and_lengths(const struct aesni_job *jobs) {
+    __m128i aad[FOUR], lengths[FOUR], aad_powers[FOUR], h[FOUR];
     UNROLLED for (int i = 0; i < FOUR; i++) {
         const struct aesni_job *job = jobs + i;
-        blocks[i] =
-            aad ? load_short_aad(job) : (__m128i){(long long)job->len, (long long)job->aad_len};
-        own_powers[i] = hash_key_of(job)->powers[aad ? first_power(job) - 1 : power_index(1)];
+        aad[i] = load_short_aad(job);
+        lengths[i] = (__m128i){(long long)job->len, (long long)job->aad_len};
+        aad_powers[i] = hash_key_of(job)->powers[first_power(job) - 1];
+        h[i] = hash_key_of(job)->powers[power_index(1)];
     }
-    const vec powers = vec_gather(own_powers);
-    const vec hashed = aad ? vec_reverse(vec_gather(blocks)) : (vec)(vec_gather(blocks) << 3);
-    multiply_add(sum, hashed, powers, powers ^ vec_swap_halves(powers));
+    const vec blocks[2] = {vec_reverse(vec_gather(aad)), vec_gather(lengths) << 3};
+    const vec powers[2] = {vec_gather(aad_powers), vec_gather(h)};
+    const vec folded = fold_pair(powers[0], powers[1]);
+    struct product sum = product_zero();
+    multiply_add_pair(&sum, blocks, fold_pair(blocks[0], blocks[1]), powers,
+                      (const vec[]){folded, folded});
+    return sum;
 }
 
 INLINE struct product text_product(const struct aesni_job *job, vec ciphertext) {
-    struct product text = product_zero();
-    add_product(&text, vec_reverse(ciphertext), hash_key_of(job), first_power(job));
+    const struct ghash_key *key = hash_key_of(job);
+    const vec blocks = vec_reverse(ciphertext);
+    vec powers = vec_load(key->powers + first_power(job)),
+        folded = blocks ^ vec_swap_halves(blocks);
+    PIN(powers);
+    PIN(folded);
+    struct product text = {.low = vec_clmul_low(blocks, powers),
+                           .middle =
+                               vec_clmul_low(folded, vec_load(key->folded + first_power(job))),
+                           .high = vec_clmul_high(blocks, powers)};
+    PIN(text.low);
+    PIN(text.middle);
+    PIN(text.high);
     return text;
 }
 
@@ -74,17 +90,16 @@ INLINE vec xor_each(vec a, vec b, vec c, vec d) {
 /* What needs no result of AES lies between its rounds. */
 INLINE void gcm_four(enum direction direction, struct aesni_job *jobs) {
     struct four_counters c;
-    struct product sum = product_zero(), t[FOUR];
+    struct product t[FOUR];
     UNROLLED for (int i = 0; i < FOUR; i++) {
         c.keys[i] = ((const struct aes_key *)jobs[i].key)->round_keys;
         const __m128i start = load_usual_iv(jobs[i].iv) ^ c.keys[i][0];
         c.state[i] = vec_broadcast(start) ^ small_counters(2);
         c.masks[i] = start ^ vec_first(small_counters(1));
     }
-    four_rounds(&c, 1, 2);
-    add_single_blocks(&sum, jobs, true);
-    four_rounds(&c, 3, 5);
-    add_single_blocks(&sum, jobs, false);
+    four_rounds(&c, 1, 3);
+    struct product sum = aad_and_lengths(jobs);
+    four_rounds(&c, 4, 5);
     UNROLLED for (int i = 0; i < FOUR; i++) {
         four_rounds(&c, 6 + i, 6 + i);
         if (direction == DECRYPT) {

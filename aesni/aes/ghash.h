@@ -139,36 +139,49 @@ INLINE vec hashing_input(const struct hashing *h, int i) {
 
 /* With 32 registers and a three-way XOR, two vectors at once take fewer instructions. One vector
  * then holds the folded blocks of both. */
+INLINE vec fold_pair(vec a, vec b) {
+    vec folded = vec_low_halves(a, b) ^ vec_high_halves(a, b);
+    PIN(folded);
+    return folded;
+}
+
+/* The folds of blocks[0] and powers[0] are in low halves, and the others in high halves. */
+INLINE void multiply_add_pair(struct product *sum, const vec *blocks, vec folded, const vec *powers,
+                              const vec *folded_powers) {
+    vec low[2], high[2], middle[2];
+    /* AMD's cores lose time at each change between these instructions and others. */
+    UNROLLED for (int k = 0; k < 2; k++) {
+        low[k] = vec_clmul_low(blocks[k], powers[k]);
+        PIN(low[k]);
+        high[k] = vec_clmul_high(blocks[k], powers[k]);
+        PIN(high[k]);
+        middle[k] =
+            k ? vec_clmul_high(folded, folded_powers[k]) : vec_clmul_low(folded, folded_powers[k]);
+        PIN(middle[k]);
+    }
+    sum->low = vec_xor3(sum->low, low[0], low[1]);
+    PIN(sum->low);
+    sum->high = vec_xor3(sum->high, high[0], high[1]);
+    PIN(sum->high);
+    sum->middle = vec_xor3(sum->middle, middle[0], middle[1]);
+    PIN(sum->middle);
+}
+
 INLINE void read_pair(struct hashing *h, int i) {
-    const vec a = h->pair[0] = hashing_input(h, i), b = h->pair[1] = hashing_input(h, i + 1);
-    h->folded_pair = vec_low_halves(a, b) ^ vec_high_halves(a, b);
-    PIN(h->folded_pair);
+    h->pair[0] = hashing_input(h, i);
+    h->pair[1] = hashing_input(h, i + 1);
+    h->folded_pair = fold_pair(h->pair[0], h->pair[1]);
 }
 
 INLINE void multiply_pair(struct hashing *h, int i) {
-    const size_t index = h->index + i * VEC_BLOCKS;
-    vec powers[2], low[2], high[2], middle[2];
+    vec powers[2], folded_powers[2];
     UNROLLED for (int k = 0; k < 2; k++) {
-        powers[k] = vec_load(h->key->powers + index + k * VEC_BLOCKS);
+        const size_t index = h->index + (i + k) * VEC_BLOCKS;
+        powers[k] = vec_load(h->key->powers + index);
         PIN(powers[k]);
+        folded_powers[k] = vec_load(h->key->folded + index);
     }
-    /* AMD's cores lose time at each change between these instructions and others. */
-    UNROLLED for (int k = 0; k < 2; k++) {
-        const vec folded = vec_load(h->key->folded + index + k * VEC_BLOCKS);
-        low[k] = vec_clmul_low(h->pair[k], powers[k]);
-        PIN(low[k]);
-        high[k] = vec_clmul_high(h->pair[k], powers[k]);
-        PIN(high[k]);
-        middle[k] =
-            k ? vec_clmul_high(h->folded_pair, folded) : vec_clmul_low(h->folded_pair, folded);
-        PIN(middle[k]);
-    }
-    h->sum.low = vec_xor3(h->sum.low, low[0], low[1]);
-    PIN(h->sum.low);
-    h->sum.high = vec_xor3(h->sum.high, high[0], high[1]);
-    PIN(h->sum.high);
-    h->sum.middle = vec_xor3(h->sum.middle, middle[0], middle[1]);
-    PIN(h->sum.middle);
+    multiply_add_pair(&h->sum, h->pair, h->folded_pair, powers, folded_powers);
 }
 
 /* The vector that depends on the hash so far goes last, which gives the previous reduction time to
