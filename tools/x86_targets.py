@@ -210,7 +210,7 @@ def main(program: str, folder: str) -> None:
     backends = [name for name in (OURS, *PEERS) if name in available]
     runs = {}
     for name, arguments in (COMMON_RUNS | AVX512_RUNS if avx512 else COMMON_RUNS).items():
-        specs = backends + [FIAT] * (name == "x86-fiat")
+        specs = {"x86-guarded": [OURS], "x86-fiat": [*backends, FIAT]}.get(name, backends)
         runs[name] = bench(program, Path(folder, f"{name}.json"), specs, arguments)
     threads, guarded = runs.pop("x86-threads"), runs.pop("x86-guarded", None)
     entries = [entry for run in runs.values() for entry in run]
