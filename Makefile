@@ -18,9 +18,13 @@ BATCH_SWEEP = --op aes-128-ctr,aes-128-gcm-enc,hmac-sha1,rsa-1024-private --size
 report: export POCL_MAX_PTHREAD_COUNT ?= 1
 
 # Set-up changes what can be built, so the build is a second make that looks afresh. A part that
-# fails to build costs a user only that part; in CI it is an error.
+# fails to build costs a user only that part; in CI it is an error. The library borrows aesni's
+# arithmetic, so the last try is without that.
+WITHOUT_AESNI := aesni_MISSING='its arithmetic failed to build' \
+    aesni_FIX="in the checkout, 'make backend-aesni' shows the error"
 all: setup ## install what is missing, then build
-	+@$(MAKE) --keep-going compile || { [ -z "$(CI)" ] && $(MAKE) salvage; }
+	+@$(MAKE) --keep-going compile || \
+	    { [ -z "$(CI)" ] && { $(MAKE) salvage || $(MAKE) salvage $(WITHOUT_AESNI); }; }
 
 # A wrong backend belongs in the report, so exit status 1 is held back until that is written.
 report: all ## check and benchmark every backend, and write an HTML report (REPORT_SECONDS=60)

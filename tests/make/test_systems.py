@@ -1,6 +1,7 @@
 """The build on systems whose tools are too old, too new or broken."""
 
 import os
+import platform
 import subprocess
 
 import pytest
@@ -56,6 +57,16 @@ def test_an_optional_part_that_fails_to_build_costs_only_itself(plain, tmp_path,
 
     assert small_build().returncode == 0 and all(path.exists() for path in optional)
     assert not (tmp_path / "lib/cipherbed/table.unavailable").exists()
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="only there does the library have lanes")
+def test_the_library_does_without_lanes_that_fail_to_build(plain, tmp_path):
+    (bad := tmp_path / "bad.c").write_text("#error too old a compiler\n")
+    library = tmp_path / "lib/libcipherbed.so"
+    parts = ["BACKENDS=aesni", "PROGRAMS=", f"TARGETS={library}", "PIP_BUILD=", "NO_PIP=1"]
+    sources = [f"{name}_SOURCES={bad}" for name in ("AESNI_ARITHMETIC", "aesni")]
+    assert make(tmp_path, "CFLAGS=-O0", *parts, *sources).returncode == 0 and library.exists()
+    assert "failed to build" in listed(plain, tmp_path, "aesni")
 
 
 @pytest.mark.parametrize(
