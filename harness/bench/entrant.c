@@ -4,6 +4,7 @@
 #include <sys/param.h>
 
 #include "harness/bench/floors.h"
+#include "harness/core/guard_key.h"
 #include "harness/core/ops.h"
 #include "harness/formats/results.h"
 #include "harness/util/facts.h"
@@ -15,7 +16,6 @@
 #define MAX_GROWTH 256.0
 #define MAX_SLICE_BATCHES 1e9
 #define PART_BYTES 256
-#define USES_OF_A_BLINDING_FACTOR 32
 #define MAX_GUARDED_SLICE_SECONDS 0.1
 
 void entrant_init(struct entrant *entrant, struct worker *worker, const struct bench_point *point,
@@ -131,7 +131,7 @@ static bool take_slice(struct entrant *entrant, const struct bench_request *requ
  * miss. Where this many batches take too long, that cost is too small to matter. */
 static uint64_t batches_in_period(const struct entrant *entrant) {
     const struct bench_point *point = &entrant->point;
-    const uint64_t period = howmany(USES_OF_A_BLINDING_FACTOR * point_keys(point), point->batch);
+    const uint64_t period = howmany(GUARD_USES_PER_DRAW * point_keys(point), point->batch);
     const bool fits = (double)period * entrant->batch_seconds <= MAX_GUARDED_SLICE_SECONDS;
     return point->guarded && fits ? period : 1;
 }

@@ -5,7 +5,7 @@
 #include <stdbool.h>
 #include <stdlib.h>
 
-#include "harness/util/terminal.h"
+#include "harness/formats/libcrypto.h"
 
 #define PUBLIC_EXPONENT 65537
 #define SIEVE_SPAN 32768 /* odd candidates at a time */
@@ -22,27 +22,6 @@ const cb_bytes usual_public_exponent = {(const uint8_t *)"\x01\x00\x01", 3};
 
 static const uint8_t odd_primes[MAX_EXPONENTS_PER_MODULUS] = {3,  5,  7,  11, 13, 17, 19, 23,
                                                               29, 31, 37, 41, 43, 47, 53, 59};
-
-/* libcrypto's arithmetic fails only for want of memory. */
-static void must(bool succeeded) {
-    if (!succeeded) {
-        exit(complain("out of memory"));
-    }
-}
-
-static BIGNUM *to_bignum(cb_bytes bytes) {
-    BIGNUM *number = BN_bin2bn(bytes.data, (int)bytes.len, NULL);
-    must(number != NULL);
-    return number;
-}
-
-/* Frees the number. */
-static cb_bytes from_bignum(struct arena *arena, BIGNUM *number) {
-    uint8_t *data = arena_alloc(arena, (size_t)BN_num_bytes(number), 1);
-    const int len = BN_bn2bin(number, data);
-    BN_free(number);
-    return (cb_bytes){data, (uint64_t)len};
-}
 
 cb_bytes random_odd_number(struct arena *arena, struct prng *prng, uint32_t bits) {
     const size_t len = (bits + 7) / 8;
@@ -74,7 +53,7 @@ static void sieve(const BIGNUM *start, bool *composite) {
 /* Fermat's test is enough for numbers that nobody chose, and 64 times quicker than libcrypto's. */
 static bool suits_as_prime(const BIGNUM *candidate, BN_CTX *context) {
     BIGNUM *power = BN_new();
-    must(power && BN_mod_exp_mont_word(power, 2, candidate, candidate, context, NULL));
+    libcrypto_must(power && BN_mod_exp_mont_word(power, 2, candidate, candidate, context, NULL));
     const bool suits = BN_is_word(power, 2) && BN_mod_word(candidate, PUBLIC_EXPONENT) != 1;
     BN_free(power);
     return suits;
@@ -94,8 +73,8 @@ static cb_bytes find_prime(struct arena *arena, uint32_t bits, uint64_t seed,
     BIGNUM *prime = NULL;
     while (!prime) {
         /* With two top bits set, a product has the bits of both factors. */
-        BIGNUM *candidate = to_bignum(random_odd_number(arena, &prng, bits));
-        must(context && BN_set_bit(candidate, (int)bits - 2));
+        BIGNUM *candidate = libcrypto_number(random_odd_number(arena, &prng, bits));
+        libcrypto_must(context && BN_set_bit(candidate, (int)bits - 2));
         bool *composite = xcalloc(SIEVE_SPAN, sizeof(bool));
         sieve(candidate, composite);
         for (size_t i = 0; i < SIEVE_SPAN && !prime; i++) {
@@ -103,13 +82,13 @@ static cb_bytes find_prime(struct arena *arena, uint32_t bits, uint64_t seed,
                 suits_as_prime(candidate, context)) {
                 prime = BN_dup(candidate);
             }
-            must(BN_add_word(candidate, 2));
+            libcrypto_must(BN_add_word(candidate, 2));
         }
         free(composite);
         BN_free(candidate);
     }
     BN_CTX_free(context);
-    return from_bignum(arena, prime);
+    return libcrypto_bytes(arena, prime);
 }
 
 static cb_bytes cached_prime(struct prime_cache *cache, uint32_t bits, uint64_t seed,
@@ -136,12 +115,12 @@ static cb_key_material key_suiting(struct prime_cache *cache, struct arena *aren
                            .e = usual_public_exponent,
                            .p = cached_prime(cache, (bits + 1) / 2, 2 * row, small_exponents),
                            .q = cached_prime(cache, bits / 2, 2 * column + 1, small_exponents)};
-    BIGNUM *n = to_bignum(key.p), *q = to_bignum(key.q);
+    BIGNUM *n = libcrypto_number(key.p), *q = libcrypto_number(key.q);
     BN_CTX *context = BN_CTX_new();
-    must(context && BN_mul(n, n, q, context));
+    libcrypto_must(context && BN_mul(n, n, q, context));
     BN_CTX_free(context);
     BN_free(q);
-    key.n = from_bignum(arena, n);
+    key.n = libcrypto_bytes(arena, n);
     return key;
 }
 

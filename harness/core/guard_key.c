@@ -8,8 +8,6 @@
 #include <sys/random.h>
 #include <unistd.h>
 
-enum { USES_PER_DRAW = 32 };
-
 /* A third of all tries succeed even if one of the primes is 3. */
 enum { MAX_TRIES = 512 };
 
@@ -97,7 +95,7 @@ static cb_status draw(const struct guard_key *key, limb *r, limb *inverse, cb_er
 /* First lives differ, or the factors of a steady stream would all run out in the same batch. */
 static unsigned lifetime(const struct factor *factor) {
     static atomic_uint first_draws;
-    return USES_PER_DRAW - (factor->process ? 0 : first_draws++ % USES_PER_DRAW);
+    return GUARD_USES_PER_DRAW - (factor->process ? 0 : first_draws++ % GUARD_USES_PER_DRAW);
 }
 
 cb_status factor_take(struct guard_key *key, struct factor *factor, uint64_t process,

@@ -5,7 +5,7 @@
 
 #include "harness/core/number.h"
 
-enum { GUARD_MAX_LANES = 8 };
+enum { GUARD_MAX_LANES = 8, GUARD_USES_PER_DRAW = 32 };
 
 /* r^e and 1 / r for a random r. Whoever uses them squares them for the next job, as Kocher
  * suggests, since a new r costs more than the rest of the guard. */

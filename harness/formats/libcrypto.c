@@ -39,14 +39,13 @@ cb_bytes libcrypto_hmac(struct arena *arena, cb_op op, cb_bytes key, cb_bytes in
     return (cb_bytes){out, cb_op_output_length(op, 0)};
 }
 
-static BIGNUM *number_of(cb_bytes bytes) {
+BIGNUM *libcrypto_number(cb_bytes bytes) {
     BIGNUM *number = BN_bin2bn(bytes.data, (int)bytes.len, NULL);
     libcrypto_must(number != NULL);
     return number;
 }
 
-/* Frees the number. */
-static cb_bytes bytes_of(struct arena *arena, BIGNUM *number) {
+cb_bytes libcrypto_bytes(struct arena *arena, BIGNUM *number) {
     uint8_t *data = arena_alloc(arena, (size_t)BN_num_bytes(number), 1);
     const cb_bytes bytes = {data, (uint64_t)BN_bn2bin(number, data)};
     BN_free(number);
@@ -55,29 +54,29 @@ static cb_bytes bytes_of(struct arena *arena, BIGNUM *number) {
 
 cb_bytes libcrypto_power(struct arena *arena, cb_bytes base, cb_bytes exponent, cb_bytes modulus) {
     BN_CTX *scratch = BN_CTX_new();
-    BIGNUM *power = BN_new(), *b = number_of(base), *e = number_of(exponent);
-    BIGNUM *n = number_of(modulus);
+    BIGNUM *power = BN_new(), *b = libcrypto_number(base), *e = libcrypto_number(exponent);
+    BIGNUM *n = libcrypto_number(modulus);
     libcrypto_must(scratch && power && BN_mod_exp(power, b, e, n, scratch));
     BN_free(b);
     BN_free(e);
     BN_free(n);
     BN_CTX_free(scratch);
-    return number_widened(arena, bytes_of(arena, power), modulus.len);
+    return number_widened(arena, libcrypto_bytes(arena, power), modulus.len);
 }
 
 cb_bytes libcrypto_product(struct arena *arena, cb_bytes a, cb_bytes b) {
     BN_CTX *scratch = BN_CTX_new();
-    BIGNUM *product = number_of(a), *factor = number_of(b);
+    BIGNUM *product = libcrypto_number(a), *factor = libcrypto_number(b);
     libcrypto_must(scratch && BN_mul(product, product, factor, scratch));
     BN_free(factor);
     BN_CTX_free(scratch);
-    return bytes_of(arena, product);
+    return libcrypto_bytes(arena, product);
 }
 
 cb_bytes libcrypto_decimal(struct arena *arena, const char *digits) {
     BIGNUM *number = NULL;
     libcrypto_must(BN_dec2bn(&number, digits) > 0);
-    return bytes_of(arena, number);
+    return libcrypto_bytes(arena, number);
 }
 
 cb_bytes libcrypto_sha(struct arena *arena, cb_op op, cb_bytes unit, uint64_t len) {

@@ -1,11 +1,18 @@
-/* The few things that the checker works out for itself, with OpenSSL's libcrypto. */
+/* The few things that the harness works out for itself, with OpenSSL's libcrypto. */
 #ifndef HARNESS_FORMATS_LIBCRYPTO_H
 #define HARNESS_FORMATS_LIBCRYPTO_H
+
+#include <openssl/types.h>
 
 #include "harness/formats/vector_case.h"
 
 /* Ends the program unless libcrypto succeeded; with valid arguments only memory can be lacking. */
 void libcrypto_must(bool succeeded);
+
+BIGNUM *libcrypto_number(cb_bytes bytes);
+
+/* Frees the number. */
+cb_bytes libcrypto_bytes(struct arena *arena, BIGNUM *number);
 
 /* The key has 16, 24 or 32 bytes, and `in` is whole blocks. */
 cb_bytes libcrypto_aes_cbc(struct arena *arena, bool encrypt, cb_bytes key, const uint8_t iv[16],

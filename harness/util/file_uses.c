@@ -34,8 +34,9 @@ static bool matches(const char *text, const char *pattern) {
 /* A backend does not say which of its options name outputs, and may write one as it opens. */
 void file_uses_add_backend(struct file_uses *uses, struct arena *arena, const char *spec) {
     const bool simulates = matches(spec, "(^|[/=])(rtl|cell)(\\.so)?[:+]");
+    const char *separators = matches(spec, "^hybrid:") ? ":+" : ":";
     for (char *rest = arena_copy(arena, spec, strlen(spec)); rest;) {
-        char *part = strsep(&rest, matches(spec, "^hybrid:") ? ":+" : ":");
+        char *part = strsep(&rest, separators);
         char *value = strrchr(part, '=');
         const bool written = simulates && matches(part, "^(trace|profile|pipeline)=.");
         value = written ? strchr(part, '=') : value;
