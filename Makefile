@@ -4,7 +4,7 @@
 .DEFAULT_GOAL := all
 include mk/config.mk
 include $(sort $(filter-out mk/%,$(wildcard */*.mk))) $(sort $(wildcard backends/*/*.mk))
-include mk/rules.mk mk/setup.mk mk/lint.mk
+include mk/figures.mk mk/packaging.mk mk/rules.mk mk/setup.mk mk/lint.mk
 
 .PHONY: all report test help clean distclean
 RESULTS ?= results/local

@@ -41,7 +41,7 @@ compile: $(COMPILED) ## build, installing nothing
 	@$(foreach name,$(PROGRAMS),$(if $($(name)_MISSING), \
 	    echo $(call quote,$(name) was not built: $($(name)_MISSING). Fix: $($(name)_FIX)) >&2;)) :
 salvage: $(ESSENTIAL)
-	+@MAKE=$(call quote,$(MAKE)) tools/salvage $(BACKEND_DIR) $(filter-out $(ESSENTIAL),$(COMPILED))
+	+@MAKE=$(call quote,$(MAKE)) mk/salvage $(BACKEND_DIR) $(filter-out $(ESSENTIAL),$(COMPILED))
 backends: $(BACKENDS:%=backend-%)
 test-programs: $(BUILT_TEST_PROGRAMS:%=$(BUILD)/tests/%) \
     $(BUILT_TEST_PLUGINS:%=$(BUILD)/tests/%.so) $(TEST_TARGETS)

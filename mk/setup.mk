@@ -5,10 +5,10 @@
 #   to test        APT_TEST        PIP_TEST
 #   to lint        APT_LINT        PIP_LINT
 #
-# A package that would bring a service is never installed. tools/setup lists those that it unpacks.
+# A package that would bring a service is never installed. mk/setup lists those that it unpacks.
 
 APT_BUILD += python3 python3-venv
-SETUP := NO_APT=$(NO_APT) NO_PIP=$(NO_PIP) PYTHON=$(PYTHON) UNPACKED=$(UNPACKED) tools/setup
+SETUP := NO_APT=$(NO_APT) NO_PIP=$(NO_PIP) PYTHON=$(PYTHON) UNPACKED=$(UNPACKED) mk/setup
 
 .PHONY: setup setup-test setup-lint
 # What fails to install costs a user only the parts that need it; in CI it is an error.

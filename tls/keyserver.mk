@@ -2,7 +2,7 @@
 
 PROGRAMS += cipherbed-keyserver
 cipherbed-keyserver_SOURCES := $(wildcard tls/keyserver/*.c) tls/common/admission.c \
-    harness/cli/arguments.c $(addprefix harness/util/,memory.c terminal.c)
+    harness/util/arguments.c $(addprefix harness/util/,memory.c terminal.c)
 cipherbed-keyserver_LIBS := $(USE_LIBRARY) -ljansson -lm
 cipherbed-keyserver_MISSING := $(cipherbed_MISSING)
 cipherbed-keyserver_FIX := $(cipherbed_FIX)

@@ -4,9 +4,9 @@
 #include <sys/param.h>
 
 #include "harness/bench/floors.h"
-#include "harness/core/guard_key.h"
 #include "harness/core/ops.h"
 #include "harness/formats/results.h"
+#include "harness/ops/rsa/guard_key.h"
 #include "harness/util/facts.h"
 #include "harness/util/time.h"
 

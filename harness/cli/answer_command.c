@@ -82,7 +82,7 @@ static int answer_file(struct session *session, const char *path, const char *ou
 int answer_command(int argc, char **argv) {
     struct session session = {.given.backend = ORACLE_NAME};
     const char *output = "-";
-    const struct option options[] = {
+    const struct command_option options[] = {
         {"backend", "B", "a name or path, with any :key=value (default: " ORACLE_NAME ")",
          &session.given.backend, false},
         {"op", "OP", "the algorithm, if the file does not tell", &session.given.op, true},

@@ -146,7 +146,7 @@ static int compete(struct session *session, struct contest *contest) {
 int bench_command(int argc, char **argv) {
     struct session session = {.given.op = DEFAULT_OPS};
     struct bench_options given = {"64,1500,16K", "1,16", "16", "1", NULL, NULL};
-    const struct option options[] = {
+    const struct command_option options[] = {
         SELECTION_OPTIONS(session),
         {"size", "N,...", "bytes in a message, or imix (default: 64,1500,16K)", &given.size, true},
         {"batch", "N,...", "jobs in a batch (default: 1,16)", &given.batch, true},

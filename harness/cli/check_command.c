@@ -213,7 +213,7 @@ static bool read_budget(struct checking *checking) {
 int check_command(int argc, char **argv) {
     struct session session = {0};
     struct checking checking = {.session = &session, .seed = 1};
-    const struct option options[] = {
+    const struct command_option options[] = {
         SELECTION_OPTIONS(session),
         {"full", NULL, "run every case, however long it takes", &checking.given.full, false},
         {"seconds", "S", "time for each backend, after which it is sampled (default: 10)",

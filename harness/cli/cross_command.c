@@ -202,7 +202,7 @@ int cross_command(int argc, char **argv) {
                                                  .on_failure = save_failure,
                                                  .context = &command}};
     struct session *session = &command.session;
-    const struct option options[] = {
+    const struct command_option options[] = {
         SELECTION_OPTIONS(*session),
         {"kind", "K,...", "kinds of batch, as names or globs (default: all)", &command.given.kind,
          true},

@@ -111,8 +111,8 @@ static void print_all(struct session *session) {
 
 int list_command(int argc, char **argv) {
     struct session session = {.lists_unavailable = true};
-    const struct option options[] = {SELECTION_OPTIONS(session), JSON_OPTION(session),
-                                     WORKER_OPTIONS(session)};
+    const struct command_option options[] = {SELECTION_OPTIONS(session), JSON_OPTION(session),
+                                             WORKER_OPTIONS(session)};
     const struct command_syntax syntax = {
         .usage = "list [OPTIONS]",
         .description = "Shows each backend's device, options and operations, or else why it is\n"

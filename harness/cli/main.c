@@ -5,8 +5,8 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "harness/cli/arguments.h"
 #include "harness/cli/commands.h"
+#include "harness/util/arguments.h"
 #include "harness/util/file.h"
 #include "harness/util/terminal.h"
 

@@ -4,7 +4,7 @@
 
 #include <cipherbed/cipherbed.h>
 
-#include "harness/cli/arguments.h"
+#include "harness/util/arguments.h"
 
 struct op_filter {
     struct words patterns; /* none: every operation */

@@ -269,7 +269,7 @@ static int transform(struct run *run) {
 int run_command(int argc, char **argv) {
     struct run run = {.session.never_times_out = true};
     struct run_options *given = &run.given;
-    const struct option options[] = {
+    const struct command_option options[] = {
         {"backend", "B", "a name or path, with any :key=value", &run.session.given.backend, false},
         {"op", "OP", "the operation", &run.session.given.op, false},
         {"key", "HEX", "for AES, HMAC and GHASH; other users can see it in `ps`", &given->key,

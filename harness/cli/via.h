@@ -2,7 +2,7 @@
 #ifndef HARNESS_CLI_VIA_H
 #define HARNESS_CLI_VIA_H
 
-#include "harness/cli/arguments.h"
+#include "harness/util/arguments.h"
 
 struct via {
     struct words command; /* ends with the worker's path */

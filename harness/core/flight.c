@@ -2,9 +2,9 @@
 
 #include <stdlib.h>
 
-#include "harness/core/number.h"
-#include "harness/core/rsa_guard.h"
+#include "bignum/number.h"
 #include "harness/core/validate.h"
+#include "harness/ops/rsa/rsa_guard.h"
 
 #define UNGUARDED (CB_RSA_NO_BLINDING | CB_RSA_NO_FAULT_CHECK)
 

@@ -2,9 +2,9 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "harness/core/guard_key.h"
 #include "harness/core/handles.h"
-#include "harness/core/rsa_key.h"
+#include "harness/ops/rsa/guard_key.h"
+#include "harness/ops/rsa/rsa_key.h"
 
 /* The released layout; later ones may be longer. */
 #define FIRST_MATERIAL_SIZE (offsetof(cb_key_material, qinv) + sizeof(cb_bytes))

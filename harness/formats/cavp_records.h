@@ -3,10 +3,10 @@
 #ifndef HARNESS_FORMATS_CAVP_RECORDS_H
 #define HARNESS_FORMATS_CAVP_RECORDS_H
 
-#include "harness/formats/text_lines.h"
 #include "harness/formats/vector_case.h"
 #include "harness/formats/vector_subject.h"
 #include "harness/util/hex.h"
+#include "harness/util/text_lines.h"
 
 // clang-format off
 enum field {

@@ -11,9 +11,9 @@
 #include <strings.h>
 
 #include "harness/formats/libcrypto.h"
-#include "harness/formats/text_lines.h"
 #include "harness/util/file.h"
 #include "harness/util/hex.h"
+#include "harness/util/text_lines.h"
 
 #define MAX_KEY_FILE_BYTES ((size_t)1 << 20)
 #define SURELY_DECIMAL_DIGITS 100 /* hex of this length has a letter, unless it was contrived */

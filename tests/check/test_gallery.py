@@ -46,9 +46,11 @@ EXHIBITS = {
 
 
 def test_the_tests_and_the_manual_know_every_exhibit():
-    present = {path.stem for path in (ROOT / "gallery/exhibits").glob("*.c")}
+    present = {path.stem for path in (ROOT / "backends/example/gallery/exhibits").glob("*.c")}
     assert set(EXHIBITS) == present
-    assert present <= set(re.findall("`(.+?)`", (ROOT / "gallery/README.md").read_text()))
+    assert present <= set(
+        re.findall("`(.+?)`", (ROOT / "backends/example/gallery/README.md").read_text())
+    )
     assert not any(re.match("example|gallery", p.name) for p in BUILD.glob("lib/cipherbed/*"))
 
 

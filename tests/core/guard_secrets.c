@@ -10,7 +10,7 @@
 #include <valgrind/memcheck.h>
 
 #include "aesni/cpu.h"
-#include "harness/core/rsa_guard.h"
+#include "harness/ops/rsa/rsa_guard.h"
 
 enum { JOBS = 9 }; /* full passes of either kind of lanes, and a job that goes singly */
 

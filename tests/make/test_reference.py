@@ -12,7 +12,7 @@ RESULTS = ROOT / "results"
 
 def test_the_readmes_headlines_are_those_of_the_reference_run(tmp_path):
     readme, chart = shutil.copy(ROOT / "README.md", tmp_path), tmp_path / "chart.svg"
-    tool = ROOT / "tools/headlines.py"
+    tool = ROOT / "mk/figures/headlines.py"
     subprocess.run([sys.executable, "-B", tool, RESULTS / "bench.json", readme, chart], check=True)
     assert Path(readme).read_text() == (ROOT / "README.md").read_text()
     assert chart.read_text() == (RESULTS / "headline.svg").read_text()

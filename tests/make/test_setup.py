@@ -1,4 +1,4 @@
-"""tools/setup, with the real apt and dpkg on a system and a repository in a temporary folder."""
+"""mk/setup, with the real apt and dpkg on a system and a repository in a temporary folder."""
 
 import hashlib
 import os
@@ -106,7 +106,7 @@ class System:
     def setup(self, *arguments, **settings):
         """The exit status, what was said, and the different lines of the log."""
         self.log.write_text("")
-        command = [ROOT / "tools/setup", *arguments]
+        command = [ROOT / "mk/setup", *arguments]
         done = subprocess.run(command, env=self.env | settings, capture_output=True, text=True)
         return done.returncode, done.stderr, set(self.log.read_text().splitlines())
 

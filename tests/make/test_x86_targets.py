@@ -2,7 +2,7 @@ import runpy
 
 from support.library import ROOT
 
-tool = runpy.run_path(str(ROOT / "tools/x86_targets.py"))
+tool = runpy.run_path(str(ROOT / "mk/figures/x86_targets.py"))
 
 
 def measured_rows(table, entries):

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <sys/resource.h>
 
-#include "harness/cli/arguments.h"
+#include "harness/util/arguments.h"
 #include "harness/util/terminal.h"
 #include "tls/bench/clients.h"
 #include "tls/bench/exchange.h"
@@ -41,7 +41,7 @@ static void raise_file_limit(void) {
 static int run(int argc, char **argv, struct arena *arena) {
     const char *serve = NULL, *hold = NULL, *port = "0", *clients = "1", *connections = "1000";
     const char *seconds = "10", *upload = "0", *download = "64", *abort_every = "0";
-    const struct option options[] = {
+    const struct command_option options[] = {
         {"serve", NULL, "be the upstream, and print its port", &serve, false},
         {"port", "N", "the proxy's port on 127.0.0.1", &port, false},
         {"clients", "N", "connections at once (default: 1)", &clients, false},

@@ -4,7 +4,7 @@
 
 #include <openssl/x509v3.h>
 
-#include "harness/cli/arguments.h"
+#include "harness/util/arguments.h"
 
 /* Zeroed at first. */
 struct terms {

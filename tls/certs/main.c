@@ -79,7 +79,7 @@ static bool make_certificates(const struct given *given, struct arena *arena) {
 int main(int argc, char **argv) {
     static char name[] = "certs";
     struct given given = {.count = "8", .bits = "2048", .days = "90"};
-    const struct option options[] = {
+    const struct command_option options[] = {
         {"out", "DIR", "gets e3.key, e3.crt, e5.key and so on; nothing is overwritten", &given.out,
          false},
         {"count", "K", "keys, with the exponents 3, 5, 7, 11, ... (default: 8)", &given.count,

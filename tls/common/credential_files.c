@@ -5,9 +5,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "harness/formats/text_lines.h"
 #include "harness/util/file.h"
 #include "harness/util/terminal.h"
+#include "harness/util/text_lines.h"
 
 #define MAX_FILE_BYTES ((size_t)1 << 20)
 #define DER_SEQUENCE 0x30

@@ -8,7 +8,7 @@
 #include <sys/signalfd.h>
 #include <unistd.h>
 
-#include "harness/cli/arguments.h"
+#include "harness/util/arguments.h"
 #include "harness/util/terminal.h"
 #include "harness/util/time.h"
 #include "tls/common/admission.h"
@@ -213,7 +213,7 @@ static int serve(const char *path, const char *spec, bool allow_variable_time) {
 int main(int argc, char **argv) {
     static char name[] = "keyserver";
     const char *path = NULL, *spec = "fiat", *allow_variable_time = NULL;
-    const struct option options[] = {
+    const struct command_option options[] = {
         {"socket", "PATH", "where to listen; only this user can connect", &path, false},
         {"backend", "SPEC", "what does the work (default: fiat, which has b= and timeout=)", &spec,
          false},

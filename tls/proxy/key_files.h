@@ -2,7 +2,7 @@
 #ifndef TLS_PROXY_KEY_FILES_H
 #define TLS_PROXY_KEY_FILES_H
 
-#include "harness/cli/arguments.h"
+#include "harness/util/arguments.h"
 
 /* Turns the lists given to --cert and --key (which may be NULL) into files, in pairs. A folder
  * stands for its *.crt or its *.key. Complains on failure. */

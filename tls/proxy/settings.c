@@ -39,7 +39,7 @@ bool settings_parse(int argc, char **argv, struct settings *settings, int *statu
     const char *workers = NULL, *connections = NULL;
     const char *legacy_suite = NULL, *no_resumption = NULL, *verbose = NULL;
     const char *handshake = "10", *connect = "5", *idle = "60", *drain = "30";
-    const struct option options[] = {
+    const struct command_option options[] = {
         {"listen", "ADDR", "HOST:PORT or [IPV6]:PORT to serve; port 0 takes a free one", &listen,
          false},
         {"upstream", "ADDR", "the plain TCP server behind the proxy", &upstream, false},

@@ -4,7 +4,7 @@
 
 #include <netdb.h>
 
-#include "harness/cli/arguments.h"
+#include "harness/util/arguments.h"
 
 struct settings {
     struct addrinfo *listen, *upstream;

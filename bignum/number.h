@@ -1,0 +1,91 @@
+/* The library's own arithmetic, for completing RSA keys, blinding and the fault check. It is
+ * portable, and works on one number at a time.
+ *
+ * Lengths are public. Unless a function says otherwise, its time depends on nothing else. */
+#ifndef BIGNUM_NUMBER_H
+#define BIGNUM_NUMBER_H
+
+#include <cipherbed/cipherbed.h>
+#include <stdbool.h>
+#include <stddef.h>
+
+#ifdef __SIZEOF_INT128__
+typedef uint64_t limb;
+__extension__ typedef unsigned __int128 double_limb;
+#else
+typedef uint32_t limb;
+typedef uint64_t double_limb;
+#endif
+#define LIMB_BITS (8 * sizeof(limb))
+#define MAX_LIMBS (CB_MAX_NUMBER_BITS / LIMB_BITS)
+
+static inline size_t limbs_for_bytes(size_t len) {
+    return (len + sizeof(limb) - 1) / sizeof(limb);
+}
+
+/* Between big-endian bytes and limbs_for_bytes() limbs, the least significant first. */
+void limbs_read(limb *a, cb_bytes bytes);
+void limbs_write(const limb *a, uint8_t *bytes, size_t len);
+
+bool limbs_equal(const limb *a, const limb *b, size_t len);
+bool limbs_less(const limb *a, const limb *b, size_t len);
+
+/* Room for a product. The least significant limb is first; those past `len` mean nothing. */
+struct number {
+    size_t len;
+    limb limbs[2 * MAX_LIMBS];
+};
+
+/* Big-endian, of at most CB_MAX_NUMBER_BYTES. Writing pads with zeros, or drops the top. */
+void number_read(struct number *a, cb_bytes bytes);
+void number_write(const struct number *a, uint8_t *bytes, size_t len);
+
+void number_set(struct number *a, limb value, size_t len);
+bool number_is(const struct number *a, limb value);
+bool number_equal(const struct number *a, const struct number *b);
+bool number_less(const struct number *a, const struct number *b);
+
+static inline unsigned number_bit(const struct number *a, size_t index) {
+    return (a->limbs[index / LIMB_BITS] >> (index % LIMB_BITS)) & 1;
+}
+
+/* These two reveal the position of the top bit. */
+size_t number_bits(const struct number *a);
+void number_trim(struct number *a);
+
+/* In place, modulo the length of `a`. */
+void number_increment(struct number *a);
+void number_decrement(struct number *a);
+void number_halve(struct number *a);
+void number_subtract(struct number *a, const struct number *b);
+
+/* Results are distinct from operands. `quotient` may be NULL. */
+void number_multiply(struct number *product, const struct number *a, const struct number *b);
+void number_divide(struct number *quotient, struct number *remainder, const struct number *a,
+                   const struct number *divisor);
+
+/* For an odd modulus. `inverse` is that of `a` if `gcd` comes out as 1. */
+void number_invert(struct number *inverse, struct number *gcd, const struct number *a,
+                   const struct number *modulus);
+
+/* Arithmetic modulo an odd number above 1, with R = 2^(bits in its limbs). Operands have the
+ * modulus's length and are below it, and a result may take an operand's place. */
+struct montgomery {
+    struct number modulus, r_squared;
+    limb negated_inverse;
+};
+
+void montgomery_init(struct montgomery *field, const struct number *modulus);
+
+/* a * b / R */
+void montgomery_multiply(const struct montgomery *field, limb *product, const limb *a,
+                         const limb *b);
+
+/* Plain numbers in and out. Takes time that depends on the exponent, which is at least 1. */
+void montgomery_power(const struct montgomery *field, limb *power, const limb *base,
+                      const struct number *exponent);
+
+/* Plain numbers in and out, which are distinct. False if `a` has no inverse. */
+bool montgomery_invert(const struct montgomery *field, limb *inverse, const limb *a);
+
+#endif

@@ -1,0 +1,62 @@
+/* A command's options, described once for both parsing and --help. */
+#ifndef HARNESS_UTIL_ARGUMENTS_H
+#define HARNESS_UTIL_ARGUMENTS_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "harness/util/memory.h"
+
+#define MAX_SEED ((uint64_t)1 << 53) /* what any reader of JSON keeps exact */
+
+struct command_option {
+    const char *name;       /* without the dashes */
+    const char *value_name; /* NULL for a switch, whose value becomes "" */
+    const char *help;
+    const char **value; /* stays as it is unless the option is given */
+    bool is_list;       /* repeats add to it, with commas; otherwise the last one wins */
+};
+
+struct command_syntax {
+    const char *usage; /* what follows "cipherbed " */
+    const char *description;
+    const char *examples; /* whole lines, indented */
+    const struct command_option *options;
+    size_t option_count;
+    bool takes_operands;
+};
+
+struct words {
+    const char **items; /* ends with NULL */
+    size_t count;
+};
+
+/* argv[0] is the command's name. Returns true to go on; otherwise help or a complaint has been
+ * printed and `*status` is the exit status. `operands` may be NULL if none are taken. */
+bool parse_arguments(int argc, char **argv, const struct command_syntax *syntax,
+                     struct arena *arena, struct words *operands, int *status);
+
+/* These three complain, naming the option, when they return false. */
+
+/* Cuts at commas and trims spaces; no item may be empty. */
+bool split_list(struct arena *arena, const char *option, const char *text, struct words *items);
+
+/* A whole number, which K, M or G multiplies by a power of 1024. */
+bool parse_count(const char *option, const char *text, uint64_t min, uint64_t max, uint64_t *count);
+
+/* More than zero. */
+bool parse_seconds(const char *option, const char *text, double *seconds);
+
+/* Finds the candidate that a misspelt word most resembles. */
+struct nearest {
+    const char *word;
+    char best[64], advice[96];
+    size_t distance;
+};
+
+void nearest_offer(struct nearest *nearest, const char *candidate);
+
+/* "did you mean BEST?", with `dashes` before the name; or `otherwise`, if nothing is near. */
+const char *nearest_advice(struct nearest *nearest, const char *dashes, const char *otherwise);
+
+#endif
