@@ -3,5 +3,4 @@
 SPUSIM_SOURCES := $(wildcard cell/sim/*.c)
 
 PROGRAMS += spusim
-spusim_SOURCES := $(SPUSIM_SOURCES) $(wildcard cell/sim/cli/*.c) harness/util/file.c \
-    harness/util/file_uses.c harness/util/memory.c
+spusim_SOURCES = $(SPUSIM_SOURCES) $(wildcard cell/sim/cli/*.c) $(UTIL_SOURCES)

@@ -19,8 +19,11 @@ $(LIBRARY): $(LIBRARY).1
 # For NAME_LIBS: finds the library from bin/, tests/ and lib/*/, wherever the tree is moved.
 USE_LIBRARY := $(LIBRARY) '-Wl,-rpath,$$ORIGIN/../lib:$$ORIGIN/..'
 
+# The small library that every C program links. It needs only libc.
+UTIL_SOURCES := $(wildcard harness/util/*.c)
+
 # Whatever speaks the worker protocol needs these, and nothing but libc.
-PROTOCOL_SOURCES := harness/util/memory.c $(addprefix harness/worker/,frame.c messages.c wire.c)
+PROTOCOL_SOURCES := $(UTIL_SOURCES) $(addprefix harness/worker/,frame.c messages.c wire.c)
 CLIENT_SOURCES := $(PROTOCOL_SOURCES) harness/worker/client.c harness/worker/process.c
 
 PROGRAMS += cipherbed-worker
@@ -29,7 +32,7 @@ cipherbed-worker_LIBS := $(USE_LIBRARY) -pthread
 
 PROGRAMS += cipherbed
 cipherbed_SOURCES := $(sort $(CLIENT_SOURCES) harness/core/ops.c \
-    $(wildcard $(foreach folder,bench check cli cross formats util,harness/$(folder)/*.c)))
+    $(wildcard $(foreach folder,bench check cli cross formats,harness/$(folder)/*.c)))
 cipherbed_LIBS := $(USE_LIBRARY) -ljansson -lcrypto -lm
 cipherbed_MISSING := $(if $(and $(call has_header,jansson.h),$(call has_header,openssl/decoder.h)),, \
     the headers of Jansson or of OpenSSL 3 are not installed)

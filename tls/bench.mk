@@ -3,8 +3,7 @@
 MYPY_PATHS += tls/bench/bench_tls
 
 TEST_PROGRAMS += tls-load
-tls-load_SOURCES := $(wildcard tls/bench/*.c) harness/util/arguments.c \
-    $(addprefix harness/util/,memory.c terminal.c)
+tls-load_SOURCES := $(wildcard tls/bench/*.c) $(UTIL_SOURCES)
 tls-load_LIBS := -lssl -lcrypto
 tls-load_MISSING := $(if $(call has_header,openssl/decoder.h),,OpenSSL 3 is not installed)
 

@@ -1,8 +1,7 @@
 # `cipherbed certs`.
 
 PROGRAMS += cipherbed-certs
-cipherbed-certs_SOURCES = $(wildcard tls/certs/*.c) $(CREDENTIAL_SOURCES) harness/util/arguments.c \
-    $(addprefix harness/util/,memory.c terminal.c)
+cipherbed-certs_SOURCES = $(wildcard tls/certs/*.c) $(CREDENTIAL_SOURCES) $(UTIL_SOURCES)
 cipherbed-certs_LIBS := -lcrypto -lm
 cipherbed-certs_MISSING := $(cipherbed_MISSING)
 cipherbed-certs_FIX := $(cipherbed_FIX)

@@ -1,8 +1,7 @@
 # `cipherbed keyserver`. Its client is the backend of the same name.
 
 PROGRAMS += cipherbed-keyserver
-cipherbed-keyserver_SOURCES := $(wildcard tls/keyserver/*.c) tls/common/admission.c \
-    harness/util/arguments.c $(addprefix harness/util/,memory.c terminal.c)
+cipherbed-keyserver_SOURCES := $(wildcard tls/keyserver/*.c) tls/common/admission.c $(UTIL_SOURCES)
 cipherbed-keyserver_LIBS := $(USE_LIBRARY) -ljansson -lm
 cipherbed-keyserver_MISSING := $(cipherbed_MISSING)
 cipherbed-keyserver_FIX := $(cipherbed_FIX)

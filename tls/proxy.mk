@@ -4,7 +4,7 @@ APT_BUILD += libuv1-dev libssl-dev libjansson-dev
 
 PROGRAMS += cipherbed-proxy
 cipherbed-proxy_SOURCES = $(wildcard tls/proxy/*.c) $(CREDENTIAL_SOURCES) tls/common/admission.c \
-    harness/util/arguments.c $(addprefix harness/util/,memory.c terminal.c)
+    $(UTIL_SOURCES)
 cipherbed-proxy_LIBS = -luv -lssl $(USE_PROVIDER) -ljansson -pthread
 cipherbed-proxy_MISSING := $(if $(and $(call has_header,uv.h,-D_GNU_SOURCE), \
     $(call has_header,openssl/decoder.h),$(call has_header,jansson.h)),, \
