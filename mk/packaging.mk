@@ -1,6 +1,6 @@
 # `make install` and the wheel. docs/install.md describes both.
 
-MYPY_PATHS += mk/packaging/installer mk/packaging/hatch_hooks.py mk/packaging/wheel/start.py
+MYPY_PATHS += mk/packaging/installer mk/packaging/hatch_hooks.py
 WHEEL_BUILDER := $(shell grep -o 'hatchling==[0-9.]*' pyproject.toml)
 PIP_TEST += $(WHEEL_BUILDER)
 APT_TEST += groff-base openssl pkgconf

@@ -229,9 +229,8 @@ def test_tune_writes_a_file_that_hybrid_reads(plain, tmp_path):
         ([1, 4, 16, 60, 61], (64, 64, False)),
     ],
 )
-def test_the_papers_rule(monkeypatch, device, outcome):
-    monkeypatch.syspath_prepend(ROOT / "report")
-    from cipherbed_report.tune_command import thresholds
+def test_the_papers_rule(device, outcome):
+    from cipherbed.tune_command import thresholds
 
     batches = [1, 4, 16, 64, 256]
     assert (

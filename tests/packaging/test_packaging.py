@@ -139,6 +139,7 @@ def test_the_wheel_works_where_pip_puts_it(tmp_path):
     [wheel] = tmp_path.glob(f"cipherbed-*-py3-none-linux_{os.uname().machine}.whl")
     names = zipfile.ZipFile(wheel).namelist()
     assert not [name for name in names if name.endswith(".rsp") or "/venv/" in name]
+    assert [name for name in names if name.endswith("/__main__.py")] == ["cipherbed/__main__.py"]
 
     venv = tmp_path / "an environment"
     run(sys.executable, "-m", "venv", "--without-pip", venv, cwd=tmp_path)

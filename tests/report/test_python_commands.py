@@ -124,7 +124,7 @@ def test_a_signal_to_tune_stops_its_workers_and_keeps_its_figures(plain, tmp_pat
 COUNT_CALLS = """
 import cProfile, pstats, sys
 from pathlib import Path
-from cipherbed_report.report_command import write_report
+from cipherbed.report_command import write_report
 for count in (1, 101, 201):
     with cProfile.Profile() as profile:
         write_report([f"{n}.json" for n in range(count)], Path("r.csv"))
@@ -136,7 +136,7 @@ def test_the_work_of_a_report_grows_in_step_with_its_files(reporter, tmp_path):
     for n in range(201):
         result = reporter.result(measurements=[reporter.figure("a", 1000 + n)])
         (tmp_path / f"{n}.json").write_text(json.dumps(result))
-    env = {**os.environ, "PYTHONPATH": str(ROOT / "report")}
+    env = {**os.environ, "PYTHONPATH": str(ROOT / "python")}
     printed = subprocess.check_output([sys.executable, "-c", COUNT_CALLS], cwd=tmp_path, env=env)
     none, some, twice = map(int, printed.split())
     assert twice - none < 2.2 * (some - none)

@@ -1,12 +1,8 @@
-"""Quick runs of the studies, and their modules for tests of the arithmetic."""
+"""Quick runs of the studies."""
 
 import json
-import sys
 
 import pytest
-from support.library import ROOT
-
-sys.path.insert(0, str(ROOT / "report"))
 
 
 @pytest.fixture

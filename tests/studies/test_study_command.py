@@ -10,9 +10,9 @@ import subprocess
 import threading
 
 import pytest
-from cipherbed_report.studies import callgrind
-from cipherbed_report.studies.catalogue import STUDIES
-from cipherbed_report.studies.model import Claim
+from cipherbed.studies import callgrind
+from cipherbed.studies.catalogue import STUDIES
+from cipherbed.studies.model import Claim
 from support.library import ROOT
 
 
@@ -49,7 +49,7 @@ def moved(plain, tmp_path):
         shutil.copy(plain.build / name, home / name)
     libexec = home / "libexec/cipherbed"
     (libexec / "venv").symlink_to((plain.build / "libexec/cipherbed/venv").resolve())
-    shutil.copytree(ROOT / "report/cipherbed_report", libexec / "python/cipherbed_report")
+    shutil.copytree(ROOT / "python/cipherbed", libexec / "python/cipherbed")
     return type(plain)(home)
 
 

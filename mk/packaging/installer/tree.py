@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 MANIFEST = Path("share/cipherbed/installed-files")
-BYTECODE = Path("libexec/cipherbed/venv/pycache")  # written by report/launcher.sh
+BYTECODE = Path("libexec/cipherbed/venv/pycache")  # written by python/launcher.sh
 
 
 class InstallError(Exception):

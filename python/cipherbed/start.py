@@ -1,4 +1,4 @@
-"""The wheel's commands, which hand over to the programs in this package."""
+"""The wheel's entry points. Each one executes a program in the wheel's bin/."""
 
 import os
 import signal

@@ -1,6 +1,6 @@
 /* Hardware counters on another process's user-space work, where the kernel offers them. */
-#ifndef REPORT_LOAD_COUNTERS_H
-#define REPORT_LOAD_COUNTERS_H
+#ifndef TLS_LOAD_COUNTERS_H
+#define TLS_LOAD_COUNTERS_H
 
 #include <sys/types.h>
 

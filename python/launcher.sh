@@ -1,13 +1,13 @@
 #!/bin/sh
 # Starts the command after which this file is named, in the Python environment beside it. A wheel
-# has none there, and its `cipherbed` names the interpreter in CIPHERBED_PYTHON.
+# has none there: CIPHERBED_PYTHON then names the interpreter for which pip installed the package.
 here=$(dirname -- "$(readlink -f -- "$0")")
 command=$(basename -- "$0")
 
 start='
 import runpy, sys
 sys.path.insert(0, sys.argv.pop(1))
-runpy.run_module("cipherbed_report", run_name="__main__")
+runpy.run_module("cipherbed", run_name="__main__")
 '
 export CIPHERBED_PROGRAM="$here/../../bin/cipherbed"
 
@@ -19,7 +19,7 @@ if [ -x "$here/venv/bin/python" ]; then
         "$here/python" "$command" "$@"
 elif [ -n "${CIPHERBED_PYTHON:-}" ]; then
     # -P keeps out only the directory, since pip may have installed with --user or --target.
-    exec "$CIPHERBED_PYTHON" -P -c "$start" "$here/python" "$command" "$@"
+    exec "$CIPHERBED_PYTHON" -P -m cipherbed "$command" "$@"
 elif [ -L "$here/venv/bin/python" ]; then
     echo "cipherbed $command: $(readlink -m -- "$here/venv/bin/python") is gone, or closed to this" \
         "user. Fix: give access to it, or run 'make setup'" >&2

@@ -2,16 +2,16 @@
 # package by the links beside it.
 
 PIP_BUILD += jinja2==3.1.6 markupsafe==3.0.4 msgspec==0.23.0 plotly==7.3.0
-MYPY_PATHS += report/cipherbed_report
+MYPY_PATHS += python/cipherbed
 
 LIBEXEC := $(BUILD)/libexec/cipherbed
-PYTHON_COMMANDS := $(patsubst report/cipherbed_report/%_command.py,$(LIBEXEC)/%, \
-    $(wildcard report/cipherbed_report/*_command.py))
+PYTHON_COMMANDS := $(patsubst python/cipherbed/%_command.py,$(LIBEXEC)/%, \
+    $(wildcard python/cipherbed/*_command.py))
 TARGETS += $(PYTHON_COMMANDS) python-links
 
-$(PYTHON_COMMANDS): report/launcher.sh
+$(PYTHON_COMMANDS): python/launcher.sh
 	$(call step,COPY,$@) install -m 755 $< $@
 
 .PHONY: python-links
 python-links:
-	@mkdir -p $(LIBEXEC) && ln -sfnr $(VENV) $(LIBEXEC)/venv && ln -sfnr report $(LIBEXEC)/python
+	@mkdir -p $(LIBEXEC) && ln -sfnr $(VENV) $(LIBEXEC)/venv && ln -sfnr python $(LIBEXEC)/python

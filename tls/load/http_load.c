@@ -14,7 +14,7 @@
 #include <unistd.h>
 
 #include "harness/util/time.h"
-#include "report/load/counters.h"
+#include "tls/load/counters.h"
 
 enum { MAX_CLIENTS = 256, MAX_COUNT = 20000, MAX_MILLISECONDS = 60000, PATIENCE_SECONDS = 60 };
 

@@ -1,4 +1,4 @@
-#include "report/load/counters.h"
+#include "tls/load/counters.h"
 
 #include <linux/perf_event.h>
 #include <stdint.h>

@@ -1,0 +1,1 @@
+"""The Python part of cipherbed: reports, comparisons, tuning and the papers' studies."""

@@ -1,1 +1,0 @@
-"""Turns cipherbed result files into HTML, Markdown and CSV reports."""
