@@ -3,7 +3,7 @@
 #include <cipherbed/backend.h>
 
 #ifdef __SIZEOF_INT128__
-#include "fiat/numbers.h"
+#include "backends/fiat/numbers.h"
 #endif
 
 /* All ones for 1, zero for 0. The barrier keeps the compiler from turning it into a branch. */

@@ -3,7 +3,7 @@
 APT_BUILD += libuv1-dev libssl-dev libjansson-dev
 
 PROGRAMS += cipherbed-proxy
-cipherbed-proxy_SOURCES = $(wildcard tls/proxy/*.c) $(CREDENTIAL_SOURCES) tls/common/admission.c \
+cipherbed-proxy_SOURCES = $(wildcard tls/proxy/*.c) $(CREDENTIAL_SOURCES) \
     $(UTIL_SOURCES)
 cipherbed-proxy_LIBS = -luv -lssl $(USE_PROVIDER) -ljansson -pthread
 cipherbed-proxy_MISSING := $(if $(and $(call has_header,uv.h,-D_GNU_SOURCE), \

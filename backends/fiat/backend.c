@@ -1,5 +1,5 @@
 /* The fiat backend: batch RSA. Submitting only queues jobs; polling does the arithmetic. */
-#include "fiat/server.h"
+#include "backends/fiat/server.h"
 #include "harness/util/time.h"
 
 #include <cipherbed/backend.h>

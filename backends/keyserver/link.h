@@ -6,7 +6,7 @@
 #include <cipherbed/backend.h>
 #include <sys/types.h>
 
-#include "tls/keyserver/protocol.h"
+#include "backends/keyserver/protocol.h"
 
 struct remote_key {
     uint64_t connection; /* on which the server last heard it */

@@ -1,6 +1,6 @@
 /* Reads a length in 2 bytes, and a modulus and a number of that length, all big-endian. Writes the
  * number's inverse likewise, and goes on to the end of the input. */
-#include "fiat/numbers.h"
+#include "backends/fiat/numbers.h"
 
 #include <stdio.h>
 

@@ -3,7 +3,7 @@
  *     a MODULUS EXPONENT NOW   a request arrives; they are numbered from 0
  *     t NOW                    prints the numbers of a group, or of a single that is due, or none
  *     q                        drops all that wait */
-#include "fiat/scheduler.h"
+#include "backends/fiat/scheduler.h"
 
 #include <inttypes.h>
 #include <stdio.h>

@@ -8,7 +8,7 @@
 #include <sys/mman.h>
 #include <ucontext.h>
 
-#include "tls/common/capabilities.h"
+#include "harness/util/capabilities.h"
 #include "tls/provider/builtin.h"
 #include "tls/provider/host.h"
 #include "tls/provider/stats.h"

@@ -3,7 +3,7 @@
 #include <cipherbed/backend.h>
 #include <stdlib.h>
 
-#include "tls/common/capabilities.h"
+#include "harness/util/capabilities.h"
 #include "tls/provider/algorithms.h"
 #include "tls/provider/builtin.h"
 #include "tls/provider/provider.h"

@@ -5,7 +5,7 @@
 #include <openssl/provider.h>
 #include <stdlib.h>
 
-#include "tls/common/capabilities.h"
+#include "harness/util/capabilities.h"
 #include "tls/provider/algorithms.h"
 #include "tls/provider/builtin.h"
 #include "tls/provider/offers.h"

@@ -5,8 +5,8 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "harness/util/admission.h"
 #include "harness/util/terminal.h"
-#include "tls/common/admission.h"
 #include "tls/proxy/connection.h"
 #include "tls/proxy/worker.h"
 

@@ -1,7 +1,7 @@
 /* What the key server and its clients say: one message a packet, on a Unix socket of the type
  * SOCK_SEQPACKET, in the machine's byte order. Whoever hears anything else hangs up. */
-#ifndef TLS_KEYSERVER_PROTOCOL_H
-#define TLS_KEYSERVER_PROTOCOL_H
+#ifndef BACKENDS_KEYSERVER_PROTOCOL_H
+#define BACKENDS_KEYSERVER_PROTOCOL_H
 
 #include <cipherbed/cipherbed.h>
 #include <stdbool.h>

@@ -3,7 +3,7 @@
  *
  * The steps take (f, g) from (m, a) to (+-1, 0), and keep f = d * a and g = e * a modulo m. Numbers
  * have 62-bit digits, of which only the last is signed. */
-#include "fiat/numbers.h"
+#include "backends/fiat/numbers.h"
 
 #include <string.h>
 

@@ -1,4 +1,4 @@
-#include "fiat/numbers.h"
+#include "backends/fiat/numbers.h"
 
 #include <endian.h>
 #include <string.h>

@@ -1,9 +1,9 @@
 /* RSA private keys. Those with the same modulus form a family, and share its primes and queues. */
-#ifndef FIAT_KEYS_H
-#define FIAT_KEYS_H
+#ifndef BACKENDS_FIAT_KEYS_H
+#define BACKENDS_FIAT_KEYS_H
 
-#include "fiat/ring.h"
-#include "fiat/scheduler.h"
+#include "backends/fiat/ring.h"
+#include "backends/fiat/scheduler.h"
 
 enum { FIAT_PRIMES = 2 };
 

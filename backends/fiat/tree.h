@@ -1,8 +1,8 @@
 /* The public constants of a batch tree, named as in section 2 of Shacham and Boneh, "Improving SSL
  * Handshake Performance via Batching". Node 1 is the root, node i has the children 2i and 2i + 1,
  * and the leaves of a tree for b jobs are the nodes b to 2b - 1. */
-#ifndef FIAT_TREE_H
-#define FIAT_TREE_H
+#ifndef BACKENDS_FIAT_TREE_H
+#define BACKENDS_FIAT_TREE_H
 
 #include <stdbool.h>
 #include <stddef.h>

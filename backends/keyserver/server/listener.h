@@ -1,10 +1,10 @@
 /* The server's socket in the file system, which only its owner can use. */
-#ifndef TLS_KEYSERVER_LISTENER_H
-#define TLS_KEYSERVER_LISTENER_H
+#ifndef BACKENDS_KEYSERVER_SERVER_LISTENER_H
+#define BACKENDS_KEYSERVER_SERVER_LISTENER_H
 
 #include <sys/stat.h>
 
-#include "tls/keyserver/protocol.h"
+#include "backends/keyserver/protocol.h"
 
 struct listener {
     int fd;

@@ -1,9 +1,9 @@
 /* One pass over the lanes: a few groups of jobs, each answered with one full exponentiation. */
-#ifndef FIAT_PASS_H
-#define FIAT_PASS_H
+#ifndef BACKENDS_FIAT_PASS_H
+#define BACKENDS_FIAT_PASS_H
 
-#include "fiat/keys.h"
-#include "fiat/percolate.h"
+#include "backends/fiat/keys.h"
+#include "backends/fiat/percolate.h"
 
 /* `in` is below n. Both are big-endian and as long as n, and they may coincide. */
 struct fiat_job {

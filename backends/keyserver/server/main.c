@@ -8,13 +8,13 @@
 #include <sys/signalfd.h>
 #include <unistd.h>
 
+#include "backends/keyserver/server/listener.h"
+#include "backends/keyserver/server/service.h"
+#include "harness/util/admission.h"
 #include "harness/util/arguments.h"
+#include "harness/util/capabilities.h"
 #include "harness/util/terminal.h"
 #include "harness/util/time.h"
-#include "tls/common/admission.h"
-#include "tls/common/capabilities.h"
-#include "tls/keyserver/listener.h"
-#include "tls/keyserver/service.h"
 
 /* A backend cannot wake us, so while jobs wait it is asked this often. */
 static const struct timespec tick = {.tv_nsec = 250000};

@@ -1,4 +1,4 @@
-#include "fiat/pass.h"
+#include "backends/fiat/pass.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,4 +1,4 @@
-#include "tls/keyserver/listener.h"
+#include "backends/keyserver/server/listener.h"
 
 #include <cipherbed/backend.h>
 #include <errno.h>

@@ -1,4 +1,4 @@
-#include "fiat/percolate.h"
+#include "backends/fiat/percolate.h"
 
 #include <string.h>
 

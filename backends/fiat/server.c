@@ -1,4 +1,4 @@
-#include "fiat/server.h"
+#include "backends/fiat/server.h"
 
 /* Groups of one size that have left the scheduler and wait for the lanes. */
 struct load {

@@ -1,4 +1,4 @@
-#include "tls/keyserver/protocol.h"
+#include "backends/keyserver/protocol.h"
 
 #include <cipherbed/backend.h>
 #include <errno.h>

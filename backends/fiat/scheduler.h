@@ -1,9 +1,9 @@
 /* Which requests to answer together, and when to stop waiting: section 4 of the paper. It does no
  * arithmetic, allocates nothing and reads no clock. Zeroed structs are empty. */
-#ifndef FIAT_SCHEDULER_H
-#define FIAT_SCHEDULER_H
+#ifndef BACKENDS_FIAT_SCHEDULER_H
+#define BACKENDS_FIAT_SCHEDULER_H
 
-#include "fiat/tree.h"
+#include "backends/fiat/tree.h"
 
 enum { FIAT_QUEUES = FIAT_MAX_SMALL_EXPONENT / 2 + 1 };
 

@@ -1,9 +1,9 @@
 /* Modular arithmetic on one or more lanes, each with its own modulus. A number holds a value for
  * every lane, in a form of the ring's own. Results may replace operands. */
-#ifndef FIAT_RING_H
-#define FIAT_RING_H
+#ifndef BACKENDS_FIAT_RING_H
+#define BACKENDS_FIAT_RING_H
 
-#include "fiat/numbers.h"
+#include "backends/fiat/numbers.h"
 
 enum { FIAT_MAX_LANES = 8, FIAT_NUMBER_ALIGNMENT = 64 };
 

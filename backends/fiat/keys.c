@@ -1,4 +1,4 @@
-#include "fiat/keys.h"
+#include "backends/fiat/keys.h"
 
 #include <search.h>
 #include <stdlib.h>

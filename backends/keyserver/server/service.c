@@ -1,4 +1,4 @@
-#include "tls/keyserver/service.h"
+#include "backends/keyserver/server/service.h"
 
 #include <cipherbed/backend.h>
 #include <search.h>

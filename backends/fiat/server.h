@@ -1,9 +1,9 @@
 /* The loop of the paper's Figure 2, one turn at a time: the scheduler chooses, and a pass answers.
  */
-#ifndef FIAT_SERVER_H
-#define FIAT_SERVER_H
+#ifndef BACKENDS_FIAT_SERVER_H
+#define BACKENDS_FIAT_SERVER_H
 
-#include "fiat/pass.h"
+#include "backends/fiat/pass.h"
 
 /* What has become of a caller's jobs. A group counts for its oldest member's caller. */
 struct fiat_tally {

@@ -1,4 +1,4 @@
-#include "tls/common/admission.h"
+#include "harness/util/admission.h"
 
 #include <errno.h>
 #include <stddef.h>

@@ -1,6 +1,6 @@
 /* A ring on aesni/lanes. */
 #include "aesni/lanes/lanes.h"
-#include "fiat/ring.h"
+#include "backends/fiat/ring.h"
 
 #include <stdlib.h>
 

@@ -1,5 +1,5 @@
 /* One lane, in plain C. */
-#include "fiat/ring.h"
+#include "backends/fiat/ring.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,6 +1,6 @@
 /* What a backend declares about the work that it would be trusted with. */
-#ifndef TLS_COMMON_CAPABILITIES_H
-#define TLS_COMMON_CAPABILITIES_H
+#ifndef HARNESS_UTIL_CAPABILITIES_H
+#define HARNESS_UTIL_CAPABILITIES_H
 
 #include <cipherbed/cipherbed.h>
 

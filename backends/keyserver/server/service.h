@@ -1,9 +1,9 @@
 /* Clients' keys and jobs on one backend. Each job is a batch of its own, so that it is answered as
  * soon as the backend's scheduler has dealt with it. */
-#ifndef TLS_KEYSERVER_SERVICE_H
-#define TLS_KEYSERVER_SERVICE_H
+#ifndef BACKENDS_KEYSERVER_SERVER_SERVICE_H
+#define BACKENDS_KEYSERVER_SERVER_SERVICE_H
 
-#include "tls/keyserver/protocol.h"
+#include "backends/keyserver/protocol.h"
 
 struct job_list {
     struct job *first, *last;

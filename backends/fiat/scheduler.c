@@ -1,4 +1,4 @@
-#include "fiat/scheduler.h"
+#include "backends/fiat/scheduler.h"
 
 static bool is_older(const struct fiat_queue *a, const struct fiat_queue *b) {
     return a->head->serial < b->head->serial;

@@ -2,11 +2,11 @@
  *
  * Load each leaf's v, go up, put the E-th root of node 1's v into its m, go down, and read each
  * leaf's m. Every v must be invertible. */
-#ifndef FIAT_PERCOLATE_H
-#define FIAT_PERCOLATE_H
+#ifndef BACKENDS_FIAT_PERCOLATE_H
+#define BACKENDS_FIAT_PERCOLATE_H
 
-#include "fiat/ring.h"
-#include "fiat/tree.h"
+#include "backends/fiat/ring.h"
+#include "backends/fiat/tree.h"
 
 /* Section 3 of the paper. */
 struct fiat_improvements {

@@ -1,6 +1,6 @@
 /* Accepting clients in a process that may have run out of descriptors. */
-#ifndef TLS_COMMON_ADMISSION_H
-#define TLS_COMMON_ADMISSION_H
+#ifndef HARNESS_UTIL_ADMISSION_H
+#define HARNESS_UTIL_ADMISSION_H
 
 /* How long to leave a listener alone after ADMISSION_STALLED. It stays readable, so a loop that
  * went on watching it would spin. */

@@ -1,4 +1,4 @@
-#include "fiat/tree.h"
+#include "backends/fiat/tree.h"
 
 #include <string.h>
 

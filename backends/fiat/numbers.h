@@ -2,8 +2,8 @@
  *
  * Throughout this folder, lengths and public exponents are public and all else is secret: no
  * branch, address or division depends on it. */
-#ifndef FIAT_NUMBERS_H
-#define FIAT_NUMBERS_H
+#ifndef BACKENDS_FIAT_NUMBERS_H
+#define BACKENDS_FIAT_NUMBERS_H
 
 #include <stdbool.h>
 #include <stddef.h>
