@@ -1,13 +1,15 @@
 #include "backends/hybrid/tuning.h"
 
-#include <errno.h>
 #include <stdbool.h>
 #include <stdlib.h>
+
+#include "harness/util/text.h"
 
 #define NEWEST_FORMAT 1 /* every earlier one must still be read */
 #define MAX_FILE_BYTES (1 << 20)
 
-/* SSLShader's (Table 2) for RSA, HMAC-SHA1, and AES beside a CPU that has AES-NI. */
+/* The defaults are SSLShader's thresholds (Table 2) for RSA, for HMAC-SHA1, and for AES beside a
+ * CPU that has AES-NI. */
 static struct thresholds untuned(uint32_t algorithm) {
     if (algorithm >= CB_RSA_PRIVATE) {
         return (struct thresholds){16, 512};
@@ -29,43 +31,19 @@ static cb_status read_count(const cb_option *options, uint64_t option_count, con
                          text);
 }
 
-/* Windows editors add a byte-order mark, and PowerShell saves as UTF-16. The members that matter
- * are ASCII, so it is enough to drop the mark and, for UTF-16, the zero bytes. */
-static size_t to_plain_text(char *text, size_t len) {
-    const bool utf16 = len >= 2 && (!memcmp(text, "\xff\xfe", 2) || !memcmp(text, "\xfe\xff", 2));
-    const bool marked = len >= 3 && !memcmp(text, "\xef\xbb\xbf", 3);
-    size_t kept = 0;
-    for (size_t i = utf16 ? 2 : marked ? 3 : 0; i < len; i++) {
-        text[kept] = (char)(utf16 && text[i] & 0x80 ? '?' : text[i]);
-        kept += !utf16 || text[kept] != '\0';
-    }
-    return kept;
-}
-
 static cb_status parse_file(const char *path, json_t **parsed, cb_error *error) {
-    FILE *file = fopen(path, "rbe");
-    if (!file) {
-        return cb_fail(error, CB_BAD_ARGUMENT, "cannot read %s: %s", path, strerror(errno));
+    size_t len;
+    /* Standard input belongs to the host program, so "-" is a file of that name. */
+    char *text = text_read(strcmp(path, "-") ? path : "./-", MAX_FILE_BYTES, &len, error);
+    if (!text) {
+        return CB_BAD_ARGUMENT;
     }
-    char *text = malloc(MAX_FILE_BYTES + 1);
-    const size_t len = text ? fread(text, 1, MAX_FILE_BYTES + 1, file) : 0;
-    const bool unreadable = !text || ferror(file);
-    (void)fclose(file);
     json_error_t problem;
-    cb_status status = CB_OK;
-    if (unreadable || len > MAX_FILE_BYTES) {
-        status = cb_fail(error, CB_BAD_ARGUMENT, "%s %s", path,
-                         unreadable ? "cannot be read" : "is larger than the limit of 1 MiB");
-    } else {
-        *parsed = json_loadb(text, to_plain_text(text, len),
-                             JSON_REJECT_DUPLICATES | JSON_DECODE_INT_AS_REAL, &problem);
-        if (!*parsed) {
-            status = cb_fail(error, CB_BAD_ARGUMENT, "%s:%d: invalid JSON: %s", path, problem.line,
-                             problem.text);
-        }
-    }
+    *parsed = json_loadb(text, len, JSON_REJECT_DUPLICATES | JSON_DECODE_INT_AS_REAL, &problem);
     free(text);
-    return status;
+    return *parsed ? CB_OK
+                   : cb_fail(error, CB_BAD_ARGUMENT, "%s:%d: invalid JSON: %s", path, problem.line,
+                             problem.text);
 }
 
 /* A whole number from 1 to 2^20, which may be written 64.0; otherwise 0. */
@@ -75,7 +53,7 @@ static uint64_t count_in(const json_t *object, const char *name) {
     return (double)count == value ? count : 0;
 }
 
-/* Zeros unless both are there, and in order. */
+/* Returns zeros unless the entry has both thresholds, with min <= max. */
 static struct thresholds thresholds_in(const json_t *entry) {
     const uint64_t min = count_in(entry, "min"), max = count_in(entry, "max");
     return min >= 1 && min <= max ? (struct thresholds){min, max} : (struct thresholds){0, 0};
@@ -156,7 +134,7 @@ struct thresholds tuning_thresholds(const struct tuning *tuning, cb_op op) {
     if (chosen.min == 0) {
         chosen = untuned(CB_OP_ALGORITHM(op));
     }
-    /* A forced threshold pushes the other out of its way. */
+    /* Where an option sets only one threshold, the other moves if need be to keep min <= max. */
     const struct thresholds forced = tuning->forced;
     chosen.min = forced.min ? forced.min : chosen.min;
     chosen.max = forced.max ? forced.max : chosen.max > chosen.min ? chosen.max : chosen.min;

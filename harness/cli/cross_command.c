@@ -13,7 +13,7 @@
 #include "harness/formats/results.h"
 #include "harness/formats/vec_writer.h"
 #include "harness/util/file.h"
-#include "harness/util/hex.h"
+#include "harness/util/text.h"
 #include "harness/util/time.h"
 
 #define DEFAULT_SECONDS 10

@@ -24,10 +24,7 @@ static int external_command(int argc, char **argv) {
     return EXIT_BAD_INPUT;
 }
 
-static const struct command {
-    const char *name, *summary;
-    int (*run)(int argc, char **argv);
-} commands[] = {
+static const struct subcommand commands[] = {
     {"list", "show the backends, their options and their operations", list_command},
     {"check", "run test vectors on backends", check_command},
     {"cross", "compare backends with the reference on batches built to break them", cross_command},
@@ -38,59 +35,68 @@ static const struct command {
     {"proxy", "serve TLS in front of a plain server, on a backend", external_command},
     {"report", "turn result files into HTML, Markdown or CSV", external_command},
     {"compare", "tell real changes between two result files from noise", external_command},
-    {"certs", "make keys and certificates that share a modulus, for batch RSA", external_command},
-    {"keyserver", "batch the RSA private operations of many processes", external_command},
+    {"certs", "make keys and certificates that share a modulus, for batching", external_command},
+    {"keyserver", "batch the private-key operations of many processes", external_command},
     {"study", "rerun a paper's experiments, and write a page and the data", external_command},
 };
 
-static void print_help(FILE *stream) {
-    (void)fputs("cipherbed checks and compares implementations of SSL's cryptography.\n\n"
-                "Usage: cipherbed COMMAND [OPTIONS]\n\nCommands:\n",
-                stream);
-    for (size_t i = 0; i < COUNT_OF(commands); i++) {
-        (void)fprintf(stream, "  %-10s %s\n", commands[i].name, commands[i].summary);
+static const char *version;
+static const struct command_option options[] = {
+    {"version", NULL, "print the release's number", &version, false}};
+static const struct command_syntax syntax = {
+    .usage = "COMMAND [OPTIONS]",
+    .description =
+        "cipherbed checks and compares implementations of SSL's cryptography.\n\n"
+        "Each command has its own --help. The exit status is 0 if all is well, 1 if a\n"
+        "backend was wrong, crashed or hung, 2 for bad usage or input, and 3 if part was\n"
+        "left out.",
+    .examples = "  cipherbed check --backend ref\n"
+                "  cipherbed bench --size 16K --batch 16\n",
+    .options = options,
+    .option_count = COUNT_OF(options),
+    .commands = commands,
+    .command_count = COUNT_OF(commands)};
+
+static int run_without_command(int argc, char **argv) {
+    struct arena arena = {0};
+    int status;
+    if (parse_arguments(argc, argv, &syntax, &arena, NULL, &status)) {
+        if (version) {
+            printf("cipherbed %s\n", cb_version());
+        } else {
+            print_usage(&syntax, stderr);
+            status = EXIT_BAD_INPUT;
+        }
     }
-    (void)fputs("\nEach has its own --help. The exit status is 0 if all is well, 1 if a backend\n"
-                "was wrong, crashed or hung, 2 for bad usage or input, and 3 if part was left "
-                "out.\n\nExample:\n"
-                "  cipherbed bench --op aes-128-gcm-enc --size 16K --batch 16\n",
-                stream);
+    arena_free(&arena);
+    return status;
 }
 
 static int dispatch(int argc, char **argv) {
-    static char help_option[] = "--help";
-    const bool asks_for_help = strcmp(argv[0], "help") == 0 || strcmp(argv[0], "--help") == 0 ||
-                               strcmp(argv[0], "-h") == 0;
-    if (asks_for_help && argc == 1) {
-        print_help(stdout);
-        return EXIT_ALL_WELL;
+    static char help[] = "--help";
+    /* `help COMMAND` means `COMMAND --help`, and `help` alone means `--help`. */
+    if (argc > 1 &&
+        (!strcmp(argv[1], "help") || !strcmp(argv[1], help) || !strcmp(argv[1], "-h"))) {
+        argv[1] = argv[2];
+        argv[argc > 2 ? 2 : 1] = help;
     }
-    if (asks_for_help) {
-        argv[0] = argv[1];
-        argv[1] = help_option;
+    if (argc < 2 || argv[1][0] == '-') {
+        return run_without_command(argc, argv);
     }
-    if (strcmp(argv[0], "--version") == 0) {
-        printf("cipherbed %s\n", cb_version());
-        return EXIT_ALL_WELL;
-    }
-    struct nearest nearest = {.word = argv[0]};
+    struct nearest nearest = {.word = argv[1]};
     for (size_t i = 0; i < COUNT_OF(commands); i++) {
-        if (strcmp(commands[i].name, argv[0]) == 0) {
-            return commands[i].run(argc, argv);
+        if (strcmp(commands[i].name, argv[1]) == 0) {
+            return commands[i].run(argc - 1, argv + 1);
         }
         nearest_offer(&nearest, commands[i].name);
     }
-    return complain("unknown command '%s'; %s", argv[0],
+    return complain("unknown command '%s'; %s", argv[1],
                     nearest_advice(&nearest, "", "see `cipherbed --help`"));
 }
 
 int main(int argc, char **argv) {
-    if (argc < 2) {
-        print_help(stderr);
-        return EXIT_BAD_INPUT;
-    }
     (void)signal(SIGPIPE, SIG_IGN); /* a worker may die while we write to it */
-    const int status = dispatch(argc - 1, argv + 1);
+    const int status = dispatch(argc, argv);
     if (fflush(stdout) != 0 && errno != EPIPE) {
         return complain("cannot write standard output: %s", strerror(errno));
     }

@@ -7,7 +7,7 @@
 #include "harness/core/ops.h"
 #include "harness/formats/key_file.h"
 #include "harness/util/file.h"
-#include "harness/util/hex.h"
+#include "harness/util/text.h"
 
 #define MIB ((size_t)1 << 20)
 

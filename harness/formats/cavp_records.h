@@ -5,8 +5,7 @@
 
 #include "harness/formats/vector_case.h"
 #include "harness/formats/vector_subject.h"
-#include "harness/util/hex.h"
-#include "harness/util/text_lines.h"
+#include "harness/util/text.h"
 
 // clang-format off
 enum field {

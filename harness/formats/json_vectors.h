@@ -5,7 +5,7 @@
 #include <jansson.h>
 
 #include "harness/formats/vector_case.h"
-#include "harness/util/hex.h"
+#include "harness/util/text.h"
 
 /* Where a field is sought, in this order. */
 enum scope {

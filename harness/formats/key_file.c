@@ -12,8 +12,7 @@
 
 #include "harness/formats/libcrypto.h"
 #include "harness/util/file.h"
-#include "harness/util/hex.h"
-#include "harness/util/text_lines.h"
+#include "harness/util/text.h"
 
 #define MAX_KEY_FILE_BYTES ((size_t)1 << 20)
 #define SURELY_DECIMAL_DIGITS 100 /* hex of this length has a letter, unless it was contrived */
@@ -237,7 +236,7 @@ bool key_file_read(const char *path, bool public_only, struct arena *arena, cb_k
     const char *form = read ? NULL : other_der_form(data, len);
     if (!read && !form) {
         data = text_normalise(data, &len);
-        form = other_form(data);
+        form = text_flaw(data, len) ? text_flaw(data, len) : other_form(data);
         read = strstr(data, PEM_BEGIN) ? read_pem(&reading, data) : read_numbers(&reading, data);
     }
     cb_wipe(data, len);

@@ -175,8 +175,7 @@ static void read_lines(const struct vector_source *source, char *text, const cb_
 
 char *vector_file_text(const char *path, cb_error *error) {
     size_t len;
-    char *text = file_read(path, MAX_INPUT_FILE_BYTES, &len, error);
-    text = text ? text_normalise(text, &len) : NULL;
+    char *text = text_read(path, MAX_INPUT_FILE_BYTES, &len, error);
     for (size_t i = 0; text && i < len; i++) {
         if (!text[i]) {
             text[i] = '?'; /* which spoils its own line, and does not end the text */

@@ -1,17 +1,21 @@
 #include "harness/util/arguments.h"
 
 #include <ctype.h>
+#include <getopt.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 #include <sys/param.h>
 
 #include "harness/util/terminal.h"
+#include "harness/util/text.h"
 
 #define MAX_SECONDS 1e6
 
-/* Levenshtein's, ignoring case. `b` is shorter than a row. */
+/* What getopt_long returns. An option gives FIRST_OPTION plus its index, beyond any character. */
+enum { OPERAND = 1, NO_VALUE = ':', FIRST_OPTION = 256 };
+
+/* The Levenshtein distance, ignoring case. `b` must fit in nearest.best. */
 static size_t edit_distance(const char *a, const char *b) {
     size_t row[sizeof((struct nearest){0}.best)] = {0};
     const size_t len = strlen(b);
@@ -35,7 +39,7 @@ void nearest_offer(struct nearest *nearest, const char *candidate) {
     if (strlen(candidate) >= sizeof nearest->best) {
         return;
     }
-    /* A word that was cut short is nearer than its missing letters make it look. */
+    /* Distances are in half edits, so that an abbreviation ranks ahead of any misspelling. */
     const bool is_start = strncasecmp(nearest->word, candidate, strlen(nearest->word)) == 0;
     const size_t distance = is_start ? 1 : 2 * edit_distance(nearest->word, candidate);
     if (!nearest->best[0] || distance < nearest->distance) {
@@ -51,94 +55,112 @@ const char *nearest_advice(struct nearest *nearest, const char *dashes, const ch
     return *nearest->best && nearest->distance <= 2 * edits_allowed ? nearest->advice : otherwise;
 }
 
-static void print_help(const struct command_syntax *syntax) {
-    printf("Usage: cipherbed %s\n\n%s\n\nOptions:\n", syntax->usage, syntax->description);
-    struct table table = {.alignment = "ll"};
-    for (size_t i = 0; i < syntax->option_count; i++) {
-        const struct command_option *option = &syntax->options[i];
-        table_add(&table, STYLE_PLAIN, "  --%s%s%s", option->name, option->value_name ? " " : "",
-                  option->value_name ? option->value_name : "");
-        table_add(&table, STYLE_PLAIN, "%s", option->help);
-    }
-    table_print(&table, stdout);
-    printf("\nExamples:\n%s", syntax->examples);
+static const char *option_term(const struct command_option *option, struct arena *arena) {
+    return option->value_name ? arena_printf(arena, "--%s %s", option->name, option->value_name)
+                              : arena_printf(arena, "--%s", option->name);
 }
 
-static const struct command_option *find_option(const struct command_syntax *syntax,
-                                                const char *command, const char *given) {
-    struct nearest nearest = {.word = given + strspn(given, "-")};
+void print_usage(const struct command_syntax *syntax, FILE *stream) {
+    struct table table = {.alignment = "ll"};
+    (void)fprintf(stream, "Usage: %s %s\n\n%s\n%s", program_name, syntax->usage,
+                  syntax->description, syntax->command_count ? "\nCommands:\n" : "");
+    for (size_t i = 0; i < syntax->command_count; i++) {
+        (void)fprintf(stream, "  %-10s %s\n", syntax->commands[i].name,
+                      syntax->commands[i].summary);
+    }
+    (void)fputs(syntax->option_count ? "\nOptions:\n" : "", stream);
     for (size_t i = 0; i < syntax->option_count; i++) {
-        if (nearest.word == given + 2 && strcmp(syntax->options[i].name, nearest.word) == 0) {
-            return &syntax->options[i];
-        }
+        table_add(&table, STYLE_PLAIN, "  %s", option_term(&syntax->options[i], &table.arena));
+        table_add(&table, STYLE_PLAIN, "%s", syntax->options[i].help);
+    }
+    table_print(&table, stream);
+    (void)fprintf(stream, "\nExamples:\n%s", syntax->examples);
+}
+
+static void print_fields(const struct command_syntax *syntax, struct arena *arena) {
+    printf("%s %s%c%s%c%s%c", program_name, syntax->usage, 0, syntax->description, 0,
+           syntax->examples, 0);
+    for (size_t i = 0; i < syntax->command_count; i++) {
+        printf("%s%c%s%c", syntax->commands[i].name, 0, syntax->commands[i].summary, 0);
+    }
+    for (size_t i = 0; i < syntax->option_count; i++) {
+        printf("%s%c%s%c", option_term(&syntax->options[i], arena), 0, syntax->options[i].help, 0);
+    }
+}
+
+/* For a word that is none of the table's options. Returns the exit status. */
+static int help_or_complain(const struct command_syntax *syntax, const char *command,
+                            const char *word, struct arena *arena) {
+    if (strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0) {
+        print_usage(syntax, stdout);
+        return EXIT_ALL_WELL;
+    }
+    if (strcmp(word, "--help-fields") == 0) {
+        print_fields(syntax, arena);
+        return EXIT_ALL_WELL;
+    }
+    const char *typed = arena_copy(arena, word, strcspn(word, "="));
+    struct nearest nearest = {.word = typed + strspn(typed, "-")};
+    for (size_t i = 0; i < syntax->option_count; i++) {
         nearest_offer(&nearest, syntax->options[i].name);
     }
-    complain("%s has no option '%s'; %s", command, given,
-             nearest_advice(&nearest, "--", "see --help"));
-    return NULL;
-}
-
-/* Takes the option at argv[*index], with its value. */
-static bool take_option(char **argv, int *index, const struct command_syntax *syntax,
-                        struct arena *arena, bool *seen) {
-    const char *word = argv[*index];
-    const char *equals = strchr(word, '=');
-    const struct command_option *option =
-        find_option(syntax, argv[0], arena_copy(arena, word, strcspn(word, "=")));
-    if (!option) {
-        return false;
-    }
-    const char *value = equals ? equals + 1 : option->value_name ? argv[++*index] : "";
-    if (!value || (equals && !option->value_name)) {
-        complain("--%s %s", option->name, value ? "takes no value" : "needs a value");
-        return false;
-    }
-    seen += option - syntax->options;
-    *option->value =
-        *seen && option->is_list ? arena_printf(arena, "%s,%s", *option->value, value) : value;
-    *seen = true;
-    return true;
+    return complain("%s has no option '%s'; %s", basename(command), typed,
+                    nearest_advice(&nearest, "--", "see --help"));
 }
 
 bool parse_arguments(int argc, char **argv, const struct command_syntax *syntax,
                      struct arena *arena, struct words *operands, int *status) {
     struct words found = {arena_alloc(arena, (size_t)argc, sizeof(char *)), 0};
-    bool *seen = arena_alloc(arena, syntax->option_count, sizeof *seen);
-    bool options_ended = false;
-    *status = EXIT_BAD_INPUT;
-    for (int i = 1; i < argc; i++) {
-        const char *word = argv[i];
-        if (options_ended || word[0] != '-' || word[1] == '\0') {
-            found.items[found.count++] = word;
-        } else if (strcmp(word, "--") == 0) {
-            options_ended = true;
-        } else if (strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0) {
-            print_help(syntax);
-            *status = EXIT_ALL_WELL;
-            return false;
-        } else if (!take_option(argv, &i, syntax, arena, seen)) {
+    size_t *repeats = arena_alloc(arena, syntax->option_count, sizeof *repeats);
+    struct option *known = arena_alloc(arena, syntax->option_count + 1, sizeof *known);
+    for (size_t i = 0; i < syntax->option_count; i++) {
+        known[i] = (struct option){syntax->options[i].name, syntax->options[i].value_name != NULL,
+                                   NULL, FIRST_OPTION + (int)i};
+    }
+    /* An optind of 0 restarts getopt. With "-" it returns operands in place, whether or not
+     * POSIXLY_CORRECT is set; with ":" it prints nothing. */
+    optind = 0;
+    for (int at = 1, code; (code = getopt_long(argc, argv, "-:", known, NULL)) != -1; at = optind) {
+        if (code == OPERAND) {
+            found.items[found.count++] = optarg;
+            continue;
+        }
+        const int index = (code < FIRST_OPTION ? optopt : code) - FIRST_OPTION;
+        /* Abbreviations are refused, since a new option would change their meaning. */
+        if (index < 0 || strcspn(argv[at], "=") != strlen("--") + strlen(known[index].name)) {
+            *status = help_or_complain(syntax, argv[0], argv[at], arena);
             return false;
         }
+        const struct command_option *option = &syntax->options[index];
+        if (code < FIRST_OPTION) {
+            *status = complain("--%s %s", option->name,
+                               code == NO_VALUE ? "needs a value" : "takes no value");
+            return false;
+        }
+        const char *value = optarg ? optarg : "";
+        const size_t earlier = option->is_list ? repeats[index]++ : 0;
+        if (earlier && !syntax->lists_are_arrays) {
+            *option->value = arena_printf(arena, "%s,%s", *option->value, value);
+        } else {
+            option->value[earlier] = value;
+        }
     }
-    if (found.count && !syntax->takes_operands) {
-        complain("unexpected argument '%s'; see `cipherbed %s --help`", found.items[0], argv[0]);
-        return false;
+    while (optind < argc) { /* what follows "--" */
+        found.items[found.count++] = argv[optind++];
     }
     if (operands) {
         *operands = found;
     }
-    *status = EXIT_ALL_WELL;
-    return true;
+    *status = found.count && !syntax->takes_operands
+                  ? complain("unexpected argument '%s'; see --help", found.items[0])
+                  : EXIT_ALL_WELL;
+    return *status == EXIT_ALL_WELL;
 }
 
 bool split_list(struct arena *arena, const char *option, const char *text, struct words *items) {
     *items = (struct words){arena_alloc(arena, strlen(text) + 2, sizeof(char *)), 0};
     for (char *rest = arena_copy(arena, text, strlen(text)); rest;) {
-        char *item = strsep(&rest, ",");
-        item += strspn(item, " ");
-        for (size_t len = strlen(item); len > 0 && item[len - 1] == ' '; len--) {
-            item[len - 1] = '\0';
-        }
+        const char *item = text_trim(strsep(&rest, ","));
         if (!*item) {
             complain("--%s has an empty item in '%s'", option, text);
             return false;
@@ -148,14 +170,14 @@ bool split_list(struct arena *arena, const char *option, const char *text, struc
     return true;
 }
 
+/* Writes a limit as a user would type it: 1024, 16K or 1M. */
 static const char *in_units(uint64_t count, char text[32]) {
     static const char *const units[] = {"", "K", "M", "G"};
     size_t unit = 0;
-    for (; unit < 3 && count > 1024 && count % 1024 == 0; unit++) {
+    for (; unit < 3 && count > (unit ? 0 : 1024) && count % 1024 == 0; unit++) {
         count /= 1024;
     }
-    const bool one_more = unit > 0 && unit < 3 && count == 1024;
-    (void)snprintf(text, 32, "%" PRIu64 "%s", one_more ? 1 : count, units[unit + one_more]);
+    (void)snprintf(text, 32, "%" PRIu64 "%s", count, units[unit]);
     return text;
 }
 

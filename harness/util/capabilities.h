@@ -13,11 +13,11 @@ static inline enum support support_of(const cb_capability *capability) {
                                                       : SUPPORT_VARIABLE_TIME;
 }
 
-/* For the private operation, at the worst of the sizes that the backend has. */
-static inline enum support rsa_support(const cb_info *info) {
+/* The worst over the sizes that the backend has. */
+static inline enum support algorithm_support(const cb_info *info, uint32_t algorithm) {
     enum support support = SUPPORT_NONE;
     for (uint64_t i = 0; i < info->capability_count && support != SUPPORT_VARIABLE_TIME; i++) {
-        if (info->capabilities[i].algorithm == CB_RSA_PRIVATE) {
+        if (info->capabilities[i].algorithm == algorithm) {
             support = support_of(&info->capabilities[i]);
         }
     }

@@ -25,11 +25,15 @@ static char *read_to_end(int fd, size_t limit, size_t *len) {
         }
         capacity += (size_t)status.st_size;
     }
-    char *data = xrealloc(NULL, capacity + 1, 1);
-    for (*len = 0; *len <= limit;) {
+    char *data = malloc(capacity + 1);
+    for (*len = 0; data && *len <= limit;) {
         if (*len == capacity) {
             capacity = capacity > limit / 2 ? limit + 1 : 2 * capacity;
-            data = xrealloc(data, capacity + 1, 1);
+            char *larger = realloc(data, capacity + 1);
+            if (!larger) {
+                break;
+            }
+            data = larger;
         }
         const ssize_t got = read(fd, data + *len, capacity - *len);
         if (got == 0) {
@@ -79,7 +83,7 @@ static bool write_all(int fd, const char *data, size_t len) {
     return true;
 }
 
-/* With `data` NULL, goes through the motions and leaves the file alone. */
+/* Writes a temporary file and renames it. With `data` NULL, only tries to create that file. */
 static bool replace(const char *path, mode_t mode, const void *data, size_t len) {
     char *resolved = realpath(path, NULL); /* replace a link's target, not the link */
     const char *target = resolved ? resolved : path;
@@ -103,7 +107,7 @@ static bool replace(const char *path, mode_t mode, const void *data, size_t len)
     return done;
 }
 
-/* A device or a pipe cannot be replaced. */
+/* For a device or a pipe, which cannot be replaced by renaming. */
 static bool write_through(const char *path, const void *data, size_t len) {
     const int fd = open(path, O_WRONLY | O_CLOEXEC);
     if (fd < 0) {

@@ -1,7 +1,6 @@
 #include "harness/util/file_uses.h"
 
 #include <cipherbed/backend.h>
-#include <fcntl.h>
 #include <libgen.h>
 #include <limits.h>
 #include <regex.h>
@@ -31,7 +30,8 @@ static bool matches(const char *text, const char *pattern) {
     return found;
 }
 
-/* A backend does not say which of its options name outputs, and may write one as it opens. */
+/* The ABI does not say which of a backend's options name outputs, and a backend may write one as it
+ * opens. The simulators' outputs are therefore known here by name. */
 void file_uses_add_backend(struct file_uses *uses, struct arena *arena, const char *spec) {
     const bool simulates = matches(spec, "(^|[/=])(rtl|cell)(\\.so)?[:+]");
     const char *separators = matches(spec, "^hybrid:") ? ":+" : ":";
@@ -49,8 +49,8 @@ void file_uses_add_backend(struct file_uses *uses, struct arena *arena, const ch
     }
 }
 
-/* The same text for every path to one file, even one that does not exist yet. NULL for a device or
- * a pipe, which writing does not replace. */
+/* Returns a string that is equal for all paths to one file: its device and inode, or, if it does
+ * not exist yet, its folder's and its name. NULL for a device or a pipe, which writing spares. */
 static const char *identity(struct arena *arena, const struct file_use *use) {
     struct stat status;
     const int stream = use->role == FILE_WRITTEN ? STDOUT_FILENO : STDIN_FILENO;
@@ -76,16 +76,15 @@ static const char *identity(struct arena *arena, const struct file_use *use) {
                         name);
 }
 
-/* The start of an ordinary file, with `*len` 0 for anything else. */
+/* Reads the start of a regular file; `*len` is 0 for anything else. */
 static char *read_head(struct arena *arena, const char *path, size_t *len) {
     struct stat status;
     char *head = arena_alloc(arena, HEAD_BYTES + 1, 1);
     const bool ordinary = strcmp(path, "-") != 0 && !stat(path, &status) && S_ISREG(status.st_mode);
-    const int fd = ordinary ? open(path, O_RDONLY | O_CLOEXEC) : -1;
-    const ssize_t got = fd < 0 ? 0 : read(fd, head, HEAD_BYTES);
-    *len = got > 0 ? (size_t)got : 0;
-    if (fd >= 0) {
-        close(fd);
+    FILE *file = ordinary ? fopen(path, "rbe") : NULL;
+    *len = file ? fread(head, 1, HEAD_BYTES, file) : 0;
+    if (file) {
+        (void)fclose(file);
     }
     return head;
 }
@@ -94,13 +93,14 @@ static bool is_result(const char *head) {
     return matches(head, "^[[:space:]]*(\\{[[:space:]]*\"format\"|<\\?xml)");
 }
 
-/* What the output would replace, if that must be kept. */
-static const char *precious_kind(const struct file_use *output, const char *head, size_t len) {
+/* Names the kind of file that the output would replace, if it must be kept; otherwise NULL. */
+static const char *protected_kind(const struct file_use *output, const char *head, size_t len) {
     static const struct {
         const char *kind, *name, *content;
     } kinds[] = {
         {"a key file", "\\.(key|pem|der|p12|pfx|jwk)$",
-         "-----BEGIN |ssh-rsa |\"kty\"|^[[:space:]]*(0x)?[[:xdigit:]][[:xdigit:][:space:]:]{15,}$"},
+         "-----BEGIN |ssh-[a-z0-9]+ "
+         "AAAA|\"kty\"|^[[:space:]]*(0x)?[[:xdigit:]][[:xdigit:][:space:]:]{15,}$"},
         {"a vector or key file", "\\.(vec|rsp|req|fax)$",
          "\"testGroups\"|# *Modulus:|(^|[\r\n])[[:blank:]]*(\\[Op *=|"
          "[[:alpha:]]+[[:blank:]]*[=:][[:space:]]*(0x)?([[:xdigit:]]:?){16})"},
@@ -124,7 +124,7 @@ bool file_must_be_kept(const char *path) {
     struct arena arena = {0};
     size_t len;
     const char *head = read_head(&arena, path, &len);
-    const bool kept = precious_kind(&(struct file_use){.path = path}, head, len);
+    const bool kept = protected_kind(&(struct file_use){.path = path}, head, len);
     arena_free(&arena);
     return kept;
 }
@@ -155,7 +155,7 @@ static bool is_safe(const struct file_uses *uses, const struct file_use *output,
         }
         return false;
     }
-    const char *kind = precious_kind(output, head, len);
+    const char *kind = protected_kind(output, head, len);
     if (kind) {
         cb_fail(error, CB_BAD_ARGUMENT,
                 "%s would overwrite %s, %s; name another file, or remove that one first",

@@ -9,15 +9,15 @@
 
 enum file_role {
     FILE_READ,
-    FILE_FOUND, /* read because a folder holds it, which an earlier result file may */
+    FILE_FOUND, /* found by searching a folder; may be replaced if it is an earlier result file */
     FILE_WRITTEN
 };
 
-/* What an output may replace, if that is no input. */
+/* Which existing files an output may replace. An input never may be. */
 enum file_replaces {
-    REPLACES_TEXT,  /* but no vector or key file */
-    REPLACES_BYTES, /* the same, and a file that is not text */
-    REPLACES_ANY    /* since its writer asks file_must_be_kept itself */
+    REPLACES_TEXT,  /* plain text that is no vector or key file */
+    REPLACES_BYTES, /* any file but a vector or key file */
+    REPLACES_ANY    /* any file, since the writer calls file_must_be_kept itself */
 };
 
 struct file_use {

@@ -18,6 +18,7 @@ struct table_cell {
     const char *note;
 };
 
+const char *program_name = "cipherbed";
 static bool bar_showing;
 
 /* The length of the character, or 0 for a control character or a byte that is not UTF-8. */
@@ -63,7 +64,7 @@ int complain(const char *format, ...) {
     FORMAT_LINE(line, format);
     progress_clear();
     (void)fflush(stdout);
-    (void)fprintf(stderr, "cipherbed: %s\n", line);
+    (void)fprintf(stderr, "%s: %s\n", program_name, line);
     return EXIT_BAD_INPUT;
 }
 
@@ -129,7 +130,7 @@ static void print_note(FILE *stream, const char *words) {
     }
 }
 
-/* Characters, not bytes, of UTF-8. */
+/* Counts the characters of UTF-8 text. */
 static int text_width(const char *text) {
     int width = 0;
     for (; *text; text++) {

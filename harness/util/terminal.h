@@ -14,7 +14,10 @@ enum exit_status {
     EXIT_INCOMPLETE = 3
 };
 
-/* One line: "cipherbed: ...". Returns EXIT_BAD_INPUT, the usual next step. */
+/* Starts complaints and usage lines. It is "cipherbed" unless the program sets another. */
+extern const char *program_name;
+
+/* Prints "PROGRAM: ..." as one line. Returns EXIT_BAD_INPUT, the usual next step. */
 __attribute__((format(printf, 1, 2))) int complain(const char *format, ...);
 
 /* One line of text, with control characters replaced. */

@@ -63,9 +63,10 @@ def test_a_damaged_elf_file_never_crashes_it(cipherbed, tmp_path):
     assert {0, 2} <= statuses
 
 
-def test_a_wrong_case_is_shown_and_counted(cipherbed, tmp_path):
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le"])
+def test_a_wrong_case_is_shown_and_counted(cipherbed, tmp_path, encoding):
     text = f"\ufeff# As Notepad saves it\r\n\r\n{CASE.replace(ONES, ONES.upper())}"
-    (tmp_path / "cases").write_text(f"{text}\r\n{CASE.replace('nor', 'or')}", newline="")
+    (tmp_path / "cases").write_text(f"{text}\r\n{CASE.replace('nor', 'or')}", encoding, newline="")
     assert Run(cipherbed, "--cases", tmp_path / "cases", status=1).output.splitlines() == [
         f"{tmp_path}/cases:4: or gave {ZERO}, not {ONES}",
         "1 passed, 1 failed",
@@ -76,7 +77,8 @@ def test_a_wrong_case_is_shown_and_counted(cipherbed, tmp_path):
     ("text", "words"),
     [
         ("# nothing", "holds no cases"),
-        ("\0", "not ASCII or UTF-8"),
+        ("\0", "not UTF-8"),
+        (f"{CASE}\n\0{CASE}", "zero byte"),
         (CASE.replace("nor", "fa"), ":1: expected an integer instruction"),
         (CASE.replace("rb", "rc"), "not one that the instruction takes"),
         (CASE.replace("rb=0", "rb="), "32 hex digits"),
@@ -100,14 +102,21 @@ def test_a_bad_case_file_is_refused(cipherbed, tmp_path, text, words):
         ("--input=0:absent", "cannot read absent"),
         ("--output=0:16:absent/out", "cannot write absent/out"),
         ("--output=0:32:/dev/null --output=16:32:/dev/null", "overlap"),
-        ("--fast", "unknown option --fast"),
-        ("-fast", "unknown option -f;"),
+        ("--fast", "has no option '--fast'"),
+        ("-fast", "no option '-fast'"),
+        ("--prof", "did you mean --profile?"),
         ("--profile=yes", "--profile takes no value"),
         ("second.elf", "one program"),
     ],
 )
 def test_bad_options_are_refused(cipherbed, options, words):
     assert words in refusal(cipherbed, *options.split(), assemble(PROGRAM))
+
+
+def test_repeated_files_may_have_commas_in_their_names(cipherbed, tmp_path):
+    outputs = [f"--output={4096 * n}:{16 * n}:{tmp_path}/a,{n}" for n in (1, 2)]
+    Run(cipherbed, *outputs, assemble(PROGRAM))
+    assert [(tmp_path / f"a,{n}").read_bytes() for n in (1, 2)] == [bytes(16), bytes(32)]
 
 
 @pytest.mark.parametrize(("output", "words"), [("link", "reads"), ("key.pem", "a key file")])

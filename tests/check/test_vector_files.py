@@ -16,7 +16,7 @@ SAVED_AS = {
     "clean": str.encode,
     "bom": lambda text: text.encode("utf-8-sig"),
     "utf-16": lambda text: text.replace("\n", "\r\n").encode("utf-16"),
-    "utf-16-be-unmarked": lambda text: text.encode("utf-16-be"),
+    "utf-16-be": lambda text: f"\ufeff{text}".encode("utf-16-be"),
     "crlf": lambda text: text.replace("\n", "\r\n").encode(),
     "cr": lambda text: text.replace("\n", "\r").encode(),
     "upper": lambda text: text.upper().encode(),

@@ -5,7 +5,7 @@
 #include "harness/check/plan.h"
 #include "harness/formats/response.h"
 #include "harness/formats/vector_file.h"
-#include "harness/util/text_lines.h"
+#include "harness/util/text.h"
 #include "tests/fuzz/fuzz.h"
 
 static void plan(const struct vector_set *set) {

@@ -184,6 +184,7 @@ def test_a_file_of_release_1_0_is_read():
         ("device=hybrid", "", "part of another"),
         ("tuning={}x", "", "cannot read"),
         ("tuning={}", "{\n\n,", ":3:"),
+        ("tuning={}", "{\0}\0", "UTF-16 with a byte-order mark"),
         ("tuning={}", '{"format": 2}', "has format 2, and this cipherbed reads up to 1"),
         ("tuning={}", '{"format": "1", "thresholds": {}}', 'the whole number "format"'),
         ("tuning={}", '{"format": 1, "cpu": ["ref"], "thresholds": {}}', "must name a backend"),

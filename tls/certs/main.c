@@ -77,7 +77,6 @@ static bool make_certificates(const struct given *given, struct arena *arena) {
 }
 
 int main(int argc, char **argv) {
-    static char name[] = "certs";
     struct given given = {.count = "8", .bits = "2048", .days = "90"};
     const struct command_option options[] = {
         {"out", "DIR", "gets e3.key, e3.crt, e5.key and so on; nothing is overwritten", &given.out,
@@ -106,7 +105,6 @@ int main(int argc, char **argv) {
         .option_count = COUNT_OF(options)};
     struct arena arena = {0};
     int status;
-    argv[0] = name;
     if (parse_arguments(argc, argv, &syntax, &arena, NULL, &status)) {
         status = make_certificates(&given, &arena) ? EXIT_ALL_WELL : EXIT_BAD_INPUT;
     }

@@ -7,7 +7,7 @@
 
 #include "harness/util/file.h"
 #include "harness/util/terminal.h"
-#include "harness/util/text_lines.h"
+#include "harness/util/text.h"
 
 #define MAX_FILE_BYTES ((size_t)1 << 20)
 #define DER_SEQUENCE 0x30
@@ -18,13 +18,14 @@ static bool put(BIO *out, const char *data, size_t len) {
     return BIO_write(out, data, (int)len) == (int)len;
 }
 
-/* OpenSSL passes over a block whose first line is not just so, and a chain would silently lose a
- * certificate. Its one need of a blank line is after an encrypted key's headers. */
+/* Rewrites PEM as trimmed lines. OpenSSL skips a block whose BEGIN line is indented or joined to
+ * the END line before it, so a chain would silently lose a certificate. Blank lines go too, except
+ * the one that OpenSSL needs after an encrypted key's headers. */
 static bool put_tidy_lines(BIO *out, char *text) {
     struct text_lines lines = {text, 0};
     bool ok = true;
     for (const char *line; (line = text_next_line(&lines));) {
-        const char *joint = strstr(line, DASHES PEM_BEGIN); /* of a file with no last newline */
+        const char *joint = strstr(line, DASHES PEM_BEGIN); /* cat of a file with no last newline */
         const char *rest = joint ? joint + strlen(DASHES) : line;
         const char *ending = strncmp(line, "DEK-Info:", strlen("DEK-Info:")) == 0 ? "\n\n" : "\n";
         ok = ok && (!joint || (put(out, line, (size_t)(rest - line)) && put(out, "\n", 1))) &&
@@ -43,12 +44,16 @@ static bool is_pkcs12(const char *data, size_t len) {
     return parsed;
 }
 
-/* Complains of a format that holds keys, but is not read here. */
+/* Complains of a format or an encoding that is not read here. */
 static bool is_other_format(const char *path, const char *data, size_t len, bool is_der) {
     if (is_der && is_pkcs12(data, len)) {
         complain("%s is a PKCS#12 file; make PEM of it with `openssl pkcs12 -in %s -noenc -out "
                  "both.pem`, which then holds the key and the certificates",
                  path, path);
+        return true;
+    }
+    if (!is_der && text_flaw(data, len)) {
+        complain("%s: %s", path, text_flaw(data, len));
         return true;
     }
     if (!is_der && strstr(data, "\"kty\"") && !strstr(data, PEM_BEGIN)) {
@@ -60,7 +65,7 @@ static bool is_other_format(const char *path, const char *data, size_t len, bool
     return false;
 }
 
-/* Into memory that is wiped when it is freed. */
+/* Copies the contents into memory that is wiped when it is freed. */
 static BIO *copy(const char *path, char *data, size_t len, bool is_der) {
     BIO *contents = BIO_new(BIO_s_secmem());
     if (!contents || !(is_der ? put(contents, data, len) : put_tidy_lines(contents, data))) {

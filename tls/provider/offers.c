@@ -100,7 +100,7 @@ static enum support examine_hmac(struct provider *self) {
 
 static enum support examine(struct provider *self, const struct offer *offer) {
     if (offer->family == RSA_FAMILY) {
-        return rsa_support(pool_info(self->rsa));
+        return algorithm_support(pool_info(self->rsa), CB_RSA_PRIVATE);
     }
     if (offer->family == HMAC) {
         return examine_hmac(self);

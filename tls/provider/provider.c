@@ -98,7 +98,8 @@ static bool start(struct provider *self, const cb_provider_settings *settings, c
     if (!self->rsa) {
         return false;
     }
-    if (settings->rsa_backend && rsa_support(pool_info(self->rsa)) == SUPPORT_NONE) {
+    if (settings->rsa_backend &&
+        algorithm_support(pool_info(self->rsa), CB_RSA_PRIVATE) == SUPPORT_NONE) {
         cb_fail(error, CB_UNSUPPORTED, "%s has no RSA private operation", settings->rsa_backend);
         return false;
     }

@@ -208,8 +208,6 @@ static bool serve(struct settings *settings) {
 }
 
 int main(int argc, char **argv) {
-    static char name[] = "proxy";
-    argv[0] = name;
     (void)signal(SIGPIPE, SIG_IGN);
     struct settings settings;
     int status;

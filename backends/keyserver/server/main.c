@@ -189,7 +189,8 @@ static int serve(const char *path, const char *spec, bool allow_variable_time) {
         return complain("%s%s%s", error.message, *error.fix ? ". Fix: " : "", error.fix);
     }
     int status = EXIT_ALL_WELL;
-    const enum support support = rsa_support(cb_backend_info(server.service.backend));
+    const enum support support =
+        algorithm_support(cb_backend_info(server.service.backend), CB_RSA_PRIVATE);
     server.service.is_constant_time = support == SUPPORT_CONSTANT_TIME;
     if (support == SUPPORT_NONE) {
         status = complain("%s has no RSA private operation", spec);

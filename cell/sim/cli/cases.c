@@ -4,17 +4,20 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "cell/sim/cli/common.h"
+#include "cell/sim/cli/summary.h"
 #include "cell/sim/decode.h"
+#include "harness/util/file.h"
+#include "harness/util/terminal.h"
+#include "harness/util/text.h"
 
-#define BLANKS " \t\r"
+#define BLANKS " \t"
 #define HEX_DIGITS "0123456789abcdefABCDEF"
 
 enum { RT, RA, RB, RC, I7, I10, I16, I18, OPERANDS, FIRST_REGISTER = 10 };
 
 static const struct {
     const char *name;
-    const char *letters; /* by which an instruction takes it */
+    const char *letters; /* any of which, in a definition's operands, means that it is taken */
     unsigned shift, bits;
 } operands[OPERANDS] = {
     [RT] = {"rt", "u", 0, 7},     [RA] = {"ra", "a", 7, 7},    [RB] = {"rb", "b", 14, 7},
@@ -55,7 +58,7 @@ static bool takes(const struct test_case *test, int operand) {
     return strpbrk(test->definition->operands, operands[operand].letters);
 }
 
-/* These give what is wrong with the text, or NULL. */
+/* This and parse_case return what is wrong with the text, or NULL. */
 static const char *parse_operand(struct test_case *test, char *text) {
     const char *name = strsep(&text, "=");
     int operand = 0;
@@ -131,7 +134,7 @@ static int run_lines(spusim *machine, const char *path, char *text) {
         struct test_case test = {0};
         const char *problem = parse_case(&test, line);
         if (problem) {
-            return refuse("%s:%zu: %s", path, number, problem);
+            return complain("%s:%zu: %s", path, number, problem);
         }
         uint8_t result[16];
         if (passes(machine, &test, result)) {
@@ -146,22 +149,21 @@ static int run_lines(spusim *machine, const char *path, char *text) {
         printf("\n");
     }
     if (!passed && !failed) {
-        return refuse("%s holds no cases", path);
+        return complain("%s holds no cases", path);
     }
     printf("%zu passed, %zu failed\n", passed, failed);
     return failed ? EXIT_FAILURE : EXIT_SUCCESS;
 }
 
 int run_cases(spusim *machine, const char *path) {
-    static const char byte_order_mark[] = "\xef\xbb\xbf";
     size_t len;
-    char *text = read_file(path, &len);
+    cb_error error;
+    char *text = text_read(path, MAX_INPUT_FILE_BYTES, &len, &error);
     if (!text) {
-        return EXIT_BAD_INPUT;
+        return complain("%s", error.message);
     }
-    size_t start = strncmp(text, byte_order_mark, 3) == 0 ? 3 : 0;
-    int status = strlen(text) == len ? run_lines(machine, path, text + start)
-                                     : refuse("%s is not ASCII or UTF-8 text", path);
+    int status = strlen(text) == len ? run_lines(machine, path, text)
+                                     : complain("%s holds a zero byte, so it is not text", path);
     free(text);
     return status;
 }

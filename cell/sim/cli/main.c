@@ -2,22 +2,22 @@
 #include <stdlib.h>
 
 #include "cell/sim/cli/cases.h"
-#include "cell/sim/cli/common.h"
 #include "cell/sim/cli/options.h"
 #include "cell/sim/cli/summary.h"
 #include "harness/util/file.h"
 #include "harness/util/file_uses.h"
-#include "harness/util/memory.h"
+#include "harness/util/terminal.h"
 
 enum { FIRST_ARGUMENT_REGISTER = 3 };
 
 static int load_program(spusim *machine, const struct options *options) {
     size_t len;
-    char *image = read_file(options->program, &len);
-    int status = image ? EXIT_SUCCESS : EXIT_BAD_INPUT;
+    cb_error error;
+    char *image = file_read(options->program, MAX_INPUT_FILE_BYTES, &len, &error);
+    int status = image ? EXIT_SUCCESS : complain("%s", error.message);
     for (unsigned spu = 0; !status && spu < options->spus; spu++) {
         if (!spusim_load(machine, spu, image, len)) {
-            status = refuse("%s: %s", options->program, spusim_error(machine));
+            status = complain("%s: %s", options->program, spusim_error(machine));
         }
         spusim_set_register(machine, spu, FIRST_ARGUMENT_REGISTER, (uint8_t[16]){[3] = spu});
     }
@@ -28,23 +28,24 @@ static int load_program(spusim *machine, const struct options *options) {
 static int map_region(spusim *machine, struct region *region) {
     cb_error error = {0};
     if (region->is_output && !file_can_write(region->path, &error)) {
-        return refuse("%s", error.message);
+        return complain("%s", error.message);
     }
-    region->data =
-        region->is_output ? xcalloc(region->len, 1) : read_file(region->path, &region->len);
+    region->data = region->is_output
+                       ? xcalloc(region->len, 1)
+                       : file_read(region->path, MAX_INPUT_FILE_BYTES, &region->len, &error);
     if (!region->data) {
-        return EXIT_BAD_INPUT;
+        return complain("%s", error.message);
     }
     bool mapped = region->is_output
                       ? spusim_map(machine, region->address, region->data, region->len)
                       : spusim_map_read_only(machine, region->address, region->data, region->len);
-    return mapped ? EXIT_SUCCESS : refuse("%s: %s", region->path, spusim_error(machine));
+    return mapped ? EXIT_SUCCESS : complain("%s: %s", region->path, spusim_error(machine));
 }
 
 static int save_region(const struct region *region) {
     cb_error error = {0};
     bool saved = !region->is_output || file_write(region->path, region->data, region->len, &error);
-    return saved ? EXIT_SUCCESS : refuse("%s", error.message);
+    return saved ? EXIT_SUCCESS : complain("%s", error.message);
 }
 
 /* Fills the inboxes with what each SPU has not yet been sent; false if nothing went. */
@@ -77,16 +78,17 @@ static int play_ppu(spusim *machine, const struct options *options) {
         } else if (event.kind == SPUSIM_IDLE && stopped == options->spus) {
             return EXIT_SUCCESS;
         } else if (event.kind == SPUSIM_LIMIT) {
-            refuse("%s; --max-cycles raises the limit", spusim_error(machine));
+            complain("%s; --max-cycles raises the limit", spusim_error(machine));
             return EXIT_FAILURE;
         } else if (event.kind != SPUSIM_IDLE || !send_mail(machine, options, sent)) {
-            refuse("%s", spusim_error(machine));
+            complain("%s", spusim_error(machine));
             return EXIT_FAILURE;
         }
     }
 }
 
-static int spare_files(const struct options *options) {
+/* Refuses an output that would overwrite an input, a key or a vector file. */
+static int guard_files(const struct options *options) {
     struct file_uses uses = {0};
     file_uses_add(&uses, (struct file_use){.path = options->program});
     for (size_t i = 0; i < options->region_count; i++) {
@@ -97,11 +99,11 @@ static int spare_files(const struct options *options) {
     cb_error error;
     const bool safe = file_uses_are_safe(&uses, &error);
     free(uses.items);
-    return safe ? EXIT_SUCCESS : refuse("%s", error.message);
+    return safe ? EXIT_SUCCESS : complain("%s", error.message);
 }
 
 static int run_program(spusim *machine, const struct options *options) {
-    int status = spare_files(options);
+    int status = guard_files(options);
     status = status ? status : load_program(machine, options);
     for (size_t i = 0; !status && i < options->region_count; i++) {
         status = map_region(machine, &options->regions[i]);
@@ -129,13 +131,9 @@ static int run_program(spusim *machine, const struct options *options) {
 }
 
 static int run(const struct options *options) {
-    if (options->help) {
-        fputs(usage, stdout);
-        return EXIT_SUCCESS;
-    }
     spusim *machine = spusim_new(options->spus);
     if (!machine) {
-        return refuse("out of memory");
+        return complain("out of memory");
     }
     spusim_limit_engine(machine, options->engine);
     int status =
@@ -146,7 +144,12 @@ static int run(const struct options *options) {
 
 int main(int argc, char **argv) {
     struct options options;
-    int status = options_parse(&options, argc, argv) ? run(&options) : EXIT_BAD_INPUT;
+    int status;
+    program_name = "spusim";
+    if (options_parse(&options, argc, argv, &status)) {
+        status = run(&options);
+    }
     options_free(&options);
-    return fflush(stdout) == 0 && !ferror(stdout) ? status : refuse("cannot write standard output");
+    return fflush(stdout) == 0 && !ferror(stdout) ? status
+                                                  : complain("cannot write standard output");
 }

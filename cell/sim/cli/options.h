@@ -1,7 +1,9 @@
+/* spusim's command line. */
 #ifndef CELL_SIM_CLI_OPTIONS_H
 #define CELL_SIM_CLI_OPTIONS_H
 
 #include "cell/sim/spusim.h"
+#include "harness/util/memory.h"
 
 /* Memory at an effective address: a file to read into it, or to write it to. */
 struct region {
@@ -14,20 +16,18 @@ struct region {
 
 struct options {
     const char *program, *cases;
-    unsigned spus;
+    const char *profile, *registers; /* switches: NULL unless given */
     enum spusim_engine engine;
-    uint64_t max_cycles, first_listed, end_listed;
-    bool help, profile, registers;
+    uint64_t spus, max_cycles, first_listed, end_listed;
     uint32_t *mail;
     size_t mail_count;
     struct region *regions;
     size_t region_count;
+    struct arena arena;
 };
 
-extern const char usage[];
-
-/* False after printing an error. Either way, the options must be freed. */
-bool options_parse(struct options *options, int argc, char **argv);
+/* Returns as parse_arguments does. Either way, the options must be freed. */
+bool options_parse(struct options *options, int argc, char **argv, int *status);
 void options_free(struct options *options);
 
 #endif

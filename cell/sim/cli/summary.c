@@ -4,7 +4,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "cell/sim/cli/common.h"
 #include "harness/util/memory.h"
 
 static double percent(uint64_t part, uint64_t whole) {
@@ -56,6 +55,12 @@ void print_profile(const spusim *machine, unsigned spu) {
                percent(stalled, row->cycles), rows[i].name);
     }
     free(rows);
+}
+
+void print_quadword(const uint8_t value[16]) {
+    for (int i = 0; i < 16; i++) {
+        printf("%02x", value[i]);
+    }
 }
 
 void print_registers(const spusim *machine, unsigned spu) {

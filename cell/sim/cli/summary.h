@@ -7,5 +7,6 @@
 void print_counters(const spusim *machine, unsigned spu);
 void print_profile(const spusim *machine, unsigned spu);
 void print_registers(const spusim *machine, unsigned spu);
+void print_quadword(const uint8_t value[16]);
 
 #endif

@@ -8,6 +8,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "harness/util/arguments.h"
+#include "harness/util/terminal.h"
 #include "harness/worker/frame.h"
 #include "harness/worker/server/chatter.h"
 #include "harness/worker/server/notice.h"
@@ -45,9 +47,18 @@ static void tell_of_no_memory(int status, void *unused) {
 }
 
 int main(int argc, char **argv) {
-    if (argc > 1 || isatty(STDIN_FILENO)) {
-        (void)fprintf(stderr, "%s is started by cipherbed; see `cipherbed --help`\n", argv[0]);
-        return 2;
+    static const struct command_syntax syntax = {
+        .usage = "<REQUESTS >REPLIES",
+        .description =
+            "Holds one backend for cipherbed, which starts it here or on another machine.",
+        .examples = "  cipherbed list --via 'ssh box' --worker bin/cipherbed-worker\n"};
+    struct arena arena = {0};
+    int status;
+    program_name = "cipherbed-worker";
+    const bool go_on = parse_arguments(argc, argv, &syntax, &arena, NULL, &status);
+    arena_free(&arena);
+    if (!go_on || isatty(STDIN_FILENO)) {
+        return go_on ? complain("only cipherbed starts this program; see --help") : status;
     }
     if (!claim_standard_streams()) {
         perror("cipherbed-worker: cannot start");
