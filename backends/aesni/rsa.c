@@ -2,9 +2,6 @@
 
 #include "aesni/bignum/crt.h"
 #include "aesni/lanes/batch.h"
-#include "backends/aesni/choice.h"
-
-#include <stdlib.h>
 
 _Static_assert(BN_MAX_BYTES >= CB_MAX_NUMBER_BYTES, "the kernels must hold any valid number");
 
@@ -32,20 +29,16 @@ struct rsa_key {
 enum { OPTION_RSA, OPTION_MUL, OPTION_REDUCE, OPTION_COUNT };
 static const cb_option_help option_help[OPTION_COUNT] = {AESNI_RSA_OPTIONS};
 
-static cb_status read_options(const cb_option *options, uint64_t option_count,
-                              struct bn_method *method, enum bn_path *path, cb_error *error) {
-    int chosen[OPTION_COUNT];
-    bool names_a_single_kernel = false;
-    for (int i = 0; i < OPTION_COUNT; i++) {
-        if (!read_choice(&option_help[i], options, option_count, &chosen[i], error)) {
-            return CB_BAD_ARGUMENT;
-        }
-        names_a_single_kernel |=
-            i != OPTION_RSA && cb_option_value(options, option_count, option_help[i].name, NULL);
+static cb_status read_options(option_reader *reader, struct bn_method *method, enum bn_path *path) {
+    *path = (enum bn_path)option_choice(reader, &option_help[OPTION_RSA], 0);
+    method->multiplication =
+        (enum bn_multiplication)option_choice(reader, &option_help[OPTION_MUL], 0);
+    method->reduction = (enum bn_reduction)option_choice(reader, &option_help[OPTION_REDUCE], 0);
+    if (reader->status != CB_OK) {
+        return reader->status;
     }
-    method->multiplication = (enum bn_multiplication)chosen[OPTION_MUL];
-    method->reduction = (enum bn_reduction)chosen[OPTION_REDUCE];
-    *path = (enum bn_path)chosen[OPTION_RSA];
+    cb_error *error = reader->error;
+    const bool names_a_single_kernel = option_text(reader, "mul") || option_text(reader, "reduce");
     const bool has_lanes = bn_widest_lanes(&method->allowed) != NULL;
     if (*path == BN_PATH_FASTEST && (names_a_single_kernel || !has_lanes)) {
         *path = BN_PATH_SINGLE;
@@ -80,18 +73,17 @@ static void describe(cb_fact facts[AESNI_RSA_FACTS], const struct bn_method *met
     facts[OPTION_REDUCE] = (cb_fact){"reduce", reductions[method->reduction]};
 }
 
-cb_status aesni_rsa_open(const struct x86_features *allowed, const cb_option *options,
-                         uint64_t option_count, struct aesni_rsa **rsa,
-                         cb_fact facts[AESNI_RSA_FACTS], cb_error *error) {
+cb_status aesni_rsa_open(const struct x86_features *allowed, option_reader *reader,
+                         struct aesni_rsa **rsa, cb_fact facts[AESNI_RSA_FACTS]) {
     struct bn_method method = {.allowed = *allowed};
     enum bn_path path = BN_PATH_SINGLE;
-    const cb_status status = read_options(options, option_count, &method, &path, error);
+    const cb_status status = read_options(reader, &method, &path);
     if (status != CB_OK) {
         return status;
     }
     *rsa = aligned_alloc(_Alignof(struct aesni_rsa), sizeof **rsa);
     if (!*rsa) {
-        return cb_fail(error, CB_NO_MEMORY, "no memory for RSA's tables");
+        return cb_fail(reader->error, CB_NO_MEMORY, "no memory for RSA's tables");
     }
     (*rsa)->method = method;
     bn_batch_init(&(*rsa)->batch, allowed, path);
@@ -114,33 +106,27 @@ static void prepare_power(const struct aesni_rsa *rsa, struct bn_power_key *powe
     bn_batch_modulus_init(lane_modulus, &rsa->batch, &power->modulus, modulus.len);
 }
 
-cb_status aesni_rsa_prepare(const struct aesni_rsa *rsa, cb_op op, const cb_key_material *material,
-                            void **key, cb_error *error) {
-    if (material->n.data[material->n.len - 1] % 2 == 0) {
-        return cb_fail(error, CB_UNSUPPORTED, "aesni needs an odd modulus");
-    }
-    struct rsa_key *prepared = malloc(sizeof *prepared);
-    if (!prepared) {
-        return cb_fail(error, CB_NO_MEMORY, "no memory for a key");
-    }
-    struct bn_crt_key *crt = &prepared->crt;
-    if (CB_OP_ALGORITHM(op) == CB_RSA_PRIVATE) {
-        prepare_power(rsa, &crt->p, &prepared->lane_moduli[0], material->p, material->dp);
-        prepare_power(rsa, &crt->q, &prepared->lane_moduli[1], material->q, material->dq);
-        bn_crt_set_q_inverse(crt, number(material->qinv));
-    } else {
-        const cb_bytes exponent = CB_OP_ALGORITHM(op) == CB_RSA_PUBLIC ? material->e : material->d;
-        prepare_power(rsa, &crt->p, &prepared->lane_moduli[0], material->n, exponent);
-    }
-    *key = prepared;
+static cb_status prepare_private(const row_call *call, const cb_key_material *material,
+                                 void *prepared) {
+    struct rsa_key *key = prepared;
+    prepare_power(call->context, &key->crt.p, &key->lane_moduli[0], material->p, material->dp);
+    prepare_power(call->context, &key->crt.q, &key->lane_moduli[1], material->q, material->dq);
+    bn_crt_set_q_inverse(&key->crt, number(material->qinv));
     return CB_OK;
 }
 
-void aesni_rsa_free(void *key) {
-    if (key) {
-        cb_wipe(key, sizeof(struct rsa_key));
-        free(key);
-    }
+static cb_status prepare_public(const row_call *call, const cb_key_material *material,
+                                void *prepared) {
+    struct rsa_key *key = prepared;
+    prepare_power(call->context, &key->crt.p, &key->lane_moduli[0], material->n, material->e);
+    return CB_OK;
+}
+
+static cb_status prepare_modexp(const row_call *call, const cb_key_material *material,
+                                void *prepared) {
+    struct rsa_key *key = prepared;
+    prepare_power(call->context, &key->crt.p, &key->lane_moduli[0], material->n, material->d);
+    return CB_OK;
 }
 
 /* Reads task i of a round, and queues its `powers` exponentiations. */
@@ -176,9 +162,15 @@ static void finish_task(struct aesni_rsa *rsa, size_t i, const cb_task *task, si
     bn_wipe(rsa->values[i].input, bn_limbs_for_bytes(task->len));
 }
 
-void aesni_rsa_run(struct aesni_rsa *rsa, cb_work *work) {
-    const uint32_t algorithm = CB_OP_ALGORITHM(work->op);
-    const size_t powers = algorithm == CB_RSA_PRIVATE ? 2 : 1;
+struct exponentiation {
+    size_t powers; /* for each task */
+    bool public_exponent;
+};
+
+static cb_status run(const row_call *call, cb_work *work) {
+    struct aesni_rsa *rsa = call->context;
+    const struct exponentiation *kind = call->detail;
+    const size_t powers = kind->powers;
     uint64_t by_path[BN_PATH_COUNT] = {0};
     for (uint64_t done = 0; done < work->count; done += ROUND_TASKS) {
         const cb_task *tasks = work->tasks + done;
@@ -186,7 +178,7 @@ void aesni_rsa_run(struct aesni_rsa *rsa, cb_work *work) {
         for (size_t i = 0; i < count; i++) {
             begin_task(rsa, i, &tasks[i], powers);
         }
-        bn_batch_run(&rsa->batch, rsa->jobs, count * powers, algorithm == CB_RSA_PUBLIC, by_path);
+        bn_batch_run(&rsa->batch, rsa->jobs, count * powers, kind->public_exponent, by_path);
         for (size_t i = 0; i < count; i++) {
             finish_task(rsa, i, &tasks[i], powers);
         }
@@ -196,4 +188,19 @@ void aesni_rsa_run(struct aesni_rsa *rsa, cb_work *work) {
         cb_report_add(work->report, "powers_on_limbs", by_path[BN_PATH_LIMBS],
                       work->count * powers);
     }
+    return CB_OK;
+}
+
+void aesni_add_rsa_rows(row_table *table, struct aesni_rsa *rsa) {
+    static const key_type private_key = {sizeof(struct rsa_key), .prepare = prepare_private};
+    static const key_type public_key = {sizeof(struct rsa_key), .prepare = prepare_public};
+    static const key_type modexp_key = {sizeof(struct rsa_key), .prepare = prepare_modexp};
+    static const struct exponentiation crt = {2, false}, plain = {1, true}, secret = {1, false};
+    static const row rows[] = {
+        {CB_CAP_RSA(CB_RSA_PRIVATE, CB_CAP_CONSTANT_TIME), &private_key, run, .detail = &crt},
+        {CB_CAP_RSA(CB_RSA_PUBLIC, 0), &public_key, run, .detail = &plain},
+        {CB_CAP_MODEXP(CB_CAP_CONSTANT_TIME | CB_CAP_ODD_MODULUS_ONLY), &modexp_key, run,
+         .detail = &secret},
+    };
+    rows_add(table, rsa, rows, CB_COUNT(rows));
 }

@@ -4,8 +4,8 @@
 #define BACKENDS_AESNI_RSA_H
 
 #include "aesni/cpu.h"
-
-#include <cipherbed/backend.h>
+#include "backends/options.h"
+#include "backends/rows.h"
 
 /* Each option's values are in the order of the enumeration that they stand for. */
 #define AESNI_RSA_OPTIONS                                                                          \
@@ -21,16 +21,10 @@ enum { AESNI_RSA_FACTS = 3 };
 struct aesni_rsa;
 
 /* Reads AESNI_RSA_OPTIONS, and says in `facts` which kernels they and the CPU chose. */
-cb_status aesni_rsa_open(const struct x86_features *allowed, const cb_option *options,
-                         uint64_t option_count, struct aesni_rsa **rsa,
-                         cb_fact facts[AESNI_RSA_FACTS], cb_error *error);
+cb_status aesni_rsa_open(const struct x86_features *allowed, option_reader *reader,
+                         struct aesni_rsa **rsa, cb_fact facts[AESNI_RSA_FACTS]);
 void aesni_rsa_close(struct aesni_rsa *rsa);
 
-/* For CB_RSA_PRIVATE, CB_RSA_PUBLIC and CB_MODEXP. An even modulus is CB_UNSUPPORTED. */
-cb_status aesni_rsa_prepare(const struct aesni_rsa *rsa, cb_op op, const cb_key_material *material,
-                            void **key, cb_error *error);
-void aesni_rsa_free(void *key);
-
-void aesni_rsa_run(struct aesni_rsa *rsa, cb_work *work);
+void aesni_add_rsa_rows(row_table *table, struct aesni_rsa *rsa);
 
 #endif

@@ -1,7 +1,7 @@
 /* GMP: RSA and modexp. Secrets go through the mpn_sec functions, on scratch that the key owns. */
-#include <cipherbed/backend.h>
+#include "backends/rows.h"
+
 #include <gmp.h>
-#include <stdlib.h>
 
 #define LIMB_BYTES sizeof(mp_limb_t)
 #define MAX_LIMBS ((mp_size_t)(CB_MAX_NUMBER_BYTES / LIMB_BYTES))
@@ -19,17 +19,18 @@ typedef struct power {
 } power;
 
 typedef struct gmp_key {
-    size_t bytes; /* of this allocation */
-    power whole;  /* modulo n */
+    power whole; /* modulo n */
     power p, q;
     number qinv;
     mp_limb_t base[MAX_LIMBS + 1];
     mp_limb_t mod_p[MAX_LIMBS + 1], mod_q[MAX_LIMBS + 1];
     mp_limb_t product[2 * MAX_LIMBS];
-    mp_limb_t scratch[];
+    mp_limb_t *scratch;
+    size_t scratch_bytes;
 } gmp_key;
 
 typedef struct gmp_instance {
+    row_table table;
     char library[32];
     cb_fact fact;
     mpz_t public_result;
@@ -91,7 +92,8 @@ static void multiply(gmp_key *key, const mp_limb_t *a, mp_size_t a_size, const n
     }
 }
 
-static void rsa_private(gmp_key *key, cb_task *task) {
+static void rsa_private(cb_task *task) {
+    gmp_key *key = task->key;
     const number *p = &key->p.modulus;
     const number *q = &key->q.modulus;
     const mp_size_t base_size = load_base(key, task);
@@ -112,7 +114,9 @@ static void rsa_private(gmp_key *key, cb_task *task) {
     write_limbs(task->out, task->len, key->product);
 }
 
-static void rsa_public(gmp_instance *self, gmp_key *key, cb_task *task) {
+static cb_status rsa_public(const row_call *call, cb_task *task) {
+    gmp_instance *self = call->context;
+    gmp_key *key = task->key;
     const number *n = &key->whole.modulus;
     const number *e = &key->whole.exponent;
     mpz_t base, exponent, modulus;
@@ -123,28 +127,13 @@ static void rsa_public(gmp_instance *self, gmp_key *key, cb_task *task) {
         key->product[i] = mpz_getlimbn(self->public_result, i);
     }
     write_limbs(task->out, task->len, key->product);
-}
-
-static void modexp(gmp_key *key, cb_task *task, uint64_t out_len) {
-    raise_base(key, key->product, load_base(key, task), &key->whole);
-    write_limbs(task->out, out_len, key->product);
-}
-
-static cb_status run(void *instance, cb_work *work, cb_error *error) {
-    (void)error;
-    for (cb_task *task = work->tasks; task < work->tasks + work->count; task++) {
-        switch (CB_OP_ALGORITHM(work->op)) {
-        case CB_RSA_PRIVATE:
-            rsa_private(task->key, task);
-            break;
-        case CB_RSA_PUBLIC:
-            rsa_public(instance, task->key, task);
-            break;
-        default:
-            modexp(task->key, task, (CB_OP_BITS(work->op) + 7) / 8);
-        }
-    }
     return CB_OK;
+}
+
+static void modexp(cb_task *task) {
+    gmp_key *key = task->key;
+    raise_base(key, key->product, load_base(key, task), &key->whole);
+    write_limbs(task->out, task->len, key->product);
 }
 
 static mp_size_t power_scratch(cb_bytes modulus, cb_bytes exponent) {
@@ -161,52 +150,62 @@ static mp_size_t crt_scratch(const cb_key_material *material) {
                   larger(mpn_sec_div_r_itch(2 * wider, p_size), mpn_sec_mul_itch(wider, wider)));
 }
 
-static cb_status prepare_key(void *instance, cb_op op, const cb_key_material *material,
-                             void **prepared, cb_error *error) {
-    (void)instance;
-    const uint32_t algorithm = CB_OP_ALGORITHM(op);
-    if (material->n.data[material->n.len - 1] % 2 == 0) {
-        return cb_fail(error, CB_UNSUPPORTED, "GMP's mpn_sec_powm needs an odd modulus");
+static cb_status add_scratch(gmp_key *key, mp_size_t limbs, cb_error *error) {
+    key->scratch_bytes = (size_t)limbs * LIMB_BYTES;
+    key->scratch = malloc(key->scratch_bytes);
+    return key->scratch ? CB_OK : cb_fail(error, CB_NO_MEMORY, "no memory for a key");
+}
+
+static void free_scratch(const row_call *call, void *prepared) {
+    (void)call;
+    gmp_key *key = prepared;
+    if (key->scratch) {
+        cb_wipe(key->scratch, key->scratch_bytes);
+        free(key->scratch);
     }
-    const mp_size_t scratch = algorithm == CB_RSA_PRIVATE ? crt_scratch(material)
-                              : algorithm == CB_MODEXP    ? power_scratch(material->n, material->d)
-                                                          : 0;
-    const size_t bytes = sizeof(gmp_key) + (size_t)scratch * LIMB_BYTES;
-    gmp_key *key = calloc(1, bytes);
-    if (!key) {
-        return cb_fail(error, CB_NO_MEMORY, "no memory for a GMP key");
-    }
-    key->bytes = bytes;
-    set_power(&key->whole, material->n, algorithm == CB_MODEXP ? material->d : material->e);
-    if (algorithm == CB_RSA_PRIVATE) {
-        set_power(&key->p, material->p, material->dp);
-        set_power(&key->q, material->q, material->dq);
-        set_number(&key->qinv, material->qinv);
-    }
-    *prepared = key;
+}
+
+static cb_status prepare_public(const row_call *call, const cb_key_material *material,
+                                void *prepared) {
+    (void)call;
+    gmp_key *key = prepared;
+    set_power(&key->whole, material->n, material->e);
     return CB_OK;
 }
 
-static void free_key(void *instance, cb_op op, void *prepared) {
-    (void)instance;
-    (void)op;
+static cb_status prepare_private(const row_call *call, const cb_key_material *material,
+                                 void *prepared) {
     gmp_key *key = prepared;
-    cb_wipe(key, key->bytes);
-    free(key);
+    set_power(&key->whole, material->n, material->e);
+    set_power(&key->p, material->p, material->dp);
+    set_power(&key->q, material->q, material->dq);
+    set_number(&key->qinv, material->qinv);
+    return add_scratch(key, crt_scratch(material), call->error);
 }
+
+static cb_status prepare_modexp(const row_call *call, const cb_key_material *material,
+                                void *prepared) {
+    gmp_key *key = prepared;
+    set_power(&key->whole, material->n, material->d);
+    return add_scratch(key, power_scratch(material->n, material->d), call->error);
+}
+
+static const key_type private_key = {sizeof(gmp_key), prepare_private, free_scratch};
+static const key_type public_key = {sizeof(gmp_key), .prepare = prepare_public};
+static const key_type modexp_key = {sizeof(gmp_key), prepare_modexp, free_scratch};
 
 /* The mpn_sec functions hide operands but not moduli: they look up tables by a modulus's first and
  * last bits. In RSA's private operation the moduli are the secret primes. */
-static const cb_capability capabilities[] = {
-    CB_CAP_RSA(CB_RSA_PRIVATE, 0),
-    CB_CAP_RSA(CB_RSA_PUBLIC, 0),
-    CB_CAP_MODEXP(CB_CAP_CONSTANT_TIME | CB_CAP_ODD_MODULUS_ONLY),
+static const row rows[] = {
+    {CB_CAP_RSA(CB_RSA_PRIVATE, 0), &private_key, .run_task = rsa_private},
+    {CB_CAP_RSA(CB_RSA_PUBLIC, 0), &public_key, .try_task = rsa_public},
+    {CB_CAP_MODEXP(CB_CAP_CONSTANT_TIME | CB_CAP_ODD_MODULUS_ONLY), &modexp_key,
+     .run_task = modexp},
 };
 
 static cb_status open_gmp(const cb_option *options, uint64_t option_count, cb_info *info,
                           void **instance, cb_error *error) {
-    (void)options;
-    (void)option_count;
+    (void)options, (void)option_count;
     gmp_instance *self = calloc(1, sizeof *self);
     if (!self) {
         return cb_fail(error, CB_NO_MEMORY, "no memory for the gmp backend");
@@ -214,8 +213,8 @@ static cb_status open_gmp(const cb_option *options, uint64_t option_count, cb_in
     mpz_init2(self->public_result, CB_MAX_NUMBER_BITS);
     (void)snprintf(self->library, sizeof self->library, "GMP %s", gmp_version);
     self->fact = (cb_fact){"library", self->library};
-    info->capabilities = capabilities;
-    info->capability_count = CB_COUNT(capabilities);
+    rows_add(&self->table, self, rows, CB_COUNT(rows));
+    rows_declare(&self->table, info);
     info->facts = &self->fact;
     info->fact_count = 1;
     *instance = self;
@@ -229,7 +228,6 @@ static void close_gmp(void *instance) {
 }
 
 const cb_backend_table cb_backend_entry = {
-    CB_BACKEND_HEADER,    .name = "gmp",      .summary = "GNU MP: RSA and modexp on mpn_sec_powm",
-    .open = open_gmp,     .close = close_gmp, .prepare_key = prepare_key,
-    .free_key = free_key, .run = run,
+    CB_BACKEND_HEADER, .name = "gmp",      .summary = "GNU MP: RSA and modexp on mpn_sec_powm",
+    .open = open_gmp,  .close = close_gmp, ROW_CALLS,
 };

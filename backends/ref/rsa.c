@@ -2,12 +2,11 @@
 #include "rsa.h"
 
 /* 5.1.1, RSAEP: c = m^e mod n. */
-void modular_power(const power_key *key, const uint8_t *in, size_t in_len, uint8_t *out,
-                   size_t out_len) {
+void modular_power(const power_key *key, const uint8_t *in, size_t len, uint8_t *out) {
     bignum x;
-    bignum_from_bytes(&x, in, in_len);
+    bignum_from_bytes(&x, in, len);
     bignum_mod_power(&x, &x, &key->exponent, &key->modulus);
-    bignum_to_bytes(&x, out, out_len);
+    bignum_to_bytes(&x, out, len);
 }
 
 /* 5.1.2, RSADP, step 2b. Two powers of half the size cost a quarter as much as c^d mod n. */

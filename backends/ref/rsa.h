@@ -14,9 +14,8 @@ typedef struct rsa_private_key {
     bignum p, q, dp, dq, qinv;
 } rsa_private_key;
 
-/* Numbers are big-endian, and `out` may equal `in`. */
-void modular_power(const power_key *key, const uint8_t *in, size_t in_len, uint8_t *out,
-                   size_t out_len);
+/* Numbers are big-endian and `len` bytes long, and `out` may equal `in`. */
+void modular_power(const power_key *key, const uint8_t *in, size_t len, uint8_t *out);
 void rsa_private(const rsa_private_key *key, const uint8_t *in, size_t len, uint8_t *out);
 
 #endif

@@ -1,8 +1,6 @@
 /* The software baseline of Kounavis et al., "Encrypting the Internet": AES and GHASH by table
  * lookup, in portable C. Addresses depend on secrets, so nothing here is constant-time. */
-#include <cipherbed/backend.h>
-#include <stdbool.h>
-#include <stdlib.h>
+#include "backends/rows.h"
 
 #include "aes.h"
 #include "ghash.h"
@@ -13,86 +11,44 @@ enum {
     GCM_CHUNK = 4096 /* hashed while it is still in the first-level cache */
 };
 
-typedef struct instance_tables {
-    aes_tables encryption, decryption;
-} instance_tables;
+typedef struct table_instance {
+    row_table table;
+    _Alignas(CACHE_LINE) aes_tables encryption, decryption;
+} table_instance;
 
 typedef struct gcm_key {
     ghash_key hash;
     aes_key cipher;
 } gcm_key;
 
-static const cb_capability capabilities[] = {
-    CB_CAP_AES_UNAUTHENTICATED(0),
-    CB_CAP_AES(CB_AES_GCM_ENC, 0),
-    CB_CAP_AES(CB_AES_GCM_DEC, 0),
-    CB_CAP_HASH(CB_GHASH, 0),
-};
-
-static void *allocate_lines(size_t size) {
-    return aligned_alloc(CACHE_LINE, (size + CACHE_LINE - 1) / CACHE_LINE * CACHE_LINE);
-}
-
-static cb_status table_open(const cb_option *options, uint64_t option_count, cb_info *info,
-                            void **instance, cb_error *error) {
-    (void)options;
-    (void)option_count;
-    instance_tables *tables = allocate_lines(sizeof *tables);
-    if (!tables) {
-        return cb_fail(error, CB_NO_MEMORY, "no memory for the AES tables");
-    }
-    aes_build_tables(&tables->encryption, &tables->decryption);
-    *instance = tables;
-    info->capabilities = capabilities;
-    info->capability_count = CB_COUNT(capabilities);
+static cb_status prepare_aes(const row_call *call, const cb_key_material *material, void *key) {
+    const table_instance *self = call->context;
+    aes_expand_key(key, &self->encryption, material->secret.data, material->secret.len);
     return CB_OK;
 }
 
-static bool is_gcm(uint32_t algorithm) {
-    return algorithm == CB_AES_GCM_ENC || algorithm == CB_AES_GCM_DEC;
+static cb_status prepare_inverse(const row_call *call, const cb_key_material *material, void *key) {
+    const table_instance *self = call->context;
+    prepare_aes(call, material, key);
+    aes_invert_key(key, &self->decryption);
+    return CB_OK;
 }
 
-static size_t key_size(uint32_t algorithm) {
-    if (algorithm == CB_GHASH) {
-        return sizeof(ghash_key);
-    }
-    return is_gcm(algorithm) ? sizeof(gcm_key) : sizeof(aes_key);
-}
-
-static void gcm_set_key(gcm_key *key, const aes_tables *tables, cb_bytes secret) {
+static cb_status prepare_gcm(const row_call *call, const cb_key_material *material,
+                             void *prepared) {
+    gcm_key *key = prepared;
     uint8_t h[BLOCK] = {0};
-    aes_expand_key(&key->cipher, tables, secret.data, (size_t)secret.len);
+    prepare_aes(call, material, &key->cipher);
     aes_ecb_encrypt(&key->cipher, h, BLOCK, h);
     ghash_set_key(&key->hash, h);
     cb_wipe(h, sizeof h);
-}
-
-static cb_status table_prepare_key(void *instance, cb_op op, const cb_key_material *material,
-                                   void **key, cb_error *error) {
-    const instance_tables *tables = instance;
-    const uint32_t algorithm = CB_OP_ALGORITHM(op);
-    *key = allocate_lines(key_size(algorithm));
-    if (!*key) {
-        return cb_fail(error, CB_NO_MEMORY, "no memory for a key");
-    }
-    if (algorithm == CB_GHASH) {
-        ghash_set_key(*key, material->secret.data);
-    } else if (is_gcm(algorithm)) {
-        gcm_set_key(*key, &tables->encryption, material->secret);
-    } else {
-        aes_expand_key(*key, &tables->encryption, material->secret.data,
-                       (size_t)material->secret.len);
-        if (algorithm == CB_AES_ECB_DEC || algorithm == CB_AES_CBC_DEC) {
-            aes_invert_key(*key, &tables->decryption);
-        }
-    }
     return CB_OK;
 }
 
-static void table_free_key(void *instance, cb_op op, void *key) {
-    (void)instance;
-    cb_wipe(key, key_size(CB_OP_ALGORITHM(op)));
-    free(key);
+static cb_status prepare_ghash(const row_call *call, const cb_key_material *material, void *key) {
+    (void)call;
+    ghash_set_key(key, material->secret.data);
+    return CB_OK;
 }
 
 static void absorb_lengths(const ghash_key *key, uint8_t state[BLOCK], uint64_t first,
@@ -134,46 +90,71 @@ static void run_gcm(cb_task *task, bool decrypt) {
     }
 }
 
-static void run_task(uint32_t algorithm, cb_task *task) {
-    const size_t len = (size_t)task->len;
-    uint8_t running[BLOCK];
-    switch (algorithm) {
-    case CB_AES_ECB_ENC:
-        aes_ecb_encrypt(task->key, task->in, len, task->out);
-        break;
-    case CB_AES_ECB_DEC:
-        aes_ecb_decrypt(task->key, task->in, len, task->out);
-        break;
-    case CB_AES_CBC_ENC:
-        aes_cbc_encrypt(task->key, task->iv, task->in, len, task->out);
-        break;
-    case CB_AES_CBC_DEC:
-        aes_cbc_decrypt(task->key, task->iv, task->in, len, task->out);
-        break;
-    case CB_AES_CTR:
-        memcpy(running, task->iv, BLOCK);
-        aes_ctr(task->key, running, BLOCK, task->in, len, task->out);
-        break;
-    case CB_AES_GCM_ENC:
-    case CB_AES_GCM_DEC:
-        run_gcm(task, algorithm == CB_AES_GCM_DEC);
-        break;
-    case CB_GHASH:
-        memcpy(running, task->iv, BLOCK);
-        ghash_absorb(task->key, running, task->in, len);
-        memcpy(task->out, running, BLOCK);
-        break;
-    default:
-        task->status = CB_UNSUPPORTED;
-    }
+static void run_gcm_encrypt(cb_task *task) {
+    run_gcm(task, false);
 }
 
-static cb_status table_run(void *instance, cb_work *work, cb_error *error) {
-    (void)instance;
-    (void)error;
-    for (uint64_t i = 0; i < work->count; i++) {
-        run_task(CB_OP_ALGORITHM(work->op), &work->tasks[i]);
+static void run_gcm_decrypt(cb_task *task) {
+    run_gcm(task, true);
+}
+
+static void run_ecb_encrypt(cb_task *task) {
+    aes_ecb_encrypt(task->key, task->in, task->len, task->out);
+}
+
+static void run_ecb_decrypt(cb_task *task) {
+    aes_ecb_decrypt(task->key, task->in, task->len, task->out);
+}
+
+static void run_cbc_encrypt(cb_task *task) {
+    aes_cbc_encrypt(task->key, task->iv, task->in, task->len, task->out);
+}
+
+static void run_cbc_decrypt(cb_task *task) {
+    aes_cbc_decrypt(task->key, task->iv, task->in, task->len, task->out);
+}
+
+static void run_ctr(cb_task *task) {
+    uint8_t counter[BLOCK];
+    memcpy(counter, task->iv, BLOCK);
+    aes_ctr(task->key, counter, BLOCK, task->in, task->len, task->out);
+}
+
+static void run_ghash(cb_task *task) {
+    uint8_t hash[BLOCK];
+    memcpy(hash, task->iv, BLOCK);
+    ghash_absorb(task->key, hash, task->in, task->len);
+    memcpy(task->out, hash, BLOCK);
+}
+
+static const key_type forward = {sizeof(aes_key), .prepare = prepare_aes};
+static const key_type inverse = {sizeof(aes_key), .prepare = prepare_inverse};
+static const key_type gcm = {sizeof(gcm_key), .prepare = prepare_gcm};
+static const key_type ghash = {sizeof(ghash_key), .prepare = prepare_ghash};
+
+static const row rows[] = {
+    {CB_CAP_AES(CB_AES_ECB_ENC, 0), &forward, .run_task = run_ecb_encrypt},
+    {CB_CAP_AES(CB_AES_ECB_DEC, 0), &inverse, .run_task = run_ecb_decrypt},
+    {CB_CAP_AES(CB_AES_CBC_ENC, 0), &forward, .run_task = run_cbc_encrypt},
+    {CB_CAP_AES(CB_AES_CBC_DEC, 0), &inverse, .run_task = run_cbc_decrypt},
+    {CB_CAP_AES(CB_AES_CTR, 0), &forward, .run_task = run_ctr},
+    {CB_CAP_AES(CB_AES_GCM_ENC, 0), &gcm, .run_task = run_gcm_encrypt},
+    {CB_CAP_AES(CB_AES_GCM_DEC, 0), &gcm, .run_task = run_gcm_decrypt},
+    {CB_CAP_HASH(CB_GHASH, 0), &ghash, .run_task = run_ghash},
+};
+
+static cb_status table_open(const cb_option *options, uint64_t option_count, cb_info *info,
+                            void **instance, cb_error *error) {
+    (void)options, (void)option_count;
+    table_instance *self = aligned_alloc(CACHE_LINE, sizeof *self);
+    if (!self) {
+        return cb_fail(error, CB_NO_MEMORY, "no memory for the AES tables");
     }
+    memset(self, 0, sizeof *self);
+    aes_build_tables(&self->encryption, &self->decryption);
+    rows_add(&self->table, self, rows, CB_COUNT(rows));
+    rows_declare(&self->table, info);
+    *instance = self;
     return CB_OK;
 }
 
@@ -183,7 +164,5 @@ const cb_backend_table cb_backend_entry = {
     .summary = "lookup-table AES and GHASH in portable C: the software baseline",
     .open = table_open,
     .close = free,
-    .prepare_key = table_prepare_key,
-    .free_key = table_free_key,
-    .run = table_run,
+    ROW_CALLS,
 };

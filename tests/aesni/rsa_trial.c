@@ -33,7 +33,8 @@ struct aesni_rsa *trial_open(const struct x86_features *allowed, char **settings
     struct aesni_rsa *rsa = NULL;
     cb_fact facts[AESNI_RSA_FACTS];
     cb_error error = {0};
-    const cb_status status = aesni_rsa_open(allowed, options, count, &rsa, facts, &error);
+    option_reader reader = {options, count, &error, CB_OK};
+    const cb_status status = aesni_rsa_open(allowed, &reader, &rsa, facts);
     if (status == CB_UNAVAILABLE) {
         exit(EXIT_SKIPPED);
     }
@@ -85,12 +86,14 @@ void trial_run(struct aesni_rsa *rsa, struct trial *trial) {
         .qinv = {trial->secret.q_inverse, trial->p_len},
     };
     void *key = NULL;
-    require(aesni_rsa_prepare(rsa, op, &material, &key, NULL) == CB_OK, "a prepared key");
+    row_table table = {0};
+    aesni_add_rsa_rows(&table, rsa);
+    require(rows_prepare_key(&table, op, &material, &key, NULL) == CB_OK && key, "a prepared key");
     cb_task tasks[TRIAL_TASKS];
     for (size_t i = 0; i < trial->count; i++) {
         tasks[i] =
             (cb_task){.key = key, .in = trial->secret.in[i], .out = trial->out[i], .len = len};
     }
-    aesni_rsa_run(rsa, &(cb_work){.op = op, .tasks = tasks, .count = trial->count});
-    aesni_rsa_free(key);
+    rows_run(&table, &(cb_work){.op = op, .tasks = tasks, .count = trial->count}, NULL);
+    rows_free_key(&table, op, key);
 }

@@ -352,9 +352,9 @@ def test_facts_name_the_kernels(options, facts):
 @pytest.mark.parametrize(
     ("options", "status", "words"),
     [
-        ("rsa=lane", Status.BAD_ARGUMENT, "rsa must be one of auto|lanes|limbs|single, not 'lane'"),
-        ("mul=rows|schoolbook", Status.BAD_ARGUMENT, "mul must be one of rows|"),
-        ("reduce=barrett", Status.BAD_ARGUMENT, "words|one-step, not 'barrett'"),
+        ("rsa=lane", Status.BAD_ARGUMENT, "rsa must be auto, lanes, limbs or single, not 'lane'"),
+        ("mul=rows|schoolbook", Status.BAD_ARGUMENT, "mul must be rows, schoolbook or karatsuba"),
+        ("reduce=barrett", Status.BAD_ARGUMENT, "words or one-step, not 'barrett'"),
         ("rsa=lanes:mul=karatsuba", Status.BAD_ARGUMENT, "do not apply to rsa=lanes"),
         ("rsa=limbs:reduce=words", Status.BAD_ARGUMENT, "do not apply to rsa=limbs"),
         ("rsa=limbs:isa=sse", Status.UNAVAILABLE, "needs AVX-512 IFMA"),
