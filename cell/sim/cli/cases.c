@@ -1,10 +1,8 @@
 /* A case is a line: mnemonic name=hex ... -> result. docs/spusim.md has the names. */
-#include "cell/sim/cli/cases.h"
-
 #include <stdlib.h>
 #include <string.h>
 
-#include "cell/sim/cli/summary.h"
+#include "cell/sim/cli/cli.h"
 #include "cell/sim/decode.h"
 #include "harness/util/file.h"
 #include "harness/util/terminal.h"

@@ -1,9 +1,7 @@
 /* spusim: runs one SPU executable, and plays a simple PPU for it. */
 #include <stdlib.h>
 
-#include "cell/sim/cli/cases.h"
-#include "cell/sim/cli/options.h"
-#include "cell/sim/cli/summary.h"
+#include "cell/sim/cli/cli.h"
 #include "harness/util/file.h"
 #include "harness/util/file_uses.h"
 #include "harness/util/terminal.h"

@@ -1,10 +1,9 @@
-#include "cell/sim/cli/options.h"
-
 #include <ctype.h>
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "cell/sim/cli/cli.h"
 #include "harness/util/arguments.h"
 #include "harness/util/file.h"
 #include "harness/util/terminal.h"

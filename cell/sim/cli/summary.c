@@ -1,9 +1,8 @@
-#include "cell/sim/cli/summary.h"
-
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "cell/sim/cli/cli.h"
 #include "harness/util/memory.h"
 
 static double percent(uint64_t part, uint64_t whole) {

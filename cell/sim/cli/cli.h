@@ -1,6 +1,6 @@
-/* spusim's command line. */
-#ifndef CELL_SIM_CLI_OPTIONS_H
-#define CELL_SIM_CLI_OPTIONS_H
+/* The parts of the spusim program: its options, its reports on a run, and --cases. */
+#ifndef CELL_SIM_CLI_CLI_H
+#define CELL_SIM_CLI_CLI_H
 
 #include "cell/sim/spusim.h"
 #include "harness/util/memory.h"
@@ -29,5 +29,14 @@ struct options {
 /* Returns as parse_arguments does. Either way, the options must be freed. */
 bool options_parse(struct options *options, int argc, char **argv, int *status);
 void options_free(struct options *options);
+
+/* These print to standard output, when a run is over. */
+void print_counters(const spusim *machine, unsigned spu);
+void print_profile(const spusim *machine, unsigned spu);
+void print_registers(const spusim *machine, unsigned spu);
+void print_quadword(const uint8_t value[16]);
+
+/* Runs a file of single instructions against their expected results; returns the exit status. */
+int run_cases(spusim *machine, const char *path);
 
 #endif
