@@ -1,10 +1,11 @@
 /* Runs code a block at a time. A block is translated once, and timed once for each state of the
  * pipeline that it meets, so the usual block costs its arithmetic and little more. */
+#include "cell/sim/blocks.h"
+
 #include <stdlib.h>
 #include <string.h>
 
 #include "cell/sim/compiler.h"
-#include "cell/sim/machine.h"
 
 enum {
     MAX_BLOCK_WORDS = 512,
@@ -12,6 +13,7 @@ enum {
     STATE_BUCKETS = 1024,
     ARENA_BYTES = 8 << 20,
     ARENA_RESERVE = 64 << 10, /* more than one block, its timing and a few waits can take */
+    INITIAL_STACK_POINTER = SPUSIM_STORE_BYTES - 48, /* as the SPU ABI lays the first frame out */
 };
 
 /* Each state is stored once, so that its address can stand for it. */
@@ -120,7 +122,19 @@ static void empty_cache(struct spu *spu, struct pipeline pipeline) {
     cache->state = intern(cache, &pipeline);
 }
 
-void spusim_cache_reset(struct spu *spu) {
+void spusim_reset(spusim *machine, struct spu *spu, struct symbols symbols) {
+    unsigned number = spu->number;
+    struct block_cache *cache = spu->cache;
+    struct listing listing = spu->listing;
+    spusim_symbols_free(&spu->symbols);
+    memset(spu, 0, sizeof *spu);
+    spu->number = number;
+    spu->cache = cache;
+    spu->listing = listing;
+    spu->symbols = symbols;
+    spu->cycle = spu->decrementer_set = machine->now;
+    spu->core.hinted_branch = spu->core.halted_at = NO_ADDRESS;
+    spu->core.registers[1] = in_preferred_slot(INITIAL_STACK_POINTER);
     empty_cache(spu, (struct pipeline){0});
 }
 

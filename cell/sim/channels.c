@@ -1,7 +1,8 @@
 /* The channel instructions, and the PPU's side of the mailboxes and signals. */
 #include <string.h>
 
-#include "cell/sim/machine.h"
+#include "cell/sim/blocks.h"
+#include "cell/sim/mfc.h"
 
 enum channel {
     READ_SIGNAL_1 = 3,

@@ -3,7 +3,8 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "cell/sim/machine.h"
+#include "cell/sim/blocks.h"
+#include "cell/sim/mfc.h"
 
 enum {
     PUT = 0x20,

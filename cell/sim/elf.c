@@ -2,7 +2,7 @@
 #include <elf.h>
 #include <string.h>
 
-#include "cell/sim/machine.h"
+#include "cell/sim/blocks.h"
 
 #define FIELD(bytes, type, member)                                                                 \
     number((bytes) + offsetof(type, member), sizeof((type *)0)->member)

@@ -1,9 +1,10 @@
-/* The machine's state, and what the simulator's parts ask of each other. */
+/* The machine's state, and how its parts report an error or an event. */
 #ifndef CELL_SIM_MACHINE_H
 #define CELL_SIM_MACHINE_H
 
 #include "cell/sim/core.h"
 #include "cell/sim/pipeline.h"
+#include "cell/sim/symbols.h"
 
 #define NEVER UINT64_MAX
 
@@ -38,19 +39,6 @@ struct slot {
     bool full;
     uint32_t word;
     uint64_t since;
-};
-
-struct symbol {
-    const char *name;
-    uint32_t address;
-};
-
-struct symbols {
-    char *names;
-    struct symbol *all;
-    size_t count;
-    struct spusim_function *functions; /* the profile */
-    size_t function_count;
 };
 
 struct spu {
@@ -96,41 +84,14 @@ static inline uint64_t sooner(uint64_t a, uint64_t b) {
     return a < b ? a : b;
 }
 
-/* machine.c. Those that return a bool return false. */
+/* These set the text of spusim_error, and return false. A fault also stops the SPU. */
 __attribute__((format(printf, 2, 3))) bool spusim_fail(spusim *machine, const char *format, ...);
 __attribute__((format(printf, 4, 5))) bool spusim_fault(spusim *machine, struct spu *spu,
                                                         uint32_t address, const char *format, ...);
+/* Sets that text to `what`, after the SPU's number, the address and its function's name. */
+void spusim_describe(spusim *machine, const struct spu *spu, uint32_t address, const char *what);
+/* Makes spusim_run return this event. */
 void spusim_announce(spusim *machine, const struct spu *spu, enum spusim_event_kind kind,
                      uint32_t address, uint32_t code);
-void spusim_reset(spusim *machine, struct spu *spu, struct symbols symbols);
-
-/* blocks.c */
-struct block_cache *spusim_cache_new(void);
-void spusim_cache_free(struct block_cache *cache);
-void spusim_cache_reset(struct spu *spu);
-void spusim_note_write(struct spu *spu, uint32_t address, size_t len);
-/* Runs whole blocks, until the cycle `until` has come or an instruction is pending. */
-void spusim_run_blocks(struct spu *spu, uint64_t until);
-void spusim_drain_pipeline(struct spu *spu);
-void spusim_wait(struct spu *spu, enum spusim_cycle_kind kind, uint64_t until);
-
-/* channels.c: does the pending channel instruction, or waits for it. */
-void spusim_use_channel(spusim *machine, struct spu *spu);
-
-/* dma.c */
-void spusim_queue_dma(spusim *machine, struct spu *spu);
-void spusim_request_tag_status(spusim *machine, struct spu *spu, uint32_t condition);
-void spusim_finish_dma(spusim *machine, struct spu *spu, uint64_t now);
-
-/* mappings.c: the one that holds the whole range, or NULL. */
-const struct mapping *spusim_find_mapping(const spusim *machine, uint64_t address, size_t len);
-
-/* symbols.c */
-bool spusim_symbols_init(struct symbols *symbols, size_t count, size_t name_bytes);
-void spusim_symbols_sort(struct symbols *symbols);
-void spusim_symbols_free(struct symbols *symbols);
-/* The profile's row for `address`, and through `end`, if not NULL, where that row's code ends. */
-struct spusim_function *spusim_function_at(const struct symbols *symbols, uint32_t address,
-                                           uint32_t *end);
 
 #endif

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "cell/sim/machine.h"
+#include "cell/sim/mfc.h"
 
 /* How many mappings begin at or below `address`. */
 static size_t count_up_to(const spusim *machine, uint64_t address) {

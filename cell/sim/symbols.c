@@ -1,8 +1,7 @@
-/* A program's symbols, and the profile that is kept by function. */
+#include "cell/sim/symbols.h"
+
 #include <stdlib.h>
 #include <string.h>
-
-#include "cell/sim/machine.h"
 
 bool spusim_symbols_init(struct symbols *symbols, size_t count, size_t name_bytes) {
     *symbols = (struct symbols){
@@ -50,39 +49,11 @@ struct spusim_function *spusim_function_at(const struct symbols *symbols, uint32
     struct spusim_function *function = &functions[low];
     if (function->size && address - function->address >= function->size) {
         function = functions;
-    } else if (function->size) {
-        limit = sooner(limit, (uint64_t)function->address + function->size);
+    } else if (function->size && (uint64_t)function->address + function->size < limit) {
+        limit = (uint64_t)function->address + function->size;
     }
     if (end) {
         *end = limit;
     }
     return function;
-}
-
-bool spusim_find_symbol(const spusim *machine, unsigned spu, const char *name, uint32_t *address) {
-    const struct symbols *symbols = &machine->spus[spu]->symbols;
-    for (size_t i = 0; i < symbols->count; i++) {
-        if (strcmp(symbols->all[i].name, name) == 0) {
-            *address = symbols->all[i].address;
-            return true;
-        }
-    }
-    return false;
-}
-
-const struct spusim_function *spusim_profile(const spusim *machine, unsigned spu, size_t *count) {
-    *count = machine->spus[spu]->symbols.function_count;
-    return machine->spus[spu]->symbols.functions;
-}
-
-struct spusim_counters spusim_count(const spusim *machine, unsigned spu) {
-    const struct symbols *symbols = &machine->spus[spu]->symbols;
-    struct spusim_counters sum = {0};
-    for (size_t i = 0; i < symbols->function_count; i++) {
-        const struct spusim_counters *row = &symbols->functions[i].counters;
-        add_counters(&sum, row);
-        sum.dma_commands += row->dma_commands;
-        sum.dma_bytes += row->dma_bytes;
-    }
-    return sum;
 }

@@ -1,14 +1,19 @@
-/* The state of the one block that runs at a time. launch.c sets it up, warp.c schedules its lanes,
- * sync.c makes them meet, and access.c reaches memory for them. */
+/* The state of the one block of threads that runs at a time. */
 #ifndef GPU_SIM_BLOCK_H
 #define GPU_SIM_BLOCK_H
 
-#include "gpu/sim/launch.h"
+#include "gpu/sim/memory.h"
 #include "gpu/sim/quick.h"
 #include "gpu/sim/races.h"
 #include "gpu/sim/scalar.h"
 
-/* Each member named for a state is a set of lanes. */
+struct launch {
+    const struct program *program;
+    uint32_t grid[3], block[3], dynamic_shared;
+    uint8_t *parameters;
+};
+
+/* The members from `existing` to `yielded` are sets of lanes, with a bit for each. */
 struct warp {
     row *rows;
     uint32_t pc[LANES]; /* stale for the lanes that are running */
@@ -53,23 +58,9 @@ struct block {
     struct races races;
 };
 
+/* Like sim_fail, and names the kernel, the PTX line, the block and the thread. */
 SIM_PRINTF(6)
 _Noreturn void block_fail(const struct block *block, const struct warp *warp, uint32_t lane,
                           uint32_t line, enum sim_failure failure, const char *format, ...);
-
-/* Runs until every lane has exited, waits or has yielded. Gives false if none could run. */
-bool warp_run(struct block *block, struct warp *warp);
-
-void access_memory(struct block *block, struct warp *warp, const struct instruction *instruction,
-                   uint32_t lanes);
-
-/* Executes a shuffle, vote or the like if all the lanes that it names are among `lanes`. */
-bool sync_lanes_now(struct block *block, struct warp *warp, const struct instruction *instruction,
-                    uint32_t lanes);
-/* These make lanes wait at their `pc`, and release those whose wait is over. */
-void sync_await_lanes(struct block *block, struct warp *warp, uint32_t lanes);
-void sync_await_block(struct block *block, struct warp *warp, uint32_t lanes);
-/* For when lanes are left and none can run. */
-_Noreturn void sync_report_deadlock(const struct block *block);
 
 #endif

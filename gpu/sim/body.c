@@ -19,15 +19,6 @@ static void emit(struct decoder *decoder, const struct instruction *instruction)
     *SIM_APPEND(decoder->fault, program->code, program->length) = *instruction;
 }
 
-void decoder_use_label(struct decoder *decoder, struct text name, bool in_table) {
-    struct program *program = decoder->program;
-    *SIM_APPEND(decoder->fault, decoder->uses, decoder->use_count) =
-        (struct label){.name = name,
-                       .index = (uint32_t)(in_table ? program->jump_count : program->length),
-                       .line = decoder->lexer.line,
-                       .in_table = in_table};
-}
-
 static void add_symbol(struct decoder *decoder, struct symbol symbol) {
     *SIM_APPEND(decoder->fault, decoder->symbols, decoder->symbol_count) = symbol;
 }
@@ -332,7 +323,7 @@ static void decode_kernel_parameters(struct decoder *decoder) {
     lex_expect(lexer, ")");
 }
 
-static bool decode_kernel(struct decoder *decoder, const char *name) {
+static bool try_to_decode(struct decoder *decoder, const char *name) {
     struct sim_fault *fault = decoder->fault;
     if (setjmp(fault->escape)) {
         return false;
@@ -358,11 +349,11 @@ static bool decode_kernel(struct decoder *decoder, const char *name) {
     return true;
 }
 
-bool module_decode(const struct module *module, const char *kernel, struct program *program,
+bool decode_kernel(const struct module *module, const char *kernel, struct program *program,
                    struct sim_fault *fault) {
     struct decoder decoder = {.module = module, .program = program, .fault = fault};
     *program = (struct program){.rows = FIXED_ROWS, .max_threads = MAX_BLOCK_THREADS};
-    bool decoded = decode_kernel(&decoder, kernel);
+    bool decoded = try_to_decode(&decoder, kernel);
     free(decoder.symbols);
     free(decoder.labels);
     free(decoder.uses);

@@ -1,9 +1,13 @@
-/* What the decoder's parts share: body.c reads declarations, labels and calls, operands.c resolves
- * names, and instructions.c reads the rest. */
+/* Decodes a kernel into a program. body.c reads declarations, labels and calls, and hands each
+ * instruction to instructions.c. Both resolve names with operands.c. prepare.c runs last. */
 #ifndef GPU_SIM_DECODER_H
 #define GPU_SIM_DECODER_H
 
 #include "gpu/sim/module.h"
+
+/* On failure this gives false and fills `fault`; the program must still be freed. */
+bool decode_kernel(const struct module *module, const char *kernel, struct program *program,
+                   struct sim_fault *fault);
 
 enum symbol_kind { SYMBOL_REGISTER, SYMBOL_VARIABLE };
 
@@ -61,5 +65,8 @@ void decode_address(struct decoder *decoder, struct instruction *instruction);
 /* What follows a mnemonic, up to the semicolon. `instruction` comes with its guard and line. */
 void decode_instruction(struct decoder *decoder, struct text mnemonic,
                         struct instruction *instruction);
+
+/* Finds the basic blocks, packs the registers into few rows and chooses the quick forms. */
+void program_prepare(struct program *program, struct sim_fault *fault);
 
 #endif

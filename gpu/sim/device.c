@@ -37,28 +37,8 @@ ptxsim *ptxsim_create(const ptxsim_options *options) {
     return NULL;
 }
 
-static void reset(ptxsim *sim) {
-    sim->sticky = CUDA_ERROR_CONTEXT_IS_DESTROYED;
-    streams_finish(sim);
-    objects_free_all(sim);
-    memory_free_all(&sim->memory);
-    sim->sticky = CUDA_SUCCESS;
-}
-
-void ptxsim_destroy(ptxsim *sim) {
-    if (sim) {
-        atomic_store(&devices[sim->ordinal], NULL);
-        reset(sim);
-        free(sim->memory.regions);
-        free(sim);
-    }
-}
-
-const cuda_driver *ptxsim_driver(void) {
-#define MEMBER(name) ptxsim_##name,
-    static const cuda_driver driver = {CUDA_DRIVER_CALLS(MEMBER)};
-#undef MEMBER
-    return &driver;
+void device_unlist(const ptxsim *sim) {
+    atomic_store(&devices[sim->ordinal], NULL);
 }
 
 int ptxsim_ordinal(const ptxsim *sim) {
@@ -127,7 +107,32 @@ CUresult device_enter(ptxsim **sim) {
     return (*sim)->sticky ? REFUSE(*sim, (*sim)->sticky, "%s", (*sim)->sticky_text) : CUDA_SUCCESS;
 }
 
-static CUresult find_device(CUdevice device, ptxsim **sim) {
+static const char *const kind_names[] = {"module", "function", "pinned buffer", "stream", "event"};
+
+struct object *object_find(const ptxsim *sim, enum object_kind kind, uintptr_t handle) {
+    struct object *object = sim->objects;
+    while (object && (object->serial != handle || object->kind != kind)) {
+        object = object->next;
+    }
+    return object;
+}
+
+CUresult object_get(ptxsim *sim, enum object_kind kind, const void *handle,
+                    struct object **object) {
+    *object = object_find(sim, kind, (uintptr_t)handle);
+    return *object
+               ? CUDA_SUCCESS
+               : REFUSE(sim, CUDA_ERROR_INVALID_HANDLE,
+                        "the %s was destroyed, or is not the current context's", kind_names[kind]);
+}
+
+CUresult enter_to_use(ptxsim **sim, enum object_kind kind, const void *handle,
+                      struct object **object) {
+    TRY(device_enter(sim));
+    return object_get(*sim, kind, handle, object);
+}
+
+CUresult device_find(CUdevice device, ptxsim **sim) {
     *sim = device >= 0 && device < PTXSIM_MAX_DEVICES ? atomic_load(&devices[device]) : NULL;
     return *sim ? CUDA_SUCCESS
                 : REFUSE(NULL, CUDA_ERROR_INVALID_DEVICE, "there is no device %d", device);
@@ -189,14 +194,14 @@ CUresult ptxsim_cuDeviceGetCount(int *count) {
 
 CUresult ptxsim_cuDeviceGet(CUdevice *device, int ordinal) {
     ptxsim *sim;
-    TRY(find_device(ordinal, &sim));
+    TRY(device_find(ordinal, &sim));
     *device = ordinal;
     return CUDA_SUCCESS;
 }
 
 CUresult ptxsim_cuDeviceGetName(char *name, int capacity, CUdevice device) {
     ptxsim *sim;
-    TRY(find_device(device, &sim));
+    TRY(device_find(device, &sim));
     snprintf(name, capacity > 0 ? (size_t)capacity : 0, "PTX simulator");
     return CUDA_SUCCESS;
 }
@@ -215,7 +220,7 @@ CUresult ptxsim_cuDeviceGetAttribute(int *value, CUdevice_attribute attribute, C
         {CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN, MAX_OPT_IN_SHARED},
     };
     ptxsim *sim;
-    TRY(find_device(device, &sim));
+    TRY(device_find(device, &sim));
     for (size_t i = 0; i < sizeof known / sizeof *known; i++) {
         if (known[i].attribute == attribute) {
             *value = known[i].value;
@@ -227,28 +232,16 @@ CUresult ptxsim_cuDeviceGetAttribute(int *value, CUdevice_attribute attribute, C
 
 CUresult ptxsim_cuDeviceTotalMem(size_t *bytes, CUdevice device) {
     ptxsim *sim;
-    TRY(find_device(device, &sim));
+    TRY(device_find(device, &sim));
     *bytes = sim->memory.capacity;
     return CUDA_SUCCESS;
 }
 
 CUresult ptxsim_cuDevicePrimaryCtxRetain(CUcontext *context, CUdevice device) {
     ptxsim *sim;
-    TRY(find_device(device, &sim));
+    TRY(device_find(device, &sim));
     sim->retained++;
     *context = (CUcontext)sim;
-    return CUDA_SUCCESS;
-}
-
-CUresult ptxsim_cuDevicePrimaryCtxRelease(CUdevice device) {
-    ptxsim *sim;
-    TRY(find_device(device, &sim));
-    if (!sim->retained) {
-        return REFUSE(sim, CUDA_ERROR_INVALID_CONTEXT, "the context is not retained");
-    }
-    if (!--sim->retained) {
-        reset(sim);
-    }
     return CUDA_SUCCESS;
 }
 

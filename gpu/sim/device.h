@@ -1,9 +1,8 @@
-/* A simulated device and its one context. device.c has the calls about those, objects.c the calls
- * that make and free things, and streams.c the asynchronous work. */
+/* A simulated device, its one context, and how a driver call finds them and its objects. The calls
+ * that queue work are in streams.c, and those that make and free things are in objects.c. */
 #ifndef GPU_SIM_DEVICE_H
 #define GPU_SIM_DEVICE_H
 
-#include "gpu/sim/launch.h"
 #include "gpu/sim/module.h"
 #include "gpu/sim/ptxsim.h"
 
@@ -72,6 +71,10 @@ SIM_PRINTF(3) void device_explain(ptxsim *sim, CUresult result, const char *form
 #define REFUSE(sim, result, ...) (device_explain(sim, result, __VA_ARGS__), (CUresult)(result))
 CUresult device_result(enum sim_failure failure);
 
+CUresult device_find(CUdevice device, ptxsim **sim);
+/* Frees the ordinal, so that no later call finds the device. */
+void device_unlist(const ptxsim *sim);
+
 /* The device of the thread's current context. Only device_enter fails after a fault. */
 CUresult device_current(ptxsim **sim);
 CUresult device_enter(ptxsim **sim);
@@ -83,12 +86,5 @@ CUresult object_get(ptxsim *sim, enum object_kind kind, const void *handle, stru
 /* device_enter, then object_get. */
 CUresult enter_to_use(ptxsim **sim, enum object_kind kind, const void *handle,
                       struct object **object);
-void objects_free_all(ptxsim *sim);
-
-/* These run what is queued; after a fault they only discard it. */
-void stream_finish(ptxsim *sim, struct stream *stream);
-void streams_finish(ptxsim *sim);
-/* Whether queued work will run a kernel of this module. */
-bool streams_need_module(ptxsim *sim, const struct object *module);
 
 #endif

@@ -26,11 +26,9 @@ struct module {
     size_t function_count, variable_count;
 };
 
-/* On failure these give false and fill `fault`; what they were filling must still be freed. */
+/* On failure this gives false and fills `fault`; the module must still be freed. */
 bool module_load(struct module *module, const char *source, struct memory *memory,
                  struct sim_fault *fault);
-bool module_decode(const struct module *module, const char *kernel, struct program *program,
-                   struct sim_fault *fault);
 void module_free(struct module *module);
 
 /* NULL if there is none. */

@@ -1,10 +1,10 @@
-/* The driver calls that make and free modules, memory, streams and events. */
+/* The driver calls that make and free modules, memory, streams and events, and those that free
+ * all of them with the context or the device. */
 #include <stdatomic.h>
 #include <stdlib.h>
 
-#include "gpu/sim/device.h"
-
-static const char *const kind_names[] = {"module", "function", "pinned buffer", "stream", "event"};
+#include "gpu/sim/decoder.h"
+#include "gpu/sim/streams.h"
 
 static void *handle_of(const struct object *object) {
     return (void *)object->serial; /* NOLINT(performance-no-int-to-ptr): never dereferenced */
@@ -44,35 +44,6 @@ static void object_remove(ptxsim *sim, struct object *object) {
         free(object->pinned.data);
     }
     free(object);
-}
-
-void objects_free_all(ptxsim *sim) {
-    while (sim->objects) {
-        object_remove(sim, sim->objects);
-    }
-}
-
-struct object *object_find(const ptxsim *sim, enum object_kind kind, uintptr_t handle) {
-    struct object *object = sim->objects;
-    while (object && (object->serial != handle || object->kind != kind)) {
-        object = object->next;
-    }
-    return object;
-}
-
-CUresult object_get(ptxsim *sim, enum object_kind kind, const void *handle,
-                    struct object **object) {
-    *object = object_find(sim, kind, (uintptr_t)handle);
-    return *object
-               ? CUDA_SUCCESS
-               : REFUSE(sim, CUDA_ERROR_INVALID_HANDLE,
-                        "the %s was destroyed, or is not the current context's", kind_names[kind]);
-}
-
-CUresult enter_to_use(ptxsim **sim, enum object_kind kind, const void *handle,
-                      struct object **object) {
-    TRY(device_enter(sim));
-    return object_get(*sim, kind, handle, object);
 }
 
 static CUresult remove_kernels(ptxsim *sim, const struct object *module) {
@@ -150,7 +121,7 @@ CUresult ptxsim_cuModuleGetFunction(CUfunction *function, CUmodule module, const
         }
     }
     TRY(object_add(sim, OBJECT_KERNEL, &object));
-    if (!module_decode(&owner->module, name, &object->kernel.program, &fault)) {
+    if (!decode_kernel(&owner->module, name, &object->kernel.program, &fault)) {
         return abandon(sim, object, &fault);
     }
     object->kernel.module = owner;
@@ -254,4 +225,35 @@ CUresult ptxsim_cuEventCreate(CUevent *event, unsigned flags) {
 
 CUresult ptxsim_cuEventDestroy(CUevent event) {
     return destroy(OBJECT_EVENT, event);
+}
+
+static void reset(ptxsim *sim) {
+    sim->sticky = CUDA_ERROR_CONTEXT_IS_DESTROYED;
+    streams_finish(sim);
+    while (sim->objects) {
+        object_remove(sim, sim->objects);
+    }
+    memory_free_all(&sim->memory);
+    sim->sticky = CUDA_SUCCESS;
+}
+
+void ptxsim_destroy(ptxsim *sim) {
+    if (sim) {
+        device_unlist(sim);
+        reset(sim);
+        free(sim->memory.regions);
+        free(sim);
+    }
+}
+
+CUresult ptxsim_cuDevicePrimaryCtxRelease(CUdevice device) {
+    ptxsim *sim;
+    TRY(device_find(device, &sim));
+    if (!sim->retained) {
+        return REFUSE(sim, CUDA_ERROR_INVALID_CONTEXT, "the context is not retained");
+    }
+    if (!--sim->retained) {
+        reset(sim);
+    }
+    return CUDA_SUCCESS;
 }

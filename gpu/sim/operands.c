@@ -130,6 +130,15 @@ struct symbol decoder_lookup(struct decoder *decoder, struct text name) {
     return module_symbol(decoder, variable);
 }
 
+void decoder_use_label(struct decoder *decoder, struct text name, bool in_table) {
+    struct program *program = decoder->program;
+    *SIM_APPEND(decoder->fault, decoder->uses, decoder->use_count) =
+        (struct label){.name = name,
+                       .index = (uint32_t)(in_table ? program->jump_count : program->length),
+                       .line = decoder->lexer.line,
+                       .in_table = in_table};
+}
+
 static uint64_t decode_displacement(struct lexer *lexer) {
     return lex_accept(lexer, "+") || text_is(lexer->token, "-") ? lex_integer(lexer) : 0;
 }

@@ -10,9 +10,10 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <stdlib.h>
 
-#include "gpu/sim/counters.h"
 #include "gpu/sim/fault.h"
+#include "gpu/sim/ptxsim.h"
 
 enum { LANES = 32 };
 #define ALL_LANES UINT32_MAX
@@ -142,8 +143,14 @@ struct program {
     uint32_t shared_store_sizes; /* the bytes that each store to shared memory moves, ORed */
 };
 
-/* Finds the basic blocks, packs the registers into few rows and chooses the quick forms. */
-void program_prepare(struct program *program, struct sim_fault *fault);
-void program_free(struct program *program);
+static inline void program_free(struct program *program) {
+    free(program->name);
+    free(program->code);
+    free(program->quick);
+    free(program->jump_table);
+    free(program->constants);
+    free(program->parameters);
+    free(program->shared);
+}
 
 #endif

@@ -13,7 +13,6 @@
 #include <stdint.h>
 
 #include "gpu/cuda/driver.h"
-#include "gpu/sim/counters.h"
 
 enum { PTXSIM_MAX_DEVICES = 256 };
 
@@ -39,6 +38,32 @@ int ptxsim_ordinal(const ptxsim *sim);
 /* Why the latest call on this device failed, or "". As on a GPU, a fault in asynchronous work
  * fails every later call too, except those that free something, until the context is released. */
 const char *ptxsim_fault(const ptxsim *sim);
+
+enum ptxsim_class {
+    PTXSIM_ARITHMETIC,
+    PTXSIM_MULTIPLY,
+    PTXSIM_LOGIC,
+    PTXSIM_COMPARE,
+    PTXSIM_MOVE,
+    PTXSIM_MEMORY,
+    PTXSIM_WARP,
+    PTXSIM_CONTROL,
+    PTXSIM_CLASSES
+};
+
+/* docs/cuda-sim.md defines each figure. */
+typedef struct ptxsim_counters {
+    uint64_t launches;
+    uint64_t warp_instructions, thread_instructions;
+    uint64_t branches, divergent_branches;
+    uint64_t shared_accesses, bank_conflicts;
+    /* 32-byte sectors of global memory, and the fewest that could hold the same bytes */
+    uint64_t load_transactions, ideal_load_transactions;
+    uint64_t store_transactions, ideal_store_transactions;
+    uint64_t local_accesses;
+    uint64_t warp_instructions_by_class[PTXSIM_CLASSES];
+    uint64_t thread_instructions_by_class[PTXSIM_CLASSES];
+} ptxsim_counters;
 
 /* Totals over the kernels that have run since the last reset. */
 ptxsim_counters ptxsim_read_counters(const ptxsim *sim);

@@ -1,8 +1,10 @@
 /* Asynchronous work. It runs as late as the API allows, so that a host which reads a result or
  * reuses a buffer without waiting gets the wrong answer every time. */
+#include "gpu/sim/streams.h"
+
 #include <stdlib.h>
 
-#include "gpu/sim/device.h"
+#include "gpu/sim/execute.h"
 
 enum work_kind { WORK_UPLOAD, WORK_DOWNLOAD, WORK_FILL, WORK_LAUNCH, WORK_MARK };
 

@@ -1,7 +1,7 @@
 /* Where lanes meet: shuffles, votes and their kin, and barriers. */
 #include <string.h>
 
-#include "gpu/sim/block.h"
+#include "gpu/sim/execute.h"
 
 static const struct instruction *instruction_at(const struct block *block, const struct warp *warp,
                                                 uint32_t lane) {

@@ -5,7 +5,7 @@
  * keep polling memory step aside, which gives the forward progress of independent scheduling. */
 #include <inttypes.h>
 
-#include "gpu/sim/block.h"
+#include "gpu/sim/execute.h"
 
 enum { POLLS_BEFORE_YIELDING = 64 };
 

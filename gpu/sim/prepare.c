@@ -1,8 +1,7 @@
 /* Analyses a decoded kernel and puts it in the form that runs fastest. */
-#include "gpu/sim/program.h"
-
 #include <stdlib.h>
 
+#include "gpu/sim/decoder.h"
 #include "gpu/sim/quick.h"
 
 enum { MAX_ROWS = UINT16_MAX, FAR = INT32_MAX };
@@ -244,14 +243,4 @@ void program_prepare(struct program *program, struct sim_fault *fault) {
         program->quick[i] = quick_choose(program, &program->code[i], constant_at_row);
     }
     free(constant_at_row);
-}
-
-void program_free(struct program *program) {
-    free(program->name);
-    free(program->code);
-    free(program->quick);
-    free(program->jump_table);
-    free(program->constants);
-    free(program->parameters);
-    free(program->shared);
 }
