@@ -3,13 +3,15 @@
 
 APT_LINT += shellcheck
 PIP_LINT += clang-format==23.1.5 clang-tidy==23.1.7 mypy==2.5.0 ruff==0.17.8
+MYPY_PATHS += mk/architecture.py
 
 tracked = $(wildcard $(shell git ls-files --cached --others --exclude-standard $(1)))
 C_FILES = $(call tracked,'*.c' '*.h' '*.cpp' '*.cu' '*.cl')
 SHELL_FILES = $(shell grep -lE '^.!/.*[ /](ba)?sh$$' $(call tracked,))
 TIDY_STAMPS := $(patsubst %,$(BUILD)/tidy/%.ok,$(filter-out $(BUILD)/% %.S,$(ALL_SOURCES)))
 
-.PHONY: lint lint-all lint-format lint-tidy lint-python lint-shell format $(LINT_TARGETS)
+.PHONY: lint lint-all lint-format lint-tidy lint-python lint-shell lint-includes lint-names \
+    format $(LINT_TARGETS)
 lint: setup-lint ## run every linter
 	+@$(MAKE) --keep-going --output-sync lint-all
 lint-all: lint-format lint-python lint-shell $(LINT_TARGETS) lint-tidy
@@ -24,6 +26,12 @@ lint-python:
 
 lint-shell:
 	@shellcheck $(SHELL_FILES)
+
+lint-includes:
+	@$(VENV)/bin/python mk/architecture.py includes $(C_FILES)
+
+lint-names:
+	@$(VENV)/bin/python mk/architecture.py names $(call tracked,harness)
 
 # Depending on the object file brings in the source's headers.
 lint-tidy: $(TIDY_STAMPS)
