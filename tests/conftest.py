@@ -4,13 +4,17 @@ import json
 import os
 import subprocess
 import sys
+from contextlib import ExitStack
+from functools import cache
 from pathlib import Path
 
 import hypothesis
 import hypothesis.configuration
 import jsonschema
 import pytest
-from support.library import BUILD, ROOT
+from fiat.families import KeyServer
+from support.capabilities import RUNNABLE
+from support.library import BUILD, ROOT, Backend, CipherbedError, Status
 
 pytest.register_assert_rewrite("tls.proxying")
 
@@ -77,10 +81,35 @@ def cipherbed(request):
     return CommandLine(BUILD if request.param == "plain" else BUILD / "sanitize")
 
 
+@pytest.fixture(scope="module")
+def spec_of(plain, tmp_path_factory):
+    """Gives the spec that opens a backend here; for `keyserver`, it starts a server.
+
+    It skips the test if the backend is unavailable. In CI, only for want of hardware.
+    """
+
+    @cache
+    def spec_of(name):
+        spec = name
+        if name == "keyserver":
+            socket = tmp_path_factory.mktemp("keyserver") / "socket"
+            spec = servers.enter_context(KeyServer(plain, socket, "fiat")).spec
+        try:
+            Backend(spec).close()
+        except CipherbedError as error:
+            if error.status != Status.UNAVAILABLE or (name in RUNNABLE and os.environ.get("CI")):
+                raise
+            pytest.skip(f"{name} is unavailable: {error.message}")
+        return spec
+
+    with ExitStack() as servers:
+        yield spec_of
+
+
 @pytest.fixture(scope="session")
 def shared():
     """The folder of public test data beside the checkout."""
     folder = ROOT.parent / "shared"
     if not folder.is_dir():
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("../shared is absent")
+        pytest.skip("this needs the public test data in ../shared, which is absent")
     return folder

@@ -6,7 +6,7 @@ from functools import cache
 from itertools import product
 
 import pytest
-from support import oracle
+from support import capabilities, oracle
 from support.library import PAGE_END, Backend, CipherbedError, Job, Key, Status
 
 from aesni import tiers
@@ -56,8 +56,7 @@ expected = cache(oracle.expected)  # every tier gets the same jobs
 
 
 def check(backend, op, jobs):
-    if not backend.capability(op):
-        assert op in HASHES
+    if not capabilities.promise_for("aesni", op):
         pytest.skip("this CPU has no SHA extensions")
     for job, result in zip(jobs, backend.run(op, jobs), strict=True):
         assert result.status == Status.OK

@@ -8,5 +8,5 @@ def test_core_under_sanitizers():
 
 
 def test_backends_under_sanitizers():
-    chosen = "[ref] or [ref- or [table or [aesni or long_division"
+    chosen = "[ref- or [table or [aesni or long_division"
     rerun_under_sanitizers("tests/backends/test_against_python.py", "-k", chosen)

@@ -53,7 +53,8 @@ def assert_correct(backend, op, jobs):
 
 
 @pytest.mark.parametrize("spec", ["ppu", "ppu:backend=table"])
-def test_the_standards_vectors_pass(cipherbed, spec):
+@pytest.mark.parametrize("cipherbed", ["sanitize"], indirect=True)
+def test_the_standards_vectors_pass_under_the_sanitizers(cipherbed, spec):
     results = cipherbed.results(
         "check", "--full", "--backend", spec, ROOT / "vectors/standards.vec"
     )

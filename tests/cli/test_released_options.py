@@ -17,10 +17,8 @@ def test_a_commands_flags_are_still_offered(plain, command):
 
 
 @pytest.mark.parametrize("backend", RELEASED["backends"])
-def test_a_backends_options_are_still_offered(plain, backend):
-    listed = {entry["name"]: entry for entry in plain.results("list")["backends"]}[backend]
-    if not listed["available"]:
-        pytest.skip(f"{backend} is unavailable: {listed['reason']}")
+def test_a_backends_options_are_still_offered(plain, spec_of, backend):
+    [listed] = plain.results("list", "--backend", spec_of(backend))["backends"]
     assert set(RELEASED["backends"][backend]) <= {
         each["name"] for each in listed.get("options", [])
     }

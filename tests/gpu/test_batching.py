@@ -97,8 +97,9 @@ def test_a_bad_option_is_named(name, option):
     assert f"{key} must be" in refusal.value.message and f"'{value}'" in refusal.value.message
 
 
-def test_the_bundled_vectors_and_cross(cipherbed, name, tmp_path):
-    """Sampled, and also under the sanitizers, which are not to be troubled with PoCL's leaks."""
+@pytest.mark.parametrize("cipherbed", ["sanitize"], indirect=True)
+def test_check_and_cross_under_the_sanitizers(cipherbed, name, tmp_path):
+    """Leak detection is off for OpenCL, because PoCL leaks."""
     opened(name).close()
     common = ["--backend", f"{name}:memory=1M", "--seconds", 3, "--seed", 1]
     environment = {"ASAN_OPTIONS": f"detect_leaks={int(name != 'opencl')}"}

@@ -133,7 +133,7 @@ def test_check_and_cross_pass_with_each_sbox(cipherbed):
     checks = cipherbed.results("check", ROOT / "vectors", "--backend", specs)["checks"]
     for spec in SPECS:
         assert sum(check["passed"] for check in checks if check["backend"] == spec) > 400
-    done = cipherbed("cross", "--backend", specs, "--seed", 1, "--seconds", 3)
+    done = cipherbed("cross", "--backend", specs, "--seed", 1, "--rounds", 2)
     assert done.returncode == 0, done.stdout + done.stderr
 
 

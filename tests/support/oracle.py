@@ -114,8 +114,8 @@ def expected(op, job):
             return _aes(job, mode, direction == ["dec"])
         case ["ghash"]:
             output = ghash(job.key.secret, job.data, job.iv)
-        case ["sha1" | "sha256"]:
-            output = hashlib.new(op, job.data).digest()
+        case [digest] if digest.startswith("sha"):
+            output = hashlib.new(digest, job.data).digest()
         case ["hmac", digest]:
             output = hmac.digest(job.key.secret, job.data, digest)
         case ["rsa", _, "public"]:
