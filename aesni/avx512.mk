@@ -11,6 +11,6 @@ use_avx512 = $(eval AVX512_SOURCES += $(1))$(foreach source,$(1), \
 plain = $(foreach source,$(1), \
     $(if $(filter $(source),aesni/cpu.c $(AVX512_SOURCES)),$(GEN)/plain/)$(source))
 
-$(GEN)/plain/%.c: %.c
-	$(call step,GEN,$@) printf '#define VEC_PLAIN\n#include "%s"\n' $(abspath $<) >$@
+$(GEN)/plain/%.c: %.c aesni/avx512.mk
+	$(call step,GEN,$@) printf '#define VEC_PLAIN\n#include "%s"\n' $< >$@
 .PRECIOUS: $(GEN)/plain/%.c

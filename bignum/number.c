@@ -1,57 +1,11 @@
 #include "bignum/number.h"
 
-#include <cipherbed/backend.h>
-
-#ifdef __SIZEOF_INT128__
-#include "backends/fiat/numbers.h"
-#endif
-
-/* All ones for 1, zero for 0. The barrier keeps the compiler from turning it into a branch. */
-static limb mask_of(limb bit) {
-    limb mask = 0 - bit;
-    __asm__("" : "+r"(mask));
-    return mask;
-}
-
 static limb limb_at(const struct number *a, size_t index) {
     return index < a->len ? a->limbs[index] : 0;
 }
 
 static size_t longer(const struct number *a, const struct number *b) {
     return a->len > b->len ? a->len : b->len;
-}
-
-/* a += b & mask; returns the carry. */
-static limb add_masked(limb *a, const limb *b, limb mask, size_t len) {
-    limb carry = 0;
-    for (size_t i = 0; i < len; i++) {
-        const double_limb sum = (double_limb)a[i] + (b[i] & mask) + carry;
-        a[i] = (limb)sum;
-        carry = (limb)(sum >> LIMB_BITS);
-    }
-    return carry;
-}
-
-/* a -= b & mask; returns the borrow. */
-static limb subtract_masked(limb *a, const limb *b, limb mask, size_t len) {
-    limb borrow = 0;
-    for (size_t i = 0; i < len; i++) {
-        const double_limb difference = (double_limb)a[i] - (b[i] & mask) - borrow;
-        a[i] = (limb)difference;
-        borrow = (limb)(difference >> LIMB_BITS) & 1;
-    }
-    return borrow;
-}
-
-/* a += b * factor; returns the limb that overflows. */
-static limb add_multiple(limb *a, const limb *b, limb factor, size_t len) {
-    limb carry = 0;
-    for (size_t i = 0; i < len; i++) {
-        const double_limb sum = (double_limb)b[i] * factor + a[i] + carry;
-        a[i] = (limb)sum;
-        carry = (limb)(sum >> LIMB_BITS);
-    }
-    return carry;
 }
 
 static void swap_masked(limb *a, limb *b, limb mask, size_t len) {
@@ -70,11 +24,11 @@ static void shift_right(limb *a, limb top_bit, size_t len) {
     }
 }
 
-/* Brings top_bit:a, which is below twice the modulus, below it. Returns 1 if that changed it. */
+/* Reduces top_bit:a, which is below twice the modulus. Returns 1 if it subtracted the modulus. */
 static limb reduce_once(limb *a, limb top_bit, const struct number *modulus) {
-    const limb borrow = subtract_masked(a, modulus->limbs, ~(limb)0, modulus->len);
+    const limb borrow = limbs_subtract_masked(a, a, modulus->limbs, ~(limb)0, modulus->len);
     const limb too_small = borrow & ~top_bit;
-    add_masked(a, modulus->limbs, mask_of(too_small), modulus->len);
+    limbs_add_masked(a, a, modulus->limbs, limb_mask(too_small), modulus->len);
     return too_small ^ 1;
 }
 
@@ -92,37 +46,6 @@ void number_set(struct number *a, limb value, size_t len) {
     a->len = len ? len : 1;
     memset(a->limbs, 0, a->len * sizeof(limb));
     a->limbs[0] = value;
-}
-
-/* Written out for the compiler, which makes one byte swap of each inner loop. */
-void limbs_read(limb *a, cb_bytes bytes) {
-    size_t left = bytes.len;
-    for (; left >= sizeof(limb); left -= sizeof(limb)) {
-        const uint8_t *from = bytes.data + left - sizeof(limb);
-        limb whole = 0;
-#pragma GCC unroll 8
-        for (size_t i = 0; i < sizeof(limb); i++) {
-            whole = whole << 8 | from[i];
-        }
-        *a++ = whole;
-    }
-    for (size_t i = 0; i < left; i++) {
-        *a = (i ? *a << 8 : 0) | bytes.data[i];
-    }
-}
-
-void limbs_write(const limb *a, uint8_t *bytes, size_t len) {
-    for (; len >= sizeof(limb); len -= sizeof(limb)) {
-        uint8_t *to = bytes + len - sizeof(limb);
-        const limb whole = *a++;
-#pragma GCC unroll 8
-        for (size_t i = 0; i < sizeof(limb); i++) {
-            to[i] = (uint8_t)(whole >> (LIMB_BITS - 8 - 8 * i));
-        }
-    }
-    for (size_t i = 0; i < len; i++) {
-        bytes[len - 1 - i] = (uint8_t)(*a >> (8 * i));
-    }
 }
 
 bool limbs_equal(const limb *a, const limb *b, size_t len) {
@@ -191,7 +114,7 @@ void number_trim(struct number *a) {
 void number_increment(struct number *a) {
     struct number one;
     number_set(&one, 1, a->len);
-    add_masked(a->limbs, one.limbs, ~(limb)0, a->len);
+    limbs_add_masked(a->limbs, a->limbs, one.limbs, ~(limb)0, a->len);
 }
 
 void number_decrement(struct number *a) {
@@ -205,14 +128,14 @@ void number_halve(struct number *a) {
 }
 
 void number_subtract(struct number *a, const struct number *b) {
-    subtract_masked(a->limbs, b->limbs, ~(limb)0, a->len);
+    limbs_subtract_masked(a->limbs, a->limbs, b->limbs, ~(limb)0, a->len);
 }
 
 void number_multiply(struct number *product, const struct number *a, const struct number *b) {
     number_set(product, 0, a->len + b->len);
     for (size_t i = 0; i < b->len; i++) {
         product->limbs[a->len + i] =
-            add_multiple(product->limbs + i, a->limbs, b->limbs[i], a->len);
+            limbs_add_multiple(product->limbs + i, a->limbs, b->limbs[i], a->len);
     }
 }
 
@@ -243,14 +166,16 @@ void number_invert(struct number *inverse, struct number *gcd, const struct numb
     number_set(&u, 1, len);
     number_set(inverse, 0, len);
     for (size_t step = 0; step < 2 * len * LIMB_BITS; step++) {
-        const limb odd = mask_of(x.limbs[0] & 1);
-        const limb swap = odd & mask_of(limbs_less(x.limbs, y, len));
+        const limb odd = limb_mask(x.limbs[0] & 1);
+        const limb swap = odd & limb_mask(limbs_less(x.limbs, y, len));
         swap_masked(x.limbs, y, swap, len);
         swap_masked(u.limbs, v, swap, len);
-        subtract_masked(x.limbs, y, odd, len);
-        add_masked(u.limbs, modulus->limbs, mask_of(subtract_masked(u.limbs, v, odd, len)), len);
+        limbs_subtract_masked(x.limbs, x.limbs, y, odd, len);
+        const limb borrow = limbs_subtract_masked(u.limbs, u.limbs, v, odd, len);
+        limbs_add_masked(u.limbs, u.limbs, modulus->limbs, limb_mask(borrow), len);
         shift_right(x.limbs, 0, len);
-        const limb carry = add_masked(u.limbs, modulus->limbs, mask_of(u.limbs[0] & 1), len);
+        const limb carry =
+            limbs_add_masked(u.limbs, u.limbs, modulus->limbs, limb_mask(u.limbs[0] & 1), len);
         shift_right(u.limbs, carry, len);
     }
     cb_wipe(&u, sizeof u);
@@ -258,11 +183,7 @@ void number_invert(struct number *inverse, struct number *gcd, const struct numb
 
 void montgomery_init(struct montgomery *field, const struct number *modulus) {
     field->modulus = *modulus;
-    limb inverse = 1; /* each of Newton's steps doubles the bits that are right */
-    for (size_t bits = 1; bits < LIMB_BITS; bits *= 2) {
-        inverse *= 2 - modulus->limbs[0] * inverse;
-    }
-    field->negated_inverse = 0 - inverse;
+    field->negated_inverse = 0 - limb_invert(modulus->limbs[0]);
     number_set(&field->r_squared, 1, modulus->len);
     for (size_t i = 0; i < 2 * modulus->len * LIMB_BITS; i++) {
         shift_in(&field->r_squared, 0, modulus);
@@ -275,7 +196,7 @@ struct column {
 };
 
 static inline void column_add(struct column *sum, double_limb value, limb high) {
-#if defined(__x86_64__) && defined(__SIZEOF_INT128__) /* compilers make twice as much of the C */
+#if defined(__x86_64__) && defined(__SIZEOF_INT128__) /* the C below compiles to twice the code */
     __asm__("add %3, %0\n adc %4, %1\n adc %5, %2"
             : "+&r"(sum->low), "+&r"(sum->middle), "+r"(sum->high)
             : "r"((limb)value), "r"((limb)(value >> LIMB_BITS)), "re"(high)
@@ -309,8 +230,8 @@ static inline void column_add_square(struct column *sum, const limb *a, size_t c
     }
 }
 
-/* Column by column, with the reduction woven in. A column's result replaces a limb of the operands
- * that no later column reads. */
+/* Multiplies and reduces column by column. `product` may be an operand, because a column's result
+ * replaces a limb that no later column reads. */
 void montgomery_multiply(const struct montgomery *field, limb *product, const limb *a,
                          const limb *b) {
     const size_t len = field->modulus.len;
@@ -355,30 +276,10 @@ void montgomery_power(const struct montgomery *field, limb *power, const limb *b
     montgomery_multiply(field, power, power, scaled);
 }
 
-#ifdef __SIZEOF_INT128__
-/* Division steps, which are far faster than the binary GCD but need 64-bit limbs. */
-static void invert(const struct montgomery *field, limb *inverse, const limb *a) {
-    const size_t len = field->modulus.len;
-    struct fiat_modulus modulus = {
-        .bytes = len * sizeof(limb), .limbs = len, .negated_inverse = field->negated_inverse};
-    memcpy(modulus.value, field->modulus.limbs, modulus.bytes);
-    fiat_invert(inverse, a, &modulus);
-}
-#else
-static void invert(const struct montgomery *field, limb *inverse, const limb *a) {
-    struct number operand = {.len = field->modulus.len}, result, gcd;
-    memcpy(operand.limbs, a, operand.len * sizeof(limb));
-    number_invert(&result, &gcd, &operand, &field->modulus);
-    memcpy(inverse, result.limbs, operand.len * sizeof(limb));
-    cb_wipe(&operand, sizeof operand);
-    cb_wipe(&result, sizeof result);
-}
-#endif
-
 bool montgomery_invert(const struct montgomery *field, limb *inverse, const limb *a) {
     static const limb one[MAX_LIMBS] = {1};
     limb product[MAX_LIMBS];
-    invert(field, inverse, a);
+    limbs_invert(inverse, a, field->modulus.limbs, field->modulus.len * sizeof(limb));
     montgomery_multiply(field, product, inverse, a);
     montgomery_multiply(field, product, product, field->r_squared.limbs);
     return limbs_equal(product, one, field->modulus.len);

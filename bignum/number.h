@@ -1,31 +1,11 @@
-/* The library's own arithmetic, for completing RSA keys, blinding and the fault check. It is
- * portable, and works on one number at a time.
+/* The library's arithmetic, for completing RSA keys, blinding and the fault check.
  *
- * Lengths are public. Unless a function says otherwise, its time depends on nothing else. */
+ * No backend uses it, and it does not use modulus.h. If the check and a backend had the same
+ * Montgomery multiplication or the same R^2, one fault in that could cancel itself out. */
 #ifndef BIGNUM_NUMBER_H
 #define BIGNUM_NUMBER_H
 
-#include <cipherbed/cipherbed.h>
-#include <stdbool.h>
-#include <stddef.h>
-
-#ifdef __SIZEOF_INT128__
-typedef uint64_t limb;
-__extension__ typedef unsigned __int128 double_limb;
-#else
-typedef uint32_t limb;
-typedef uint64_t double_limb;
-#endif
-#define LIMB_BITS (8 * sizeof(limb))
-#define MAX_LIMBS (CB_MAX_NUMBER_BITS / LIMB_BITS)
-
-static inline size_t limbs_for_bytes(size_t len) {
-    return (len + sizeof(limb) - 1) / sizeof(limb);
-}
-
-/* Between big-endian bytes and limbs_for_bytes() limbs, the least significant first. */
-void limbs_read(limb *a, cb_bytes bytes);
-void limbs_write(const limb *a, uint8_t *bytes, size_t len);
+#include "bignum/limbs.h"
 
 bool limbs_equal(const limb *a, const limb *b, size_t len);
 bool limbs_less(const limb *a, const limb *b, size_t len);
@@ -81,11 +61,11 @@ void montgomery_init(struct montgomery *field, const struct number *modulus);
 void montgomery_multiply(const struct montgomery *field, limb *product, const limb *a,
                          const limb *b);
 
-/* Plain numbers in and out. Takes time that depends on the exponent, which is at least 1. */
+/* Neither number is in Montgomery form. The time depends on the exponent, which is at least 1. */
 void montgomery_power(const struct montgomery *field, limb *power, const limb *base,
                       const struct number *exponent);
 
-/* Plain numbers in and out, which are distinct. False if `a` has no inverse. */
+/* The two are distinct, and neither is in Montgomery form. False if `a` has no inverse. */
 bool montgomery_invert(const struct montgomery *field, limb *inverse, const limb *a);
 
 #endif

@@ -3,9 +3,9 @@
 APT_BUILD += libjansson-dev libssl-dev
 
 LIBRARY := $(BUILD)/lib/libcipherbed.so
-# RSA's guard borrows fiat's inversion and aesni's lanes, where those can be built.
-library_SOURCES = $(filter-out %lanes.c,$(wildcard harness/core/*.c harness/ops/rsa/*.c bignum/*.c)) \
-    $(if $(fiat_MISSING),,backends/fiat/invert.c backends/fiat/numbers.c) \
+# RSA's guard borrows aesni's lanes, where those can be built.
+library_SOURCES = $(filter-out %lanes.c,$(wildcard harness/core/*.c harness/ops/rsa/*.c)) \
+    $(BIGNUM_LIBRARY_SOURCES) \
     $(if $(aesni_MISSING),harness/ops/rsa/guard_no_lanes.c, \
         harness/ops/rsa/guard_lanes.c aesni/cpu.c $(AESNI_ARITHMETIC_SOURCES))
 library_LIBS := -ldl

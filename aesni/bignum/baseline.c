@@ -34,6 +34,6 @@ void bn_reduce_baseline(bn_limb *result, bn_limb *product, const bn_limb *modulu
     for (size_t i = 0; i < limbs; i++) {
         product[i] = bn_add_multiple(product + i, modulus, product[i] * inverse, limbs);
     }
-    const bn_limb carry = bn_add_masked(result, product + limbs, product, bn_mask(1), limbs);
-    bn_subtract_masked(result, result, modulus, bn_mask(carry), limbs);
+    const bn_limb carry = bn_add_masked(result, product + limbs, product, limb_mask(1), limbs);
+    bn_subtract_masked(result, result, modulus, limb_mask(carry), limbs);
 }

@@ -24,9 +24,9 @@ static inline bn_limb finish_column(struct column *sum, const bn_limb *a, const 
             : [factor] "rm"(*(b - i))
             : "cc");
     }
-    const bn_limb limb = sum->low;
+    const bn_limb lowest = sum->low;
     *sum = (struct column){sum->middle, sum->high, 0};
-    return limb;
+    return lowest;
 }
 
 static inline struct column low_columns(bn_limb *product, const bn_limb *a, const bn_limb *b,
@@ -56,7 +56,7 @@ void bn_square_columns(bn_limb *product, const bn_limb *a, size_t limbs) {
 /* The middle term is (a0 + a1) * (b0 + b1) - a0 * b0 - a1 * b1. The sums' carries are masks. */
 void bn_multiply_karatsuba(bn_limb *product, const bn_limb *a, const bn_limb *b, size_t limbs) {
     const size_t half = limbs / 2;
-    const bn_limb all = bn_mask(1);
+    const bn_limb all = limb_mask(1);
     bn_limb sums[BN_MAX_LIMBS];
     bn_limb middle[BN_MAX_LIMBS];
     bn_limb *a_sum = sums;
@@ -69,8 +69,8 @@ void bn_multiply_karatsuba(bn_limb *product, const bn_limb *a, const bn_limb *b,
     bn_multiply_columns(middle, a_sum, b_sum, half);
 
     bn_limb carry = a_carry & b_carry;
-    carry += bn_add_masked(middle + half, middle + half, a_sum, bn_mask(b_carry), half);
-    carry += bn_add_masked(middle + half, middle + half, b_sum, bn_mask(a_carry), half);
+    carry += bn_add_masked(middle + half, middle + half, a_sum, limb_mask(b_carry), half);
+    carry += bn_add_masked(middle + half, middle + half, b_sum, limb_mask(a_carry), half);
     carry -= bn_subtract_masked(middle, middle, product, all, limbs);
     carry -= bn_subtract_masked(middle, middle, product + limbs, all, limbs);
     carry += bn_add_masked(product + half, product + half, middle, all, limbs);

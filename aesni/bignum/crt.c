@@ -2,9 +2,9 @@
 
 #include <string.h>
 
-void bn_crt_set_q_inverse(struct bn_crt_key *key, struct bn_bytes q_inverse) {
+void bn_crt_set_q_inverse(struct bn_crt_key *key, cb_bytes q_inverse) {
     const struct bn_modulus *p = &key->p.modulus;
-    bn_from_bytes(key->q_inverse, BN_MAX_LIMBS, q_inverse);
+    limbs_read_padded(key->q_inverse, BN_MAX_LIMBS, q_inverse);
     bn_mont_multiply_exact(key->q_inverse, key->q_inverse, p->r_squared, p);
 }
 
@@ -19,11 +19,11 @@ static void find_multiple(bn_limb *multiple, const bn_limb *mod_p, const bn_limb
         bn_mont_leave(multiple, multiple, p);
         mod_q = multiple;
     }
-    const bn_limb borrowed = bn_subtract_masked(multiple, mod_p, mod_q, bn_mask(1), p_limbs);
+    const bn_limb borrowed = bn_subtract_masked(multiple, mod_p, mod_q, limb_mask(1), p_limbs);
     bn_mont_multiply_exact(multiple, multiple, key->q_inverse, p);
     const bn_limb negative =
-        bn_subtract_masked(multiple, multiple, key->q_inverse, bn_mask(borrowed), p_limbs);
-    bn_add_masked(multiple, multiple, p->value, bn_mask(negative), p_limbs);
+        bn_subtract_masked(multiple, multiple, key->q_inverse, limb_mask(borrowed), p_limbs);
+    bn_add_masked(multiple, multiple, p->value, limb_mask(negative), p_limbs);
 }
 
 /* Garner's formula: mod_q + q * ((mod_p - mod_q) / q mod p). */

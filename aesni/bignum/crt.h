@@ -12,7 +12,7 @@ struct bn_crt_key {
 };
 
 /* Once `p` is set. The number is below p. */
-void bn_crt_set_q_inverse(struct bn_crt_key *key, struct bn_bytes q_inverse);
+void bn_crt_set_q_inverse(struct bn_crt_key *key, cb_bytes q_inverse);
 
 /* The number below p * q that has these exact residues. `result` has room for 2 * BN_MAX_LIMBS,
  * of which it fills as many as p and q have together. */

@@ -4,61 +4,26 @@
 
 /* Makes a + carry * R exact, given that it is below 2m. */
 static void subtract_if_over(bn_limb *a, bn_limb carry, const struct bn_modulus *m) {
-    const bn_limb borrow = bn_subtract_masked(a, a, m->value, bn_mask(1), m->kernels.limbs);
-    bn_add_masked(a, a, m->value, bn_mask(borrow ^ carry), m->kernels.limbs);
+    const bn_limb borrow = bn_subtract_masked(a, a, m->value, limb_mask(1), m->kernels.limbs);
+    bn_add_masked(a, a, m->value, limb_mask(borrow ^ carry), m->kernels.limbs);
 }
 
 static void mod_add(bn_limb *result, const bn_limb *a, const bn_limb *b,
                     const struct bn_modulus *m) {
-    subtract_if_over(result, bn_add_masked(result, a, b, bn_mask(1), m->kernels.limbs), m);
+    subtract_if_over(result, bn_add_masked(result, a, b, limb_mask(1), m->kernels.limbs), m);
 }
 
-static void double_repeatedly(bn_limb *a, size_t times, const struct bn_modulus *m) {
-    for (size_t i = 0; i < times; i++) {
-        mod_add(a, a, a, m);
-    }
-}
-
-/* Newton's iteration. An odd number is its own inverse to 3 bits, and each step doubles them. */
-static bn_limb negated_inverse(bn_limb odd) {
-    bn_limb inverse = odd;
-    for (int bits = 3; bits < BN_LIMB_BITS; bits *= 2) {
-        inverse *= 2 - odd * inverse;
-    }
-    return 0 - inverse;
-}
-
-/* The quotient that reducing the number 1 word by word would find. */
-static void find_whole_inverse(struct bn_modulus *m) {
-    const size_t limbs = m->kernels.limbs;
-    bn_limb rest[BN_MAX_LIMBS] = {1};
-    for (size_t i = 0; i < limbs; i++) {
-        m->whole_inverse[i] = rest[i] * m->inverse;
-        bn_add_multiple(rest + i, m->value, m->whole_inverse[i], limbs - i);
-    }
-}
-
-/* The constants come from doubling and squaring, because a division's time depends on m. */
-void bn_modulus_init(struct bn_modulus *m, const struct bn_method *method, struct bn_bytes value) {
+void bn_modulus_init(struct bn_modulus *m, const struct bn_method *method,
+                     const struct modulus *portable) {
     memset(m, 0, sizeof *m);
-    m->kernels = bn_choose_kernels(method, bn_limbs_for_bytes(value.len));
-    const size_t limbs = m->kernels.limbs;
-    bn_from_bytes(m->value, limbs, value);
-    m->inverse = negated_inverse(m->value[0]);
+    m->kernels = bn_choose_kernels(method, portable->limbs);
+    m->inverse = portable->negated_inverse;
+    memcpy(m->value, portable->value, sizeof m->value);
+    const int r_bits = (int)m->kernels.limbs * BN_LIMB_BITS;
+    modulus_power_of_two(m->one, r_bits, portable);
+    modulus_shift(m->r_squared, m->one, r_bits, portable);
     if (method->reduction == BN_ONE_STEP) {
-        find_whole_inverse(m);
-    }
-
-    const size_t top_byte_shift = 8 * (value.len - 1);
-    m->one[top_byte_shift / BN_LIMB_BITS] = (bn_limb)1 << (top_byte_shift % BN_LIMB_BITS);
-    subtract_if_over(m->one, 0, m); /* m may be 1 */
-    double_repeatedly(m->one, BN_LIMB_BITS * limbs - top_byte_shift, m);
-
-    /* R^2 is the Montgomery form of R, which is (2^limbs)^64. */
-    memcpy(m->r_squared, m->one, sizeof m->one);
-    double_repeatedly(m->r_squared, limbs, m);
-    for (int power = 1; power < BN_LIMB_BITS; power *= 2) {
-        bn_mont_multiply_exact(m->r_squared, m->r_squared, m->r_squared, m);
+        modulus_negated_inverse(m->whole_inverse, m->kernels.limbs, portable);
     }
 }
 
@@ -70,8 +35,8 @@ void bn_mont_reduce_in_one_step(bn_limb *result, const bn_limb *product,
     bn_limb sum[2 * BN_MAX_LIMBS];
     bn_multiply_low(quotient, product, m->whole_inverse, limbs);
     m->kernels.multiply(sum, quotient, m->value, limbs);
-    const bn_limb carry = bn_add_masked(sum, sum, product, bn_mask(1), 2 * limbs);
-    bn_subtract_masked(result, sum + limbs, m->value, bn_mask(carry), limbs);
+    const bn_limb carry = bn_add_masked(sum, sum, product, limb_mask(1), 2 * limbs);
+    bn_subtract_masked(result, sum + limbs, m->value, limb_mask(carry), limbs);
     bn_wipe(sum, 2 * limbs);
 }
 

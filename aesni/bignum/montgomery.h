@@ -7,6 +7,7 @@
 #define AESNI_BIGNUM_MONTGOMERY_H
 
 #include "aesni/bignum/kernels.h"
+#include "bignum/modulus.h"
 
 struct bn_modulus {
     struct bn_kernels kernels;
@@ -22,8 +23,8 @@ struct bn_scratch {
     _Alignas(64) bn_limb product[2 * BN_MAX_LIMBS];
 };
 
-/* `value` is odd and has no leading zero byte. */
-void bn_modulus_init(struct bn_modulus *m, const struct bn_method *method, struct bn_bytes value);
+void bn_modulus_init(struct bn_modulus *m, const struct bn_method *method,
+                     const struct modulus *portable);
 
 void bn_mont_reduce_in_one_step(bn_limb *result, const bn_limb *product,
                                 const struct bn_modulus *m);

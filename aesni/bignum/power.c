@@ -6,10 +6,10 @@
 enum { MULTIPLICATION_COST = 10 };
 
 void bn_power_key_init(struct bn_power_key *key, const struct bn_method *method,
-                       struct bn_bytes modulus, struct bn_bytes exponent) {
+                       const struct modulus *modulus, cb_bytes exponent) {
     bn_modulus_init(&key->modulus, method, modulus);
     key->exponent_bits = 8 * exponent.len;
-    bn_from_bytes(key->exponent, BN_MAX_LIMBS, exponent);
+    limbs_read_padded(key->exponent, BN_MAX_LIMBS, exponent);
 }
 
 static bn_limb exponent_window(const struct bn_power_key *key, size_t at, size_t width) {

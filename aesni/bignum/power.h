@@ -27,9 +27,9 @@ static inline struct bn_number bn_key_exponent(const struct bn_power_key *key) {
  * table and a multiplication costs as much as reading `multiplication` entries. */
 size_t bn_best_window_width(size_t exponent_bits, size_t multiplication, size_t widest);
 
-/* The modulus is odd and has no leading zero byte; the exponent has at least one byte. */
+/* The exponent has at least one byte. */
 void bn_power_key_init(struct bn_power_key *key, const struct bn_method *method,
-                       struct bn_bytes modulus, struct bn_bytes exponent);
+                       const struct modulus *modulus, cb_bytes exponent);
 
 /* result = base^exponent, below the modulus and with its kernels.limbs limbs. `base` is of any
  * length, and `result` may replace it. Neither is in Montgomery's form. */

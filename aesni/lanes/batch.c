@@ -30,9 +30,9 @@ void bn_batch_init(struct bn_batch *batch, const struct x86_features *allowed, e
 }
 
 void bn_batch_modulus_init(struct bn_batch_modulus *prepared, const struct bn_batch *batch,
-                           const struct bn_modulus *m, size_t len) {
+                           const struct modulus *m) {
     for (size_t i = 0; i < batch->kind_count; i++) {
-        bn_lane_modulus_init(&prepared->by_kind[i], batch->kinds[i].kind, m, len);
+        bn_lane_modulus_init(&prepared->by_kind[i], batch->kinds[i].kind, m, m->bytes);
     }
 }
 

@@ -47,9 +47,8 @@ struct bn_batch {
 /* BN_PATH_LANES needs bn_widest_lanes, and BN_PATH_LIMBS needs IFMA. */
 void bn_batch_init(struct bn_batch *batch, const struct x86_features *allowed, enum bn_path path);
 
-/* `len` is the length of m in bytes. */
 void bn_batch_modulus_init(struct bn_batch_modulus *prepared, const struct bn_batch *batch,
-                           const struct bn_modulus *m, size_t len);
+                           const struct modulus *m);
 
 /* Adds to `by_path` how many jobs took each path. It reorders them, in time quadratic in `count`.
  * With `public_exponents` its time reveals them. */

@@ -49,13 +49,13 @@ static void begin(struct bn_lanes *lanes) {
     clear(lanes, fold);
     limb_vec carry = zero + 1;
     for (size_t i = 0; i <= shape.limbs; i++) {
-        const limb_vec limb = i < shape.limbs ? get_limb(m, i, shape) : zero;
-        const limb_vec sum = carry + limbs_add_low(zero, limb, inverse);
+        const limb_vec m_limb = i < shape.limbs ? get_limb(m, i, shape) : zero;
+        const limb_vec sum = carry + limbs_add_low(zero, m_limb, inverse);
         if (i > 0) {
             put_limb(fold, i - 1, sum & shape.mask, shape);
         }
         carry = (sum >> shape.limb_bits) +
-                (limbs_add_high(zero, limb, inverse) << (IFMA_BITS - shape.limb_bits));
+                (limbs_add_high(zero, m_limb, inverse) << (IFMA_BITS - shape.limb_bits));
     }
 }
 

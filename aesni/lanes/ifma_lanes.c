@@ -15,8 +15,8 @@
 
 #include <stdbool.h>
 
-enum { LIMB_BITS = 51, BLOCK = 4, TILE = 4 };
-#define LIMB_MASK ((UINT64_C(1) << LIMB_BITS) - 1)
+enum { RADIX_BITS = 51, BLOCK = 4, TILE = 4 };
+#define RADIX_MASK ((UINT64_C(1) << RADIX_BITS) - 1)
 
 /* The halves of the products in a block's columns. A high half counts twice in the next column. */
 struct columns {
@@ -141,15 +141,15 @@ INLINE void finish_column(struct columns *sums, struct product *p, size_t below,
     PIN(sum);
     sum += sums->low[t];
     if (c > top) {
-        p->result[c - top - 1] = sum & LIMB_MASK;
+        p->result[c - top - 1] = sum & RADIX_MASK;
     } else if (c < top) {
-        const limb_vec q = sum & LIMB_MASK, fold = p->fold.y[c];
+        const limb_vec q = sum & RADIX_MASK, fold = p->fold.y[c];
         add_pairs(sums, p->fold, q, fold, below - c, t + 1, bottom ? 2 * t + 2 : BLOCK);
         p->quotient[c] = q;
         advance_excess(p, c + 1);
         add_excess(p, q, fold);
     } else {
-        p->last_quotient = limbs_add_low((limb_vec){0}, sum, *p->inverse) & LIMB_MASK;
+        p->last_quotient = limbs_add_low((limb_vec){0}, sum, *p->inverse) & RADIX_MASK;
         p->quotient[c] = (limb_vec){0};
         add_row(sums, p->fold, below, c, t + 1, BLOCK);
         advance_excess(p, c + 1);
@@ -157,7 +157,7 @@ INLINE void finish_column(struct columns *sums, struct product *p, size_t below,
         add_product(sums, t, p->last_quotient, p->modulus[0]);
         sum = sums->low[t];
     }
-    p->carry = limbs_shift_signed(sum, LIMB_BITS);
+    p->carry = limbs_shift_signed(sum, RADIX_BITS);
     p->high = sums->high[t];
 }
 
@@ -213,12 +213,12 @@ INLINE void multiply(bn_lane_word *result, struct factors operands, const bn_lan
         .result = (limb_vec *)result,
         .quotient = quotient,
         .earlier_excess = quotient + limbs,
-        .carry = low >> LIMB_BITS,
+        .carry = low >> RADIX_BITS,
         .high = operands.square ? high : (limb_vec)(high + high),
         .excess = operands.square ? zero : low,
         .excess_high = operands.square ? zero : high,
     };
-    quotient[0] = low & LIMB_MASK;
+    quotient[0] = low & RADIX_MASK;
     advance_excess(&p, 1);
     add_excess(&p, quotient[0], p.fold.y[0]);
     struct columns sums;
@@ -257,7 +257,8 @@ KERNEL(square_21, true, 21, true)
 KERNEL(multiply_31, false, 31, false)
 KERNEL(square_31, true, 31, false)
 
-#define SIZE(limbs, kernels) IFMA_SIZE(limbs, LIMB_BITS, multiply_##kernels, square_##kernels, NULL)
+#define SIZE(limbs, kernels)                                                                       \
+    IFMA_SIZE(limbs, RADIX_BITS, multiply_##kernels, square_##kernels, NULL)
 #define SHORT_SIZE(limbs)                                                                          \
     IFMA_SIZE(limbs, IFMA_BITS, bn_ifma_multiply_##limbs, bn_ifma_square_##limbs,                  \
               bn_ifma_window_##limbs)

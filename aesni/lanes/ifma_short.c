@@ -5,7 +5,7 @@
 #include "aesni/lanes/ifma.h"
 #include "aesni/vector/limbs.h"
 
-enum { MAX_LIMBS = 10, ENTRIES_PER_SQUARE = (1 << BN_LANE_KERNEL_WINDOW) / BN_LANE_KERNEL_WINDOW };
+enum { MOST_LIMBS = 10, ENTRIES_PER_SQUARE = (1 << BN_LANE_KERNEL_WINDOW) / BN_LANE_KERNEL_WINDOW };
 
 /* sum += factor * a, in two sweeps, so that no multiply-add waits for the one before. */
 INLINE void add_row(limb_vec sum[], limb_vec factor, const limb_vec a[], size_t limbs) {
@@ -67,7 +67,7 @@ INLINE void reduce(limb_vec result[], limb_vec sum[], const bn_lane_word *folds,
                    const bn_lane_word *work, const struct lookup *lookup, size_t limbs) {
     const limb_vec *m = (const limb_vec *)folds, *inverse = (const limb_vec *)work;
     const size_t top = limbs - 1;
-    limb_vec fold[MAX_LIMBS];
+    limb_vec fold[MOST_LIMBS];
     FORGET_LOADS();
     UNROLLED
     for (size_t i = 0; i < limbs; i++) {
@@ -97,7 +97,7 @@ INLINE void reduce(limb_vec result[], limb_vec sum[], const bn_lane_word *folds,
 
 INLINE void window(limb_vec result[], const limb_vec *table, limb_vec wanted,
                    const bn_lane_word *folds, bn_lane_word *work, size_t limbs) {
-    limb_vec sum[2 * MAX_LIMBS], power[MAX_LIMBS];
+    limb_vec sum[2 * MOST_LIMBS], power[MOST_LIMBS];
     struct lookup lookup = {.kept = (limb_vec *)work + 1, .entries = table};
     clear(lookup.kept, limbs);
     UNROLLED

@@ -13,7 +13,7 @@ static void to_digits(bn_lane_word *digits, struct bn_number a,
 }
 
 void bn_lane_modulus_init(struct bn_lane_modulus *prepared, const struct bn_lane_kind *kind,
-                          const struct bn_modulus *m, size_t len) {
+                          const struct modulus *m, size_t len) {
     const struct bn_lane_size *size = kind->sizes;
     while (size->modulus_bits != 0 && size->modulus_bits < 8 * len) {
         size++;
@@ -23,21 +23,16 @@ void bn_lane_modulus_init(struct bn_lane_modulus *prepared, const struct bn_lane
     if (!prepared->size) {
         return;
     }
-    const size_t limbs = m->kernels.limbs;
-    prepared->inverse = kind->digit((struct bn_number){&m->inverse, 1}, 0, size->limb_bits);
-    to_digits(prepared->value, (struct bn_number){m->value, limbs}, prepared);
+    prepared->inverse = kind->digit((struct bn_number){&m->negated_inverse, 1}, 0, size->limb_bits);
+    to_digits(prepared->value, (struct bn_number){m->value, m->limbs}, prepared);
 
-    const size_t r_bits = size->limbs * size->limb_bits;
-    bn_limb power[BN_MAX_LIMBS + 1] = {0};
-    bn_limb r[BN_MAX_LIMBS]; /* in the Montgomery form of `m`, whose R is another */
-    power[r_bits / BN_LIMB_BITS] = (bn_limb)1 << (r_bits % BN_LIMB_BITS);
-    bn_mont_enter(r, power, r_bits / BN_LIMB_BITS + 1, m);
-    bn_mont_leave(power, r, m);
-    to_digits(prepared->one, (struct bn_number){power, limbs}, prepared);
-    bn_mont_multiply_exact(power, power, r, m);
-    to_digits(prepared->r_squared, (struct bn_number){power, limbs}, prepared);
-    bn_wipe(power, limbs);
-    bn_wipe(r, limbs);
+    const int r_bits = (int)(size->limbs * size->limb_bits);
+    bn_limb power[BN_MAX_LIMBS];
+    modulus_power_of_two(power, r_bits, m);
+    to_digits(prepared->one, (struct bn_number){power, m->limbs}, prepared);
+    modulus_shift(power, power, r_bits, m);
+    to_digits(prepared->r_squared, (struct bn_number){power, m->limbs}, prepared);
+    bn_wipe(power, m->limbs);
 }
 
 static void lay_out(struct bn_lanes *lanes) {

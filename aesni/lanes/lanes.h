@@ -7,8 +7,9 @@
 #ifndef AESNI_LANES_LANES_H
 #define AESNI_LANES_LANES_H
 
-#include "aesni/bignum/montgomery.h"
+#include "aesni/cpu.h"
 #include "aesni/lanes/kind.h"
+#include "bignum/modulus.h"
 
 /* One modulus, prepared once for any lane of one kind. */
 struct bn_lane_modulus {
@@ -52,7 +53,7 @@ static inline const struct bn_lane_kind *bn_widest_lanes(const struct x86_featur
 
 /* `len` is at least the length of m in bytes. */
 void bn_lane_modulus_init(struct bn_lane_modulus *prepared, const struct bn_lane_kind *kind,
-                          const struct bn_modulus *m, size_t len);
+                          const struct modulus *m, size_t len);
 
 /* Everything below is used between these two, and its arrays have `count` items, from 1 to the
  * kind's lanes. The moduli have the same `size`, and may repeat. Beginning costs less than a

@@ -3,8 +3,6 @@
 #include "aesni/bignum/crt.h"
 #include "aesni/lanes/batch.h"
 
-_Static_assert(BN_MAX_BYTES >= CB_MAX_NUMBER_BYTES, "the kernels must hold any valid number");
-
 /* Tasks are sorted into lanes within a round. A longer one would fill lanes better only when
  * their sizes differ. */
 enum { ROUND_TASKS = 16, MAX_POWERS = 2 };
@@ -95,15 +93,14 @@ void aesni_rsa_close(struct aesni_rsa *rsa) {
     free(rsa); /* every run has wiped what it used */
 }
 
-static struct bn_bytes number(cb_bytes bytes) {
-    return (struct bn_bytes){bytes.data, bytes.len};
-}
-
 static void prepare_power(const struct aesni_rsa *rsa, struct bn_power_key *power,
                           struct bn_batch_modulus *lane_modulus, cb_bytes modulus,
                           cb_bytes exponent) {
-    bn_power_key_init(power, &rsa->method, number(modulus), number(exponent));
-    bn_batch_modulus_init(lane_modulus, &rsa->batch, &power->modulus, modulus.len);
+    struct modulus m;
+    modulus_init(&m, modulus);
+    bn_power_key_init(power, &rsa->method, &m, exponent);
+    bn_batch_modulus_init(lane_modulus, &rsa->batch, &m);
+    cb_wipe(&m, sizeof m);
 }
 
 static cb_status prepare_private(const row_call *call, const cb_key_material *material,
@@ -111,7 +108,7 @@ static cb_status prepare_private(const row_call *call, const cb_key_material *ma
     struct rsa_key *key = prepared;
     prepare_power(call->context, &key->crt.p, &key->lane_moduli[0], material->p, material->dp);
     prepare_power(call->context, &key->crt.q, &key->lane_moduli[1], material->q, material->dq);
-    bn_crt_set_q_inverse(&key->crt, number(material->qinv));
+    bn_crt_set_q_inverse(&key->crt, material->qinv);
     return CB_OK;
 }
 
@@ -132,8 +129,8 @@ static cb_status prepare_modexp(const row_call *call, const cb_key_material *mat
 /* Reads task i of a round, and queues its `powers` exponentiations. */
 static void begin_task(struct aesni_rsa *rsa, size_t i, const cb_task *task, size_t powers) {
     const struct rsa_key *key = task->key;
-    const size_t limbs = bn_limbs_for_bytes(task->len);
-    bn_from_bytes(rsa->values[i].input, limbs, (struct bn_bytes){task->in, task->len});
+    const size_t limbs = limbs_for_bytes(task->len);
+    limbs_read(rsa->values[i].input, (cb_bytes){task->in, task->len});
     for (size_t power = 0; power < powers; power++) {
         rsa->jobs[i * powers + power] = (struct bn_power_job){
             .key = power == 0 ? &key->crt.p : &key->crt.q,
@@ -149,17 +146,17 @@ static void finish_task(struct aesni_rsa *rsa, size_t i, const cb_task *task, si
     const size_t p_limbs = key->crt.p.modulus.kernels.limbs;
     bn_limb *mod_p = rsa->values[i].powers[0];
     if (powers == 1) {
-        bn_to_bytes(task->out, task->len, mod_p);
+        limbs_write(mod_p, task->out, task->len);
     } else {
         const size_t q_limbs = key->crt.q.modulus.kernels.limbs;
         bn_limb *mod_q = rsa->values[i].powers[1];
         bn_crt_combine(rsa->combined, mod_p, mod_q, &key->crt);
-        bn_to_bytes(task->out, task->len, rsa->combined);
+        limbs_write(rsa->combined, task->out, task->len);
         bn_wipe(rsa->combined, p_limbs + q_limbs);
         bn_wipe(mod_q, q_limbs);
     }
     bn_wipe(mod_p, p_limbs);
-    bn_wipe(rsa->values[i].input, bn_limbs_for_bytes(task->len));
+    bn_wipe(rsa->values[i].input, limbs_for_bytes(task->len));
 }
 
 struct exponentiation {

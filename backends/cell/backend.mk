@@ -1,5 +1,6 @@
 BACKENDS += cell
-CELL_SOURCES := $(wildcard backends/cell/*.c cell/host/*.c) $(SPU_KERNELS)/programs.c
+CELL_SOURCES := $(wildcard backends/cell/*.c cell/host/*.c) $(SPU_KERNELS)/programs.c \
+    $(BIGNUM_SOURCES)
 cell_SOURCES := $(CELL_SOURCES) $(SPUSIM_SOURCES)
 
 ifeq ($(call if_recent_python,$(PYTHON)),)

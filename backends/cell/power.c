@@ -4,8 +4,6 @@
 
 #include <stdlib.h>
 
-_Static_assert(CELL_MAX_NUMBER_BYTES >= CB_MAX_NUMBER_BYTES, "the kernels must hold any number");
-
 enum { MPM_MAX_WINDOW = 4 };
 
 struct modulus {
@@ -13,7 +11,7 @@ struct modulus {
     uint8_t *constants;
     size_t exponent_bits; /* of a secret exponent, all that its length allows */
     size_t exponent_len;
-    uint8_t exponent[CELL_MAX_NUMBER_BYTES];
+    uint8_t exponent[CB_MAX_NUMBER_BYTES];
 };
 
 struct power_key {
@@ -25,7 +23,7 @@ struct power_key {
  * by the recombination. */
 struct lane {
     const struct modulus *modulus;
-    struct cell_number in;
+    cb_bytes in;
     uint8_t *out;
     size_t out_len;
 };
@@ -60,7 +58,7 @@ static size_t choose_window(const struct phase *phase, size_t bits) {
 }
 
 static void add_number(struct cell_command *command, unsigned field, unsigned lane, size_t quads,
-                       struct cell_number number) {
+                       cb_bytes number) {
     const size_t len = CELL_QUAD * quads;
     memcpy(cell_add_part(command, field, lane, len) + len - number.len, number.data, number.len);
 }
@@ -113,7 +111,7 @@ static bool build(void *context, size_t index, struct cell_command *command) {
         cell_set_lane(command, CELL_POWER_KEY_QUADS, i,
                       cell_constant_quads(phase->size, modulus->len));
         add_number(command, CELL_POWER_EXPONENT, i, exponent_quads,
-                   (struct cell_number){modulus->exponent, modulus->exponent_len});
+                   (cb_bytes){modulus->exponent, modulus->exponent_len});
         add_number(command, CELL_POWER_INPUT, i, in_quads, lanes[i].in);
     }
     for (unsigned i = 0; i < CELL_LANES; i++) {
@@ -152,7 +150,7 @@ static uint8_t *power_of(const struct share *share, size_t task, size_t which) {
 
 static void lay_out(const struct share *share, cb_op op, size_t i, const struct phase *phase) {
     const cb_task *task = share->tasks[i];
-    const struct cell_number in = {task->in, task->len};
+    const cb_bytes in = {task->in, task->len};
     if (CB_OP_ALGORITHM(op) != CB_RSA_PRIVATE) {
         const struct modulus *n = modulus_of(task, 0);
         phase->lanes[i] = (struct lane){n, in, task->out, n->len};
@@ -161,8 +159,8 @@ static void lay_out(const struct share *share, cb_op op, size_t i, const struct 
     for (size_t which = 0; which < 2; which++) {
         const struct modulus *prime = modulus_of(task, which);
         if (phase->steps & CELL_STEP_RECOMBINE) {
-            const struct cell_number source =
-                share->powers ? (struct cell_number){power_of(share, i, which), prime->len} : in;
+            const cb_bytes source =
+                share->powers ? (cb_bytes){power_of(share, i, which), prime->len} : in;
             phase->lanes[2 * i + which] =
                 (struct lane){prime, source, which ? NULL : task->out, task->len};
         } else { /* commands of p's and commands of q's alternate */
@@ -265,9 +263,7 @@ static bool set_modulus(struct power_key *key, size_t which, cb_bytes n, cb_byte
     memcpy(modulus->exponent, exponent.data, exponent.len);
     modulus->constants = malloc(cell_constants_len(key->size, n.len));
     if (modulus->constants) {
-        cell_write_constants(key->size, (struct cell_number){n.data, n.len},
-                             (struct cell_number){q_inverse.data, q_inverse.len},
-                             modulus->constants);
+        cell_write_constants(key->size, n, q_inverse, modulus->constants);
     }
     return modulus->constants != NULL;
 }

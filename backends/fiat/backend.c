@@ -6,8 +6,6 @@
 #include <ctype.h>
 #include <stdlib.h>
 
-_Static_assert(FIAT_MAX_BYTES >= CB_MAX_NUMBER_BYTES, "the arithmetic must hold any valid number");
-
 #define MAX_IN_FLIGHT 65536
 #define MAX_TIMEOUT_NS (3600 * NS_PER_SECOND)
 
@@ -147,17 +145,10 @@ static void close_backend(void *instance) {
     free(self);
 }
 
-static struct fiat_bytes number(cb_bytes bytes) {
-    return (struct fiat_bytes){bytes.data, bytes.len};
-}
-
 static cb_status prepare_key(void *instance, cb_op op, const cb_key_material *material, void **key,
                              cb_error *error) {
     (void)op;
-    const struct fiat_key_material numbers = {
-        number(material->n),  number(material->e),  number(material->p),   number(material->q),
-        number(material->dp), number(material->dq), number(material->qinv)};
-    *key = fiat_key_new(&((struct instance *)instance)->keyring, &numbers);
+    *key = fiat_key_new(&((struct instance *)instance)->keyring, material);
     return *key ? CB_OK : cb_fail(error, CB_NO_MEMORY, "no memory for a key");
 }
 

@@ -5,50 +5,45 @@
 #include "backends/fiat/ring.h"
 #include "backends/fiat/scheduler.h"
 
-enum { FIAT_PRIMES = 2 };
-
-/* A valid key. Only dp, dq and q_inverse may have leading zeros; they are as long as their primes.
- */
-struct fiat_key_material {
-    struct fiat_bytes n, e, p, q, dp, dq, q_inverse;
-};
+/* A number modulo n is held as its residues, or whole. */
+enum { FIAT_MOD_P, FIAT_MOD_Q, FIAT_PRIMES, FIAT_MOD_N = FIAT_PRIMES, FIAT_MODULI };
 
 struct fiat_family {
-    struct fiat_bytes name; /* n; first, so that a family can be sought by it */
-    uint8_t n_bytes[FIAT_MAX_BYTES];
+    cb_bytes name; /* n, which comes first as the key of the search tree */
+    uint8_t n_bytes[CB_MAX_NUMBER_BYTES];
     size_t key_count;
     size_t prime_bytes; /* of the longer */
-    struct fiat_modulus n, primes[FIAT_PRIMES];
-    fiat_limb q_inverse[FIAT_MAX_LIMBS]; /* in Montgomery's form */
+    struct modulus moduli[FIAT_MODULI];
+    void *prepared[FIAT_MODULI];    /* by the arithmetic */
+    limb q_inverse[FIAT_MAX_LIMBS]; /* in Montgomery form */
     struct fiat_queues queues;
 };
 
 struct fiat_key {
     struct fiat_family *family;
-    unsigned small_exponent;                  /* e, or 0 if it cannot be grouped */
-    fiat_limb d[FIAT_PRIMES][FIAT_MAX_LIMBS]; /* 1 / e mod (prime - 1) */
-    fiat_limb k[FIAT_PRIMES];                 /* for a small e: e * d = 1 + k * (prime - 1) */
+    unsigned small_exponent;             /* e, or 0 if it cannot be grouped */
+    limb d[FIAT_PRIMES][FIAT_MAX_LIMBS]; /* 1 / e mod (prime - 1) */
+    limb k[FIAT_PRIMES];                 /* for a small e: e * d = 1 + k * (prime - 1) */
 };
 
-/* Zeroed at first, but for the arithmetic. */
+/* The families of one instance. */
 struct fiat_keyring {
     const struct fiat_arithmetic *arithmetic;
-    void *families;
+    void *families; /* a search tree, NULL at first */
 };
 
-/* NULL for want of memory. */
-struct fiat_key *fiat_key_new(struct fiat_keyring *keyring,
-                              const struct fiat_key_material *material);
+/* The material is as the library gives it to a backend. NULL if memory runs out. */
+struct fiat_key *fiat_key_new(struct fiat_keyring *keyring, const cb_key_material *material);
 
 /* Wipes a key that has no request waiting. */
 void fiat_key_free(struct fiat_keyring *keyring, struct fiat_key *key);
 
 /* 1 / E mod (prime - 1), where E is the product of the coprime small exponents of one family. */
-void fiat_root_exponent(fiat_limb *result, const struct fiat_key *const keys[], size_t count,
+void fiat_root_exponent(limb *result, const struct fiat_key *const keys[], size_t count,
                         size_t prime);
 
 /* The number below n with these residues. It fills as many limbs as the primes have together. */
-void fiat_combine(fiat_limb *result, const fiat_limb *mod_p, const fiat_limb *mod_q,
+void fiat_combine(limb *result, const limb *mod_p, const limb *mod_q,
                   const struct fiat_family *family);
 
 #endif

@@ -3,17 +3,14 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* A number modulo n is held whole, or as its residues. */
-enum { MOD_P, MOD_Q, MOD_N, FORMS };
-
 /* Each group has a value for every leaf of its tree, and then these. */
 enum { ROOT = FIAT_MAX_GROUP, ROOT_EXPONENT, VALUES };
 
 struct group_state {
     const struct fiat_family *family;
     struct fiat_tree tree;
-    fiat_limb values[VALUES][FORMS][FIAT_MAX_LIMBS];
-    fiat_limb was_zero[FIAT_MAX_GROUP][FIAT_PRIMES]; /* masks */
+    limb values[VALUES][FIAT_MODULI][FIAT_MAX_LIMBS];
+    limb was_zero[FIAT_MAX_GROUP][FIAT_PRIMES]; /* masks */
 };
 
 /* A ring, and which form of which group's values each of its lanes holds. */
@@ -73,16 +70,16 @@ size_t fiat_pass_capacity(const struct fiat_pass *pass, size_t size) {
 
 bool fiat_jobs_match(const struct fiat_job *a, const struct fiat_job *b) {
     const struct fiat_family *first = a->key->family, *second = b->key->family;
-    return first->n.bytes == second->n.bytes && first->prime_bytes == second->prime_bytes;
+    return first->name.len == second->name.len && first->prime_bytes == second->prime_bytes;
 }
 
-static const struct fiat_modulus *modulus_of(const struct group_state *group, size_t form) {
-    return form == MOD_N ? &group->family->n : &group->family->primes[form];
+static const struct modulus *modulus_of(const struct group_state *group, size_t form) {
+    return &group->family->moduli[form];
 }
 
 /* ---- Steps, for the lanes of one crew */
 
-static void find_values(const struct crew *crew, size_t value, fiat_limb *found[]) {
+static void find_values(const struct crew *crew, size_t value, limb *found[]) {
     for (size_t lane = 0; lane < crew->forest.ring->used_lanes; lane++) {
         found[lane] = crew->groups[lane]->values[value][crew->forms[lane]];
     }
@@ -91,10 +88,10 @@ static void find_values(const struct crew *crew, size_t value, fiat_limb *found[
 /* From the whole number, or else from the lane's own form. */
 static void load(struct crew *crew, void *number, size_t value, bool whole) {
     struct fiat_ring *ring = crew->forest.ring;
-    fiat_limb *values[FIAT_MAX_LANES];
+    limb *values[FIAT_MAX_LANES];
     size_t limbs[FIAT_MAX_LANES];
     for (size_t lane = 0; lane < ring->used_lanes; lane++) {
-        const size_t form = whole ? MOD_N : crew->forms[lane];
+        const size_t form = whole ? FIAT_MOD_N : crew->forms[lane];
         values[lane] = crew->groups[lane]->values[value][form];
         limbs[lane] = modulus_of(crew->groups[lane], form)->limbs;
     }
@@ -102,7 +99,7 @@ static void load(struct crew *crew, void *number, size_t value, bool whole) {
 }
 
 static void store(struct crew *crew, size_t value, const void *number) {
-    fiat_limb *results[FIAT_MAX_LANES];
+    limb *results[FIAT_MAX_LANES];
     find_values(crew, value, results);
     crew->forest.ring->arithmetic->store(crew->forest.ring, results, number);
 }
@@ -110,7 +107,7 @@ static void store(struct crew *crew, size_t value, const void *number) {
 /* The one full exponentiation. */
 static void take_root(struct crew *crew) {
     struct fiat_forest *forest = &crew->forest;
-    fiat_limb *exponents[FIAT_MAX_LANES];
+    limb *exponents[FIAT_MAX_LANES];
     find_values(crew, ROOT_EXPONENT, exponents);
     forest->ring->arithmetic->power(forest->ring, fiat_forest_m(forest, 1),
                                     fiat_forest_v(forest, 1), exponents);
@@ -142,14 +139,15 @@ static void for_each_lane(struct fiat_pass *pass, struct crew *crew, step_fn *st
         size_t lane = 0;
         for (; lane < ring->arithmetic->lanes && item < items; lane++, item++) {
             crew->groups[lane] = &pass->groups[item / forms];
-            crew->forms[lane] = forms == 1 ? MOD_N : item % forms;
+            crew->forms[lane] = forms == 1 ? FIAT_MOD_N : item % forms;
             forest->trees[lane] = &crew->groups[lane]->tree;
             ring->moduli[lane] = modulus_of(crew->groups[lane], crew->forms[lane]);
+            ring->prepared[lane] = crew->groups[lane]->family->prepared[crew->forms[lane]];
         }
         ring->used_lanes = lane;
         ring->arithmetic->enter(ring);
         step(pass, crew);
-        fiat_wipe(forest->numbers, fiat_forest_numbers(pass->size) * ring->number_bytes);
+        cb_wipe(forest->numbers, fiat_forest_numbers(pass->size) * ring->number_bytes);
         ring->arithmetic->leave(ring);
     }
 }
@@ -180,8 +178,8 @@ static void raise_root(struct fiat_pass *pass, struct crew *crew) {
 static void combine(struct fiat_pass *pass, size_t first_value, size_t values) {
     for (struct group_state *group = pass->groups; group < pass->groups + pass->count; group++) {
         for (size_t value = first_value; value < first_value + values; value++) {
-            fiat_limb(*forms)[FIAT_MAX_LIMBS] = group->values[value];
-            fiat_combine(forms[MOD_N], forms[MOD_P], forms[MOD_Q], group->family);
+            limb(*forms)[FIAT_MAX_LIMBS] = group->values[value];
+            fiat_combine(forms[FIAT_MOD_N], forms[FIAT_MOD_P], forms[FIAT_MOD_Q], group->family);
         }
     }
 }
@@ -208,11 +206,11 @@ static void climb_by_n(struct fiat_pass *pass, struct crew *crew) {
 static void replace_zeros(struct group_state *group, size_t leaves) {
     for (size_t leaf = 0; leaf < leaves; leaf++) {
         for (size_t prime = 0; prime < FIAT_PRIMES; prime++) {
-            fiat_limb *residue = group->values[leaf][prime], any_bits = 0;
-            for (size_t i = 0; i < group->family->primes[prime].limbs; i++) {
+            limb *residue = group->values[leaf][prime], any_bits = 0;
+            for (size_t i = 0; i < group->family->moduli[prime].limbs; i++) {
                 any_bits |= residue[i];
             }
-            group->was_zero[leaf][prime] = fiat_mask_if_zero(any_bits);
+            group->was_zero[leaf][prime] = limb_mask_if_zero(any_bits);
             residue[0] |= group->was_zero[leaf][prime] & 1;
         }
     }
@@ -238,11 +236,11 @@ static void begin_group(struct fiat_pass *pass, struct group_state *group,
     fiat_tree_plan(&group->tree, exponents, pass->size,
                    pass->by_prime.forest.improvements.reordering);
     for (size_t leaf = 0; leaf < pass->size; leaf++) {
-        const struct fiat_bytes in = {jobs[group->tree.job_at_leaf[leaf]]->in, family->n.bytes};
-        fiat_from_bytes(group->values[leaf][MOD_N], family->n.limbs, in);
+        const cb_bytes in = {jobs[group->tree.job_at_leaf[leaf]]->in, family->name.len};
+        limbs_read(group->values[leaf][FIAT_MOD_N], in);
     }
     for (size_t prime = 0; prime < FIAT_PRIMES; prime++) {
-        fiat_limb *exponent = group->values[ROOT_EXPONENT][prime];
+        limb *exponent = group->values[ROOT_EXPONENT][prime];
         if (pass->size > 1) {
             fiat_root_exponent(exponent, keys, pass->size, prime);
         } else {
@@ -253,12 +251,12 @@ static void begin_group(struct fiat_pass *pass, struct group_state *group,
 
 static void finish_group(struct group_state *group, struct fiat_job *const jobs[], size_t leaves) {
     for (size_t leaf = 0; leaf < leaves; leaf++) {
-        fiat_to_bytes(jobs[group->tree.job_at_leaf[leaf]]->out, group->family->n.bytes,
-                      group->values[leaf][MOD_N]);
+        limbs_write(group->values[leaf][FIAT_MOD_N], jobs[group->tree.job_at_leaf[leaf]]->out,
+                    group->family->name.len);
     }
-    fiat_wipe(group->values, leaves * sizeof group->values[0]);
-    fiat_wipe(group->values + ROOT, (VALUES - ROOT) * sizeof group->values[0]);
-    fiat_wipe(group->was_zero, sizeof group->was_zero);
+    cb_wipe(group->values, leaves * sizeof group->values[0]);
+    cb_wipe(group->values + ROOT, (VALUES - ROOT) * sizeof group->values[0]);
+    cb_wipe(group->was_zero, sizeof group->was_zero);
 }
 
 static unsigned answer_together(struct fiat_pass *pass) {

@@ -59,7 +59,7 @@ static void fill_table(const struct fiat_forest *forest, const struct power *pow
 static const void *factor_at(const struct fiat_forest *forest, const struct power *powers,
                              size_t count, int at) {
     struct fiat_ring *ring = forest->ring;
-    fiat_limb index[FIAT_MAX_LANES] = {0};
+    limb index[FIAT_MAX_LANES] = {0};
     bool alike = true;
     for (size_t lane = 0; lane < ring->used_lanes; lane++) {
         for (size_t i = 0; i < count; i++) {
@@ -148,19 +148,19 @@ static void split(const struct fiat_forest *forest, size_t node, bool is_promise
 
 /* Lemma 3.1 again, on numbers outside the ring. The factors of 1 / R that the multiplications
  * bring cancel: each answer gets as many on the way back as the inversion turned into R. */
-static void invert_together(struct fiat_forest *forest, fiat_limb *const values[], size_t count,
-                            const struct fiat_modulus *m) {
-    fiat_limb(*products)[FIAT_MAX_LIMBS] = forest->divisor_products;
-    const size_t bytes = m->limbs * sizeof(fiat_limb);
+static void invert_together(struct fiat_forest *forest, limb *const values[], size_t count,
+                            const struct modulus *m) {
+    limb(*products)[FIAT_MAX_LIMBS] = forest->divisor_products;
+    const size_t bytes = m->limbs * sizeof(limb);
     memcpy(products[0], values[0], bytes);
     for (size_t i = 1; i < count; i++) {
-        fiat_multiply(products[i], products[i - 1], values[i], m);
+        modulus_multiply(products[i], products[i - 1], values[i], m);
     }
-    fiat_limb *inverse = values[0];
-    fiat_invert(inverse, products[count - 1], m);
+    limb *inverse = values[0];
+    limbs_invert(inverse, products[count - 1], m->value, m->bytes);
     for (size_t i = count - 1; i > 0; i--) {
-        fiat_multiply(products[i], inverse, products[i - 1], m);
-        fiat_multiply(inverse, inverse, values[i], m);
+        modulus_multiply(products[i], inverse, products[i - 1], m);
+        modulus_multiply(inverse, inverse, values[i], m);
         memcpy(values[i], products[i], bytes);
     }
 }
@@ -174,7 +174,7 @@ static void invert_divisors(struct fiat_forest *forest) {
         if (done[lane]) {
             continue;
         }
-        fiat_limb *alike[FIAT_MAX_LANES] = {forest->divisors[lane]};
+        limb *alike[FIAT_MAX_LANES] = {forest->divisors[lane]};
         size_t count = 1;
         for (size_t other = lane + 1; other < lanes; other++) {
             if (forest->improvements.batched_division &&
@@ -189,7 +189,7 @@ static void invert_divisors(struct fiat_forest *forest) {
 
 static void invert(struct fiat_forest *forest, void *result, const void *a) {
     struct fiat_ring *ring = forest->ring;
-    fiat_limb *values[FIAT_MAX_LANES];
+    limb *values[FIAT_MAX_LANES];
     size_t limbs[FIAT_MAX_LANES];
     for (size_t lane = 0; lane < ring->used_lanes; lane++) {
         values[lane] = forest->divisors[lane];
@@ -198,8 +198,8 @@ static void invert(struct fiat_forest *forest, void *result, const void *a) {
     ring->arithmetic->store(ring, values, a);
     invert_divisors(forest);
     ring->arithmetic->load(ring, result, values, limbs);
-    fiat_wipe(forest->divisors, sizeof forest->divisors);
-    fiat_wipe(forest->divisor_products, sizeof forest->divisor_products);
+    cb_wipe(forest->divisors, sizeof forest->divisors);
+    cb_wipe(forest->divisor_products, sizeof forest->divisor_products);
     forest->inversions++;
 }
 

@@ -20,8 +20,8 @@ struct fiat_forest {
     const struct fiat_tree *trees[FIAT_MAX_LANES];
     uint8_t *numbers;    /* room for fiat_forest_numbers(FIAT_MAX_GROUP) of the ring's */
     unsigned inversions; /* that each tree needed on the last way down */
-    fiat_limb divisors[FIAT_MAX_LANES][FIAT_MAX_LIMBS];
-    fiat_limb divisor_products[FIAT_MAX_LANES][FIAT_MAX_LIMBS];
+    limb divisors[FIAT_MAX_LANES][FIAT_MAX_LIMBS];
+    limb divisor_products[FIAT_MAX_LANES][FIAT_MAX_LIMBS];
 };
 
 /* How many of `numbers` are used, and left holding secrets. */

@@ -29,37 +29,18 @@ static struct fiat_ring *new_ring(void) {
     return self ? &self->ring : NULL;
 }
 
-static bool prepare(const struct fiat_arithmetic *arithmetic, struct fiat_modulus *m,
-                    size_t bytes) {
+static void prepare(const struct fiat_arithmetic *arithmetic, void *prepared,
+                    const struct modulus *m, size_t bytes) {
     const struct lane_arithmetic *self = (const struct lane_arithmetic *)arithmetic;
-    struct bn_lane_modulus *by_kind = m->ring_form = calloc(KINDS, sizeof *by_kind);
-    if (!by_kind) {
-        return false;
-    }
-    struct {
-        uint8_t value[FIAT_MAX_BYTES];
-        struct bn_modulus modulus;
-    } room;
-    const struct bn_method any_cpu = {0};
-    fiat_to_bytes(room.value, m->bytes, m->value);
-    bn_modulus_init(&room.modulus, &any_cpu, (struct bn_bytes){room.value, m->bytes});
+    struct bn_lane_modulus *by_kind = prepared;
     for (size_t kind = 0; kind < KINDS && self->kinds[kind]; kind++) {
-        bn_lane_modulus_init(&by_kind[kind], self->kinds[kind], &room.modulus, bytes);
-    }
-    fiat_wipe(&room, sizeof room);
-    return true;
-}
-
-static void release(struct fiat_modulus *m) {
-    if (m->ring_form) {
-        fiat_wipe(m->ring_form, KINDS * sizeof(struct bn_lane_modulus));
-        free(m->ring_form);
+        bn_lane_modulus_init(&by_kind[kind], self->kinds[kind], m, bytes);
     }
 }
 
 static const struct bn_lane_modulus *modulus_of(const struct fiat_ring *ring, size_t lane,
                                                 size_t kind) {
-    return (const struct bn_lane_modulus *)ring->moduli[lane]->ring_form + kind;
+    return (const struct bn_lane_modulus *)ring->prepared[lane] + kind;
 }
 
 static void enter(struct fiat_ring *ring) {
@@ -79,8 +60,7 @@ static void leave(struct fiat_ring *ring) {
     bn_lanes_end(&self_of(ring)->lanes);
 }
 
-static void load(struct fiat_ring *ring, void *result, fiat_limb *const values[],
-                 const size_t limbs[]) {
+static void load(struct fiat_ring *ring, void *result, limb *const values[], const size_t limbs[]) {
     struct bn_number numbers[BN_MAX_LANES] = {0};
     for (size_t lane = 0; lane < ring->used_lanes; lane++) {
         numbers[lane] = (struct bn_number){values[lane], limbs[lane]};
@@ -88,7 +68,7 @@ static void load(struct fiat_ring *ring, void *result, fiat_limb *const values[]
     bn_lanes_load(&self_of(ring)->lanes, result, numbers);
 }
 
-static void store(struct fiat_ring *ring, fiat_limb *const results[], const void *a) {
+static void store(struct fiat_ring *ring, limb *const results[], const void *a) {
     size_t limbs[BN_MAX_LANES] = {0};
     for (size_t lane = 0; lane < ring->used_lanes; lane++) {
         limbs[lane] = ring->moduli[lane]->limbs;
@@ -104,8 +84,7 @@ static void square(struct fiat_ring *ring, void *result, const void *a) {
     bn_lanes_square(&self_of(ring)->lanes, result, a);
 }
 
-static void power(struct fiat_ring *ring, void *result, const void *base,
-                  fiat_limb *const exponents[]) {
+static void power(struct fiat_ring *ring, void *result, const void *base, limb *const exponents[]) {
     struct bn_number numbers[BN_MAX_LANES] = {0};
     size_t bytes = 0;
     for (size_t lane = 0; lane < ring->used_lanes; lane++) {
@@ -116,7 +95,7 @@ static void power(struct fiat_ring *ring, void *result, const void *base,
 }
 
 static void select_entry(struct fiat_ring *ring, void *result, const void *table, size_t entries,
-                         const fiat_limb index[FIAT_MAX_LANES]) {
+                         const limb index[FIAT_MAX_LANES]) {
     bn_lanes_select(&self_of(ring)->lanes, result, table, entries, index);
 }
 
@@ -126,7 +105,7 @@ static void select_entry(struct fiat_ring *ring, void *result, const void *table
      .max_number_bytes = sizeof(struct bn_lane_number),                                            \
      .new_ring = new_ring,                                                                         \
      .prepare = prepare,                                                                           \
-     .release = release,                                                                           \
+     .prepared_bytes = KINDS * sizeof(struct bn_lane_modulus),                                     \
      .enter = enter,                                                                               \
      .leave = leave,                                                                               \
      .load = load,                                                                                 \

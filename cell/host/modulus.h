@@ -4,15 +4,7 @@
 
 #include "cell/host/programs.h"
 
-#include <stdint.h>
-
-enum { CELL_MAX_NUMBER_BYTES = 1024 };
-
-/* Big-endian. */
-struct cell_number {
-    const uint8_t *data;
-    size_t len;
-};
+#include <cipherbed/cipherbed.h>
 
 /* The smallest size that takes a modulus of `len` bytes. */
 const struct cell_lane_size *cell_lane_size_for(size_t len);
@@ -22,7 +14,7 @@ size_t cell_constant_quads(const struct cell_lane_size *size, size_t modulus_len
 size_t cell_constants_len(const struct cell_lane_size *size, size_t modulus_len);
 
 /* `q_inverse` is below n, and empty unless n is RSA's p. */
-void cell_write_constants(const struct cell_lane_size *size, struct cell_number n,
-                          struct cell_number q_inverse, uint8_t *constants);
+void cell_write_constants(const struct cell_lane_size *size, cb_bytes n, cb_bytes q_inverse,
+                          uint8_t *constants);
 
 #endif

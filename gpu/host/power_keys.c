@@ -1,13 +1,14 @@
-/* Keys for exponentiation: see gpu_modulus. But for CLNW's steps, the time that this takes depends
- * only on lengths. */
+/* Keys for exponentiation, in the layout of gpu_modulus. Preparing one takes a time that depends
+ * only on lengths, except for SSLShader's sliding windows (CLNW), which depend on the exponent. */
 #include <string.h>
 
+#include "bignum/modulus.h"
 #include "gpu/host/arithmetic.h"
 #include "gpu/host/keys.h"
 
 enum {
     SSLSHADER_WORD_STEP = 16, /* few group sizes, since some OpenCL drivers compile for each */
-    SHORT_EXPONENT_BITS = 32  /* a table of powers would not repay itself */
+    SHORT_EXPONENT_BITS = 32  /* up to here, a table of powers costs more than it saves */
 };
 
 void gpu_words_from_bytes(u32 *words, size_t count, gpu_bytes number) {
@@ -32,35 +33,14 @@ void gpu_bytes_from_words(uint8_t *bytes, size_t len, const u32 *words) {
     }
 }
 
-/* x = (2x + bit) mod n, for x below n. */
-static void shift_in(u32 *x, u32 bit, const u32 *n, size_t words) {
-    u32 borrow = 0;
-    for (size_t i = 0; i < words; i++) {
-        const u64 difference = (u64)(x[i] << 1 | bit) - n[i] - borrow;
-        bit = x[i] >> 31;
-        x[i] = (u32)difference;
-        borrow = (u32)(difference >> 63);
-    }
-    const u32 negative = mask_from_bit(borrow & ~bit);
-    u64 sum = 0;
-    for (size_t i = 0; i < words; i++) {
-        sum = (sum >> 32) + x[i] + (n[i] & negative);
-        x[i] = (u32)sum;
-    }
-}
-
-static void multiply_by_r(u32 *x, const u32 *n, size_t words) {
-    for (size_t i = 0; i < 32 * words; i++) {
-        shift_in(x, 0, n, words);
-    }
-}
-
-static u32 negated_inverse(u32 odd) {
-    u32 inverse = odd; /* right to 3 bits, and each step doubles that */
-    for (int i = 0; i < 4; i++) {
-        inverse *= 2 - odd * inverse;
-    }
-    return 0 - inverse;
+/* Writes a * R^times mod n into zeroed words, where the kernels' R is 2^(32 * words). The host is
+ * little-endian, so limbs and words have the same bytes. */
+static void write_scaled(u32 *to, size_t words, gpu_bytes a, int times, const struct modulus *n) {
+    limb x[MAX_LIMBS];
+    limbs_read_padded(x, n->limbs, (cb_bytes){a.data, a.len});
+    modulus_shift(x, x, times * 32 * (int)words, n);
+    memcpy(to, x, n->bytes);
+    cb_wipe(x, sizeof x);
 }
 
 static u32 bit_of(gpu_bytes number, size_t index) {
@@ -124,23 +104,17 @@ static size_t record_quads(gpu_kernel power, size_t words, gpu_bytes exponent) {
     return 1 + divide_up(MODULUS_EXPONENT * words + exponent_room(power, exponent), 4);
 }
 
-/* Fills a zeroed record, and returns what follows it. */
-static quad *write_record(quad *record, gpu_kernel power, size_t words, gpu_bytes modulus,
-                          gpu_bytes exponent, bool after_split) {
-    u32 *parts = (u32 *)(record + 1);
-    u32 *n = parts + MODULUS_N * words, *one = parts + MODULUS_ONE * words;
-    u32 *entry = parts + MODULUS_ENTRY * words, *digits = parts + MODULUS_EXPONENT * words;
+/* Fills a zeroed record, and returns what follows it. A prime's kernel is given inputs that the CRT
+ * split has divided by R, so its `entry` constant has one more factor of R. */
+static quad *write_record(quad *record, gpu_kernel power, size_t words, const struct modulus *n,
+                          gpu_bytes exponent, bool is_prime) {
+    const gpu_bytes one = {(const uint8_t[]){1}, 1};
+    u32 *parts = (u32 *)(record + 1), *digits = parts + MODULUS_EXPONENT * words;
+    memcpy(parts + MODULUS_N * words, n->value, n->bytes);
+    write_scaled(parts + MODULUS_ONE * words, words, one, 1, n);
+    write_scaled(parts + MODULUS_ENTRY * words, words, one, is_prime ? 3 : 2, n);
 
-    gpu_words_from_bytes(n, words, modulus);
-    shift_in(one, 1, n, words);
-    multiply_by_r(one, n, words);
-    memcpy(entry, one, words * sizeof *one);
-    multiply_by_r(entry, n, words);
-    if (after_split) {
-        multiply_by_r(entry, n, words);
-    }
-
-    gpu_modulus header = {.negated_inverse = negated_inverse(n[0]),
+    gpu_modulus header = {.negated_inverse = (u32)n->negated_inverse,
                           .exponent_words = (u32)exponent_room(power, exponent),
                           .quads = (u32)record_quads(power, words, exponent)};
     if (power == GPU_POWER_SSLSHADER) {
@@ -164,7 +138,10 @@ gpu_key *gpu_power_key(gpu_kernel power, gpu_bytes n, gpu_bytes exponent, bool i
     for (size_t i = 0; i < 32; i++) {
         key->public_low_word |= (is_public ? bit_of(exponent, i) : 1) << i;
     }
-    write_record(key->image, power, words, n, exponent, false);
+    struct modulus m;
+    modulus_init(&m, (cb_bytes){n.data, n.len});
+    write_record(key->image, power, words, &m, exponent, false);
+    cb_wipe(&m, sizeof m);
     return key;
 }
 
@@ -180,9 +157,12 @@ gpu_key *gpu_crt_key(gpu_kernel power, gpu_bytes p, gpu_bytes dp, gpu_bytes q, g
     key->exponent_bits = (uint32_t)(8 * larger(dp.len, dq.len));
     key->public_low_word = UINT32_MAX;
 
-    quad *q_record = write_record(key->image, power, words, p, dp, true);
-    u32 *coefficient = (u32 *)write_record(q_record, power, words, q, dq, true);
-    gpu_words_from_bytes(coefficient, words, qinv);
-    multiply_by_r(coefficient, (const u32 *)(key->image + 1) + MODULUS_N * words, words);
+    struct modulus primes[2];
+    modulus_init(&primes[0], (cb_bytes){p.data, p.len});
+    modulus_init(&primes[1], (cb_bytes){q.data, q.len});
+    quad *q_record = write_record(key->image, power, words, &primes[0], dp, true);
+    quad *coefficient = write_record(q_record, power, words, &primes[1], dq, true);
+    write_scaled((u32 *)coefficient, words, qinv, 1, &primes[0]);
+    cb_wipe(primes, sizeof primes);
     return key;
 }

@@ -84,20 +84,20 @@ static bool all_zero(const void *start, const void *end) {
 
 /* Through the lanes' own interface: no operand is denormal, and the wipes leave no secret. */
 static void check_lanes(const struct bn_lane_kind *kind, size_t len) {
-    static struct bn_modulus modulus;
+    static struct modulus modulus;
     static struct bn_lane_modulus prepared;
     static struct bn_lanes lanes;
     static struct bn_lane_table table;
     static struct bn_lane_number value;
     static bn_limb result[BN_MAX_LIMBS];
     trial_fill(&trial, CB_MODEXP, len / 2, len / 2, 0, 0);
-    bn_modulus_init(&modulus, &(struct bn_method){.allowed = cpu}, (struct bn_bytes){trial.n, len});
+    modulus_init(&modulus, (cb_bytes){trial.n, len});
     bn_lane_modulus_init(&prepared, kind, &modulus, len);
     if (!prepared.size) {
         require(kind != bn_widest_lanes(&cpu), "the widest lanes to hold any modulus");
         return;
     }
-    const size_t limbs = modulus.kernels.limbs;
+    const size_t limbs = modulus.limbs;
     const struct bn_number numbers[] = {
         {modulus.one, 0}, {modulus.one, 1}, {modulus.one, limbs}, {modulus.value, limbs}};
     const struct bn_number exponents[] = {numbers[0], numbers[1], numbers[1], numbers[1]};
@@ -127,7 +127,7 @@ int main(int argc, char **argv) {
     } else if (strcmp(argv[2], "stack") == 0) {
         measure_stack();
     } else {
-        for (size_t len = 32; len <= BN_MAX_BYTES; len *= 2) {
+        for (size_t len = 32; len <= CB_MAX_NUMBER_BYTES; len *= 2) {
             check_lanes(bn_widest_lanes(&cpu), len);
             if (cpu.ifma) {
                 check_lanes(&bn_ifma_limbs_x1, len);

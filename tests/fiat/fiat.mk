@@ -1,8 +1,6 @@
-TEST_PROGRAMS += fiat-scheduler fiat-invert fiat-secrets
+TEST_PROGRAMS += fiat-scheduler fiat-secrets
 
 fiat-scheduler_SOURCES := tests/fiat/scheduler_driver.c backends/fiat/scheduler.c
-fiat-invert_SOURCES := tests/fiat/invert_driver.c backends/fiat/invert.c backends/fiat/numbers.c
-fiat-invert_MISSING = $(fiat_MISSING)
 
 fiat-secrets_SOURCES = tests/fiat/secrets.c $(call plain,$(fiat_SOURCES))
 FIAT_LACKS_VALGRIND := $(if $(call has_header,valgrind/memcheck.h),,Valgrind is not installed)

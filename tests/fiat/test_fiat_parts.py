@@ -1,4 +1,4 @@
-"""The scheduler and the inversion on their own, constant time, and the harness's keys."""
+"""The scheduler on its own, constant time, and the harness's keys."""
 
 import math
 import random
@@ -75,17 +75,6 @@ def test_the_scheduler_does_what_a_plain_list_would(cipherbed, rng, b, k):
 def test_who_may_share_a_group(cipherbed, b, arrivals, expected):
     lines = [*(f"a {arrival} 0" for arrival in arrivals), *["t 0"] * len(expected)]
     assert schedule(cipherbed, b, 1, lines) == expected
-
-
-def test_inversion(cipherbed):
-    rng, cases = random.Random(7), []
-    for bits in [*range(2, 260), 496, 1023, 1024, 2048, 8191, 8192]:
-        for m in {2**bits - 1, 2 ** (bits - 1) + 1, rng.getrandbits(bits) | 2 ** (bits - 1) | 1}:
-            values = [1, 2, m - 1, m // 2, 2 ** (bits - 1), *(rng.randrange(m) for _ in range(4))]
-            cases += [(a, m, (bits + 7) // 8) for a in values if math.gcd(a, m) == 1]
-    data = b"".join(size.to_bytes(2) + m.to_bytes(size) + a.to_bytes(size) for a, m, size in cases)
-    expected = b"".join(pow(a, -1, m).to_bytes(size) for a, m, size in cases)
-    assert drive(cipherbed, "fiat-invert", [], data) == expected
 
 
 def under_valgrind(build, arguments):

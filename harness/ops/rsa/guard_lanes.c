@@ -13,9 +13,8 @@ _Static_assert((int)BN_MAX_LANES <= (int)GUARD_MAX_LANES, "a key has a factor fo
 
 struct room {
     struct guard_lanes calls;
-    struct bn_method method;
     const struct bn_lane_kind *kind;
-    struct bn_modulus modulus;                  /* while a key is prepared */
+    struct modulus modulus;                     /* while a key is prepared */
     limb trial[1 + GUARD_MAX_LANES][MAX_LIMBS]; /* likewise */
     size_t limbs[GUARD_MAX_LANES];              /* of the group's numbers */
     struct bn_lane_number x, y;
@@ -141,7 +140,7 @@ static cb_status prepare(struct guard_lanes *lanes, struct guard_key *key, cb_er
     struct room *room = (struct room *)lanes;
     uint8_t n[CB_MAX_NUMBER_BYTES];
     number_write(&key->field.modulus, n, key->bytes);
-    bn_modulus_init(&room->modulus, &room->method, (struct bn_bytes){n, key->bytes});
+    modulus_init(&room->modulus, (cb_bytes){n, key->bytes});
     bn_lane_modulus_init(key->lane_modulus, room->kind, &room->modulus, key->bytes);
     if (!passes_trial(room, key)) {
         free(key->lane_modulus);
@@ -158,8 +157,8 @@ struct guard_lanes *guard_lanes_new(void) {
     if (!room) {
         return NULL;
     }
-    room->method = (struct bn_method){.allowed = x86_detect()};
-    room->kind = bn_widest_lanes(&room->method.allowed);
+    const struct x86_features cpu = x86_detect();
+    room->kind = bn_widest_lanes(&cpu);
     room->calls = (struct guard_lanes){.width = room->kind ? room->kind->lanes : 0,
                                        .fewest = room->kind == &bn_ifma_lanes ? 2 : 3,
                                        .prepare = prepare,
