@@ -1,11 +1,4 @@
-# The HTTP client of `cipherbed study`, and `make studies` with the tools that only they need.
-
-APT_BUILD += libssl-dev
-PROGRAMS += cipherbed-http-load
-cipherbed-http-load_SOURCES := $(wildcard tls/load/*.c)
-cipherbed-http-load_LIBS := -lssl -lcrypto -pthread
-cipherbed-http-load_MISSING := $(if $(call has_header,openssl/core_names.h),,OpenSSL 3 is not installed)
-cipherbed-http-load_FIX := install libssl-dev 3.0 or later, then run make
+# `make studies`, and the tools that only the studies need.
 
 APT_STUDIES := nginx openssl valgrind
 APT_TEST += $(APT_STUDIES)

@@ -10,7 +10,7 @@ from contextlib import redirect_stdout, suppress
 
 from . import interruption
 from .errors import CommandFailed, InputError
-from .foreign_text import one_line
+from .text import one_line
 
 command, *arguments = sys.argv[1:]
 

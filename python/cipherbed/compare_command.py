@@ -10,8 +10,8 @@ from . import output, results, wording
 from .arguments import Parser
 from .changes import Change, Verdict, changes
 from .errors import InputError
-from .foreign_text import one_line
 from .merge import identity
+from .text import one_line
 
 DESCRIPTION = """\
 Show what changed between two result files by more than both the threshold and their noise.

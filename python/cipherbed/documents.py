@@ -13,8 +13,8 @@ from markupsafe import Markup
 
 from . import charts, palette, ranking, tables, wording
 from .conformance import Conformance
-from .foreign_text import one_line
 from .merge import Run
+from .text import one_line
 
 TEMPLATES = resources.files(__package__) / "templates"
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from . import results
 from .errors import CommandFailed
-from .foreign_text import one_line
+from .text import one_line
 
 
 def program() -> str:

@@ -23,7 +23,7 @@ _PRECIOUS = (
     (
         "a key file",
         r"\.(key|pem|der|p12|pfx|jwk)$",
-        rb'-----BEGIN |ssh-rsa |"kty"|^\s*(0x)?[\da-f][\da-f\s:]{15,}$',
+        rb'-----BEGIN |ssh-[a-z0-9]+ AAAA|"kty"|^\s*(0x)?[\da-f][\da-f\s:]{15,}$',
     ),
     (
         "a vector or key file",

@@ -11,11 +11,11 @@ from pathlib import Path
 from . import interruption, output
 from .arguments import Parser
 from .errors import InputError
-from .foreign_text import one_line
 from .studies import formats
 from .studies.catalogue import STUDIES
 from .studies.lab import Lab
 from .studies.model import Experiment, Findings, Outcome, Study, is_noisy
+from .text import one_line
 
 INTERRUPTED = "the study was interrupted"
 

@@ -12,9 +12,9 @@ from typing import NamedTuple
 from . import harness, output
 from .arguments import Parser
 from .errors import InputError
-from .foreign_text import one_line
 from .merge import group
 from .results import Measurement
+from .text import one_line
 
 FORMAT = 1
 NEAR_PEAK = 0.95

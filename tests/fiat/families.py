@@ -2,10 +2,9 @@
 
 import json
 import math
-import signal
-import subprocess
 from functools import cache
 
+from cipherbed import servers
 from support import oracle
 from support.library import RSA_NO_BLINDING, RSA_NO_FAULT_CHECK, Job, Result, Status
 
@@ -41,35 +40,12 @@ def run_checked(backend, jobs, op=OP, flags=UNGUARDED):
         return batch.counters
 
 
-class KeyServer:
+class KeyServer(servers.KeyServer):
     def __init__(self, cipherbed, path, backend):
-        self.command = [cipherbed.program, "keyserver", "--socket", path, "--backend", backend]
-        self.path = path
-        self.spec = f"keyserver:socket={path}"
-
-    def start(self):
-        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
-        self.process = subprocess.Popen(self.command, text=True, **pipes)
-        assert self.process.stderr.readline().startswith("Listening on")
-        return self
-
-    def counters(self):
-        self.process.send_signal(signal.SIGUSR1)
-        return json.loads(self.process.stdout.readline())
-
-    def kill(self):
-        self.process.kill()
-        self.process.communicate()
+        super().__init__(cipherbed.program, path, "--backend", backend)
 
     def stop(self):
-        """Its last counters. A sanitizer's report, of a leak too, fails the test."""
-        self.process.terminate()
-        out, err = self.process.communicate(timeout=30)
-        assert (self.process.returncode, err) == (0, "")
-        return json.loads(out)
-
-    __enter__ = start
-
-    def __exit__(self, error, *_):
-        if self.process.returncode is None:
-            (self.kill if error else self.stop)()
+        """Its last counters. Any complaint, a sanitizer's too, fails the test."""
+        counters = json.loads(super().stop())
+        assert self.log().splitlines()[1:] == []
+        return counters

@@ -11,6 +11,7 @@ from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
+from cipherbed import servers
 from fiat.families import OP, KeyServer, family, is_root, job, run_checked
 from support.library import CAP_CONSTANT_TIME, Backend, CipherbedError, Job, Status, op_code
 from tls.proxying import file_limit, first_free_descriptor, is_at_rest, wait_until
@@ -220,10 +221,12 @@ def test_with_no_descriptors_left_it_sheds_says_so_and_recovers(cipherbed, path,
         with file_limit(server.process, first_free_descriptor(server.process)):
             with connect(path) as shed:
                 assert shed.recv(1) == b""
-            assert "refusing clients: Too many open files" in server.process.stderr.readline()
+            wait_until(lambda: "refusing clients: Too many open files" in server.log())
             assert server.counters()["refused_clients"] == 1
         with Backend(server.spec) as client:
             run_checked(client, four_jobs(rng))
+        servers.KeyServer.stop(server)  # which allows the complaint
+        assert len(server.log().splitlines()) == 2
 
 
 @pytest.mark.parametrize("limit", [1, 3])
@@ -232,7 +235,7 @@ def test_with_no_descriptor_even_to_shed_it_rests_and_recovers(plain, path, limi
         with file_limit(server.process, limit):
             waiting = connect(path, key_packet(family()[3]), packet(JOB, b"too short"))
             wait_until(lambda: is_at_rest(server.process))
-            assert "who must wait: Too many open files" in server.process.stderr.readline()
+            wait_until(lambda: "who must wait: Too many open files" in server.log())
             assert server.counters()["clients"] == 0
         with waiting:
             assert HEADER.unpack_from(waiting.recv(8192))[1] == ANSWER

@@ -5,9 +5,7 @@ import os
 import select
 import shutil
 import signal
-import socket
 import subprocess
-import threading
 
 import pytest
 from cipherbed.studies import callgrind
@@ -94,31 +92,6 @@ def test_a_verdict_follows_from_the_figure(value, verdict):
 def test_callgrind_totals_may_stop_short():
     dump = "events: Ir Dr Dw I1mr D1mr D1mw ILmr DLmr DLmw\nfn=x\n0 9\ntotals: 99 20 10 7 5 3 2\n"
     assert callgrind.read_events(dump) == (99, 30, 7, 8, 2)
-
-
-@pytest.mark.parametrize(
-    "response, status, said",
-    [
-        (b"HTTP/1.1 200 OK\r\n\r\nabc", 0, '"samples": [['),
-        (b"HTTP/1.1 200 OK\r\n\r\nab", 1, "wrong length"),
-        (b"HTTP/1.1 404 Not Found\r\n\r\nabc", 1, "not 200"),
-        (b"x" * 70_000, 1, "wrong length"),
-    ],
-    ids=["whole", "short", "error", "endless header"],
-)
-def test_the_client_counts_only_whole_responses(cipherbed, response, status, said):
-    def answer():
-        with listener.accept()[0] as connection:
-            connection.recv(1024)
-            connection.sendall(response)
-
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        threading.Thread(target=answer, daemon=True).start()
-        port = f"--port={listener.getsockname()[1]}"
-        command = [cipherbed.build / "bin/cipherbed-http-load", port, "--bytes=3", "--count=1"]
-        done = subprocess.run(command, capture_output=True, text=True, timeout=60)
-    assert done.returncode == status and said in done.stdout + done.stderr
-    assert "Sanitizer" not in done.stderr
 
 
 @pytest.mark.parametrize(

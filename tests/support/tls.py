@@ -1,41 +1,32 @@
 """Keys, certificates, and real TLS servers and clients on loopback."""
 
-import contextlib
 import datetime
 import functools
 import ipaddress
 import json
 import os
-import shutil
-import signal
 import socket
 import ssl
 import subprocess
-import time
 from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
+from cipherbed import servers
 from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import rsa
 
-HOST = "127.0.0.1"
-PATIENCE = 120  # seconds; only a hang should ever reach it
+HOST = servers.HOST
+PATIENCE = servers.TIMEOUT_SECONDS
 
 
 def program(name):
     """The path of an installed program. Without it the test skips, or in CI fails."""
-    path = shutil.which(name, path=os.environ["PATH"] + ":/usr/sbin")
+    path = servers.find_program(name)
     if not path:
         (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{name} is not installed")
     return path
-
-
-def free_port():
-    with socket.socket() as probe:
-        probe.bind((HOST, 0))
-        return probe.getsockname()[1]
 
 
 @functools.cache
@@ -97,75 +88,21 @@ class Provider:
         return json.loads(self.stats_file.read_text())
 
 
-@dataclass
-class Server:
-    port: int
-    process: subprocess.Popen
-    log: Path
-
-
-def is_listening(port):
-    with socket.socket() as probe:
-        return probe.connect_ex((HOST, port)) == 0
-
-
-@contextlib.contextmanager
-def serving(command, port, log, env=None, stop=signal.SIGTERM):
-    """Runs a server until the block ends. It must then exit with 0 when it is sent `stop`."""
-    with open(log, "wb") as output:
-        process = subprocess.Popen(
-            list(map(str, command)),
-            stdin=subprocess.DEVNULL,
-            stdout=output,
-            stderr=output,
-            env={**os.environ, **(env or {})},
-            start_new_session=True,
-        )
-    try:
-        deadline = time.monotonic() + PATIENCE
-        while not is_listening(port):
-            assert process.poll() is None and time.monotonic() < deadline, log.read_text()
-            time.sleep(0.02)
-        yield Server(port, process, log)
-        process.send_signal(stop)
-        assert process.wait(PATIENCE) == 0, log.read_text()
-    finally:
-        if process.poll() is None:
-            os.killpg(process.pid, signal.SIGKILL)
-            process.wait()
-
-
-def nginx(folder, files=None, env=None, workers=1, directives=""):
+def nginx(folder, files=None, env=None, workers=1):
     """Serves the files in `folder`: over TLS if given an Identity, and otherwise plain HTTP."""
-    folder, port = Path(folder), free_port()
-    if files:
-        directives += f"""ssl_certificate {files.certificate}; ssl_certificate_key {files.key};
-            ssl_protocols TLSv1.2 TLSv1.3; ssl_ciphers ALL; ssl_session_tickets off;"""
-    kinds = ("client_body", "proxy", "fastcgi", "uwsgi", "scgi")
-    (folder / "nginx.conf").write_text(f"""
-        {"user root;" if os.geteuid() == 0 else ""}
-        daemon off; worker_processes {workers}; pid nginx.pid; error_log stderr;
-        events {{ worker_connections 1000; }}
-        http {{
-            access_log off; {" ".join(f"{kind}_temp_path temp;" for kind in kinds)}
-            server {{ listen {HOST}:{port} {"ssl" if files else ""}; root .; {directives} }}
-        }}""")
-    command = [program("nginx"), "-e", "stderr", "-p", folder, "-c", "nginx.conf"]
-    return serving(command, port, folder / "nginx.log", env)
+    program("nginx")
+    directives = "root .; ssl_ciphers ALL; ssl_session_tickets off;"
+    pair = files and (files.certificate, files.key)
+    return servers.Nginx(folder, directives, pair, workers=workers, env=os.environ | (env or {}))
 
 
-def haproxy(folder, files, upstream_port, env=None, settings="nbthread 1"):
+def haproxy(folder, files, upstream_port, env, *settings):
     """Ends TLS in front of a plain server. `settings` are lines of its global section."""
-    folder, port = Path(folder), free_port()
-    (folder / "haproxy.cfg").write_text(
-        f"global\nmaxconn 200\n{settings}\n"
-        f"defaults\ntimeout connect {PATIENCE}s\ntimeout client {PATIENCE}s\n"
-        f"timeout server {PATIENCE}s\n"
-        f"listen tls\nbind {HOST}:{port} ssl crt {files.both} ciphers ALL\n"
-        f"server upstream {HOST}:{upstream_port}\n"
+    program("haproxy")
+    settings = ["maxconn 200", "nbthread 1", *settings]
+    return servers.Haproxy(
+        folder, files.both, upstream_port, settings, "ciphers ALL", env=os.environ | env
     )
-    command = [program("haproxy"), "-db", "-f", folder / "haproxy.cfg"]
-    return serving(command, port, folder / "haproxy.log", env, stop=signal.SIGUSR1)
 
 
 # ---- Clients. Each verifies the certificate, gets a path over TLS "1.2" or "1.3", and returns what

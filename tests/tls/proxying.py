@@ -3,21 +3,18 @@
 import contextlib
 import datetime
 import ipaddress
-import json
 import os
 import random
 import resource
-import select
 import signal
 import socket
 import ssl
 import struct
-import subprocess
-import tempfile
 import threading
 import time
 from pathlib import Path
 
+from cipherbed import servers
 from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from support.tls import HOST, PATIENCE, client_context
@@ -131,51 +128,18 @@ class Upstream:
         self.listener.close()
 
 
-class Proxy:
-    """Leaving the `with` block stops it, and demands a clean exit: under ASan, no leak."""
+class Proxy(servers.Proxy):
+    """The proxy and its clients. Under ASan, the clean exit that it must make means no leak."""
 
-    def __init__(self, command_line, pki, upstream, *options, listen="127.0.0.1:0", **popen):
+    def __init__(self, command_line, pki, upstream, *options, **keywords):
         if "--cert" not in options:
             options += ("--cert", pki / "chain.pem", "--key", pki / "leaf.key")
-        command = ["proxy", "--listen", listen, "--upstream", upstream, "--workers", 1, *options]
+        super().__init__(command_line.program, upstream, *options, **keywords)
         self.context = strict_context(pki)
-        self.log_file = tempfile.TemporaryFile()  # noqa: SIM115
-        self.process = subprocess.Popen(
-            [command_line.program, *map(str, command)],
-            stdout=subprocess.PIPE,
-            stderr=self.log_file,
-            bufsize=0,
-            **popen,
-        )
-        self.address = self.read_line().removeprefix("listening on ").strip()
-        host, _, port = self.address.rpartition(":")
-        self.host, self.port = host.strip("[]"), int(port)
 
-    def __enter__(self):
-        return self
-
-    def __exit__(self, failure, *_):
-        with self.process, self.log_file:
-            try:
-                if not failure:
-                    self.process.send_signal(signal.SIGINT)
-                    assert self.process.wait(PATIENCE) == 0, self.log()
-            finally:
-                self.process.kill()
-                print(self.log())
-
-    def log(self):
-        return os.pread(self.log_file.fileno(), 1 << 20, 0).decode()
-
-    def read_line(self):
-        assert select.select([self.process.stdout], [], [], PATIENCE)[0]
-        line = self.process.stdout.readline().decode()
-        assert line, self.log()
-        return line
-
-    def counters(self):
-        self.process.send_signal(signal.SIGUSR1)
-        return json.loads(self.read_line())
+    def __exit__(self, *error):
+        print(self.log())  # which pytest shows if the test fails
+        super().__exit__(*error)
 
     def settled(self, accepted):
         """The counters, once that many connections have come and gone."""

@@ -120,5 +120,5 @@ def test_a_backend_that_changes_after_the_load_gets_no_key(plain, tmp_path):
         link.symlink_to(plain.build / "lib/cipherbed/ref.so")
         with pytest.raises(OSError):
             tls.get_by_python(server.port, files.certificate, "/", "1.3")
-    assert "ref is no longer constant-time" in server.log.read_text()
+    assert "ref is no longer constant-time" in server.log()
     assert provider.stats()["rsa_sign"] == 0

@@ -112,10 +112,9 @@ class SteppedClient:
 @pytest.mark.parametrize("backend", ["ref", "hybrid:cpu=ref:device=ref:min=4"])
 def test_haproxy_forms_batches(plain, tmp_path, files, backend):
     provider = tls.Provider(plain.build, tmp_path, rsa_backend=backend, allow_variable_time="yes")
-    settings = "nbthread 1\nssl-mode-async"
     with (
         tls.nginx(tmp_path) as upstream,
-        tls.haproxy(tmp_path, files, upstream.port, provider.env, settings) as server,
+        tls.haproxy(tmp_path, files, upstream.port, provider.env, "ssl-mode-async") as server,
     ):
         handshakes = get_with_every_client(server, files)
         # Stopped, it finds all these hellos waiting at once, however slow the clients are.

@@ -148,7 +148,7 @@ def test_the_benchmark_gives_a_row_or_the_reason(plain):
 
     def bench(*arguments):
         command = [sys.executable, "-m", "bench_tls", "--build", plain.build, "--rounds", "1"]
-        environment = {**os.environ, "PYTHONPATH": ROOT / "tls/bench"}
+        environment = {**os.environ, "PYTHONPATH": f"{ROOT}/python:{ROOT}/mk/figures"}
         return subprocess.run([*command, *arguments], env=environment, capture_output=True)
 
     done = bench("latency")

@@ -6,10 +6,10 @@ import random
 import signal
 import socket
 import ssl
-import subprocess
 import threading
 
 import pytest
+from cipherbed import load, servers
 from tls.proxying import (
     PATIENCE,
     VERSIONS,
@@ -166,15 +166,14 @@ def test_a_drain_can_be_cut_short(cipherbed, pki, upstream, impatience):
         assert proxy.process.wait(PATIENCE) == 0
 
 
-def test_a_crowd_with_aborts_loses_no_byte(cipherbed, plain, pki):
-    load = plain.build / "tests/tls-load"
-    options = "--clients 32 --connections 300 --seconds 60 --abort-every 10 --upload 40K"
-    with subprocess.Popen([load, "--serve"], stdout=subprocess.PIPE) as server:
-        try:
-            with Proxy(cipherbed, pki, int(server.stdout.readline()), "--workers", 2) as proxy:
-                command = [load, "--port", str(proxy.port), *options.split(), "--download", "200K"]
-                outcome = json.loads(subprocess.check_output(command, timeout=2 * PATIENCE))
-                assert (outcome["completed"], outcome["aborted"]) == (270, 30)
-                wait_until(lambda: proxy.counters()["open"] == 0)
-        finally:
-            server.kill()
+def test_a_crowd_with_aborts_loses_no_byte(cipherbed, pki):
+    program = cipherbed.build / "bin" / load.PROGRAM
+    options = f"--suite {load.GCM_1_3} --verify --clients 32 --count 300 --abort-every 10"
+    options += " --upload 40K --bytes 200K"
+    with (
+        servers.Upstream(program) as upstream,
+        Proxy(cipherbed, pki, upstream.port, "--workers", 2) as proxy,
+    ):
+        outcome = load.run(program, proxy.port, [proxy], options.split())
+        assert (len(outcome.samples), outcome.aborted) == (270, 30)
+        wait_until(lambda: proxy.counters()["open"] == 0)

@@ -1,10 +1,9 @@
-#include "tls/load/counters.h"
-
 #include <linux/perf_event.h>
-#include <stdint.h>
 #include <stdio.h>
 #include <sys/syscall.h>
 #include <unistd.h>
+
+#include "tls/load/load.h"
 
 static const struct {
     const char *name;
@@ -19,8 +18,7 @@ static const struct {
     {"last_level_misses", PERF_TYPE_HARDWARE, PERF_COUNT_HW_CACHE_MISSES},
 };
 
-struct counters counters_start(pid_t process) {
-    struct counters counters;
+void counters_open(pid_t process, int fds[COUNTER_KINDS]) {
     for (int i = 0; i < COUNTER_KINDS; i++) {
         struct perf_event_attr event = {.size = sizeof event,
                                         .type = kinds[i].type,
@@ -29,29 +27,27 @@ struct counters counters_start(pid_t process) {
                                         .exclude_hv = 1,
                                         .read_format = PERF_FORMAT_TOTAL_TIME_ENABLED |
                                                        PERF_FORMAT_TOTAL_TIME_RUNNING};
-        counters.files[i] =
-            process ? (int)syscall(SYS_perf_event_open, &event, process, -1, -1, 0) : -1;
+        fds[i] = process ? (int)syscall(SYS_perf_event_open, &event, process, -1, -1, 0) : -1;
     }
-    return counters;
 }
 
-void counters_print(const struct counters *counters) {
+void counters_print(const int fds[COUNTER_KINDS]) {
     const char *separator = "";
     printf("{");
     for (int i = 0; i < COUNTER_KINDS; i++) {
-        if (counters->files[i] < 0) {
+        if (fds[i] < 0) {
             continue;
         }
         struct {
             uint64_t count, enabled, running;
         } got;
         /* The kernel may have shared one counter among several events, hence the scaling. */
-        if (read(counters->files[i], &got, sizeof got) == sizeof got && got.running) {
+        if (read(fds[i], &got, sizeof got) == sizeof got && got.running) {
             printf("%s\"%s\": %.0f", separator, kinds[i].name,
                    (double)got.count * (double)got.enabled / (double)got.running);
             separator = ", ";
         }
-        (void)close(counters->files[i]);
+        (void)close(fds[i]);
     }
     printf("}");
 }

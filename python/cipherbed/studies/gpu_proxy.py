@@ -36,7 +36,7 @@ def _offloader(lab: Lab) -> str | None:
     return f"hybrid:cpu={lab.first()}:device={spec}" if is_gpu else None
 
 
-def _exercise(lab: Lab, server: web.Server) -> Runs:
+def _exercise(lab: Lab, server: web.Site) -> Runs:
     clients = lab.pick((1, 4, 16, 64, 256), (1, 16))
     sizes = lab.pick((4 << 10, 64 << 10, 1 << 20, 16 << 20, 64 << 20), (4 << 10, 64 << 10))
     return Runs(

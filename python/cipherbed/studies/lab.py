@@ -1,21 +1,20 @@
 """Where experiments run: the command line, other tools, and what went missing or wrong."""
 
-import os
 import shlex
-import shutil
 import subprocess
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import TypeVar
 
-from .. import harness, results
+from .. import harness, results, servers
 from ..ranking import is_noisy
+from ..text import last_line
 from .model import Experiment, Findings, Outcome, Timed, Value
 
 T = TypeVar("T")
 
 # The longest that any one command may take.
-PATIENCE_SECONDS = 200
+TIMEOUT_SECONDS = 200
 FAST_CPU_BACKENDS = ("aesni", "openssl", "ref")
 
 
@@ -57,10 +56,6 @@ class Rows:
         return row.counters.get(name) if row else None
 
 
-def last_line(text: str) -> str:
-    return text.strip().rpartition("\n")[2]
-
-
 class Lab:
     def __init__(self, scratch: Path, quick: bool) -> None:
         self.scratch, self.quick = scratch, quick
@@ -74,9 +69,9 @@ class Lab:
         notes, commands = self._notes, self._commands
         try:
             return Outcome(experiment, "done", "", experiment.run(self), notes, commands)
-        except Missing as cause:
+        except (Missing, servers.StartError) as cause:
             return Outcome(experiment, "skipped", str(cause), Findings(), [], [])
-        except Failed as cause:
+        except (Failed, servers.ServerError) as cause:
             return Outcome(experiment, "failed", str(cause), Findings(), notes, commands)
 
     def pick(self, full: T, quick: T) -> T:
@@ -96,11 +91,11 @@ class Lab:
                 capture_output=True,
                 text=True,
                 errors="replace",
-                timeout=PATIENCE_SECONDS,
+                timeout=TIMEOUT_SECONDS,
                 check=False,
             )
         except subprocess.TimeoutExpired:
-            raise Failed(f"{Path(command[0]).name} took over {PATIENCE_SECONDS} s") from None
+            raise Failed(f"{Path(command[0]).name} took over {TIMEOUT_SECONDS} s") from None
 
     def _results(self, *arguments: str) -> tuple[results.Result | None, int, str]:
         path = self.scratch / "result.json"
@@ -114,10 +109,8 @@ class Lab:
         return self._results("list", "--backend", "ref")[0]
 
     def tool(self, name: str, fix: str) -> str:
-        # Debian keeps servers in sbin, which is not on a user's path.
-        search = os.pathsep.join([os.environ.get("PATH", os.defpath), "/usr/sbin"])
-        if path := shutil.which(name, path=search):
-            return os.path.abspath(path)
+        if path := servers.find_program(name):
+            return path
         raise Missing(f"{name} is not installed. Fix: {fix}")
 
     def backend(self, spec: str) -> results.Backend:

@@ -1,4 +1,4 @@
-"""Makes text from a plug-in or a file safe to show."""
+"""Text that comes from files and from other programs."""
 
 import re
 
@@ -8,4 +8,9 @@ _INVISIBLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\ud
 
 
 def one_line(text: str) -> str:
+    """Makes it safe to show on a terminal."""
     return _INVISIBLE.sub(" ", text)
+
+
+def last_line(text: str) -> str:
+    return text.strip().rpartition("\n")[2]

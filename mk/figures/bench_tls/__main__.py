@@ -10,8 +10,10 @@ import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
+from cipherbed.servers import ServerError, require_program
+
 from .rows import ROWS, Plan, Row
-from .servers import BenchError, Testbed, find_haproxy
+from .testbed import BenchError, Testbed
 
 
 def print_table(lines: Sequence[Sequence[str]]) -> None:
@@ -37,7 +39,7 @@ def print_rows(rows: dict[str, Row]) -> None:
 def describe(plan: Plan) -> str:
     testbed = plan.testbed
     openssl = " ".join(testbed.output("openssl", "version").split()[:2])
-    haproxy = testbed.output(find_haproxy(), "-v").split()[2]
+    haproxy = testbed.output(require_program("haproxy", "bench-tls"), "-v").split()[2]
     shared = ", sharing a core with the load" * (testbed.server_core == testbed.load_core)
     return (
         f"One worker{shared}, backend {plan.backend}, RSA-2048, X25519, no resumption, "
@@ -74,7 +76,7 @@ def measure(plan: Plan, names: Sequence[str]) -> int:
         try:
             rows[name] = ROWS[name](plan)
             status = max(status, int(not rows[name].met))
-        except (BenchError, OSError) as error:
+        except (BenchError, ServerError, OSError) as error:
             print(f"bench-tls: no figure for {name}: {error}", file=sys.stderr)
             status = 2
     print(heading)
@@ -91,7 +93,7 @@ def main() -> int:
         plan = Plan(testbed, arguments.backend, arguments.rounds or rounds, open_connections, soak)
         try:
             return measure(plan, list(dict.fromkeys(arguments.rows or ROWS)))
-        except (BenchError, OSError) as error:
+        except (BenchError, ServerError, OSError) as error:
             print(f"bench-tls: {error}", file=sys.stderr)
             return 2
 

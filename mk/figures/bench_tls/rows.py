@@ -9,12 +9,15 @@ from dataclasses import dataclass, field
 from statistics import median
 from typing import Any
 
-from .servers import BenchError, Server, Testbed, Turn
+from cipherbed.load import Load
+from cipherbed.servers import Proxy, Server
+
+from .testbed import BenchError, Testbed
 
 # A leak of one 16-byte block in each handshake would be six times this.
 SETTLED_BYTES = 256 * 1024
 
-STUDY = "--allow-variable-time"  # the keys are made for the run, so any backend may have them
+ANY_BACKEND = "--allow-variable-time"  # safe, because the keys are made for the run
 
 
 @dataclass
@@ -26,21 +29,23 @@ class Plan:
     soak_handshakes: int
 
     @contextmanager
-    def contest(self, *options: str) -> Iterator[tuple[Server, Server]]:
+    def both_servers(self, *options: str) -> Iterator[tuple[Proxy, Server]]:
         """The proxy and haproxy, both warmed up."""
         testbed = self.testbed
         options = options or ("--cert", testbed.ordinary_key())
         with (
             testbed.upstream() as upstream,
-            testbed.proxy(upstream, ["--backend", self.backend, STUDY, *options]) as ours,
-            testbed.haproxy(upstream) as peer,
+            testbed.proxy(
+                upstream.port, ["--backend", self.backend, ANY_BACKEND, *options]
+            ) as ours,
+            testbed.haproxy(upstream.port) as peer,
         ):
             for server in (ours, peer):
-                testbed.load(server, "--clients 8 --connections 64")
+                testbed.load(server, "--clients 8 --count 64")
             yield ours, peer
 
-    def take_turns(self, ours: Server, peer: Server, load: str) -> tuple[list[Turn], list[Turn]]:
-        turns: dict[str, list[Turn]] = {ours.name: [], peer.name: []}
+    def take_turns(self, ours: Server, peer: Server, load: str) -> tuple[list[Load], list[Load]]:
+        turns: dict[str, list[Load]] = {ours.name: [], peer.name: []}
         for number in range(self.rounds):
             for server in (ours, peer) if number % 2 else (peer, ours):
                 turns[server.name].append(self.testbed.load(server, load))
@@ -59,13 +64,13 @@ class Row:
     notes: list[str] = field(default_factory=list)
 
 
-def percentile_ms(turns: Sequence[Turn], percent: int) -> float:
-    ordered = sorted(latency for turn in turns for latency in turn.latencies_ns)
-    return ordered[math.ceil(len(ordered) * percent / 100) - 1] / 1e6
+def percentile_ms(turns: Sequence[Load], percent: int) -> float:
+    ordered = sorted(sample.closed for turn in turns for sample in turn.samples)
+    return ordered[math.ceil(len(ordered) * percent / 100) - 1] * 1e3
 
 
-def latencies(ours: Sequence[Turn], peer: Sequence[Turn]) -> tuple[str, str]:
-    def describe(turns: Sequence[Turn]) -> str:
+def latencies(ours: Sequence[Load], peer: Sequence[Load]) -> tuple[str, str]:
+    def describe(turns: Sequence[Load]) -> str:
         return " / ".join(f"{percentile_ms(turns, percent):.2f}" for percent in (50, 90, 99))
 
     return describe(ours), describe(peer)
@@ -81,8 +86,8 @@ def ratio_row(
     return Row(title, *figures, result, f"{target}x", median(ratios) >= target)
 
 
-def proven_counters(proxy: Server) -> dict[str, Any]:
-    """The provider's counters, once they show that it did the work."""
+def provider_counters(proxy: Proxy) -> dict[str, Any]:
+    """Raises BenchError unless the counters show that the provider did the work."""
     counters = proxy.counters()
     provider = counters["provider"]
     if (
@@ -94,10 +99,10 @@ def proven_counters(proxy: Server) -> dict[str, Any]:
 
 
 def handshake_rate(plan: Plan, title: str, target: float, *options: str) -> Row:
-    with plan.contest(*options) as (proxy, haproxy):
-        ours, peer = plan.take_turns(proxy, haproxy, "--clients 64 --connections 512")
-        provider = proven_counters(proxy)
-    rates = ([turn.completed / turn.cpu_seconds for turn in turns] for turns in (ours, peer))
+    with plan.both_servers(*options) as (proxy, haproxy):
+        ours, peer = plan.take_turns(proxy, haproxy, "--clients 64 --count 512")
+        provider = provider_counters(proxy)
+    rates = ([turn.per_cpu_second for turn in turns] for turns in (ours, peer))
     row = ratio_row(title, next(rates), next(rates), target)
     row.latencies = latencies(ours, peer)
     row.notes.append(f"{provider['rsa_sign'] / provider['rsa_batches']:.1f} signatures a batch")
@@ -120,9 +125,9 @@ def batch_rsa(plan: Plan) -> Row:
 
 
 def latency(plan: Plan) -> Row:
-    with plan.contest() as (proxy, haproxy):
-        ours, peer = plan.take_turns(proxy, haproxy, "--clients 1 --connections 100")
-        proven_counters(proxy)
+    with plan.both_servers() as (proxy, haproxy):
+        ours, peer = plan.take_turns(proxy, haproxy, "--clients 1 --count 100")
+        provider_counters(proxy)
     mine, theirs = percentile_ms(ours, 50), percentile_ms(peer, 50)
     figures = f"{mine:.2f} ms", f"{theirs:.2f} ms", f"{mine - theirs:+.2f} ms"
     title = "Median latency with one client"
@@ -130,10 +135,11 @@ def latency(plan: Plan) -> Row:
 
 
 def bulk(plan: Plan) -> Row:
-    with plan.contest() as (proxy, haproxy):
-        ours, peer = plan.take_turns(proxy, haproxy, "--clients 4 --connections 8 --download 32M")
-        proven_counters(proxy)
-    rates = ([turn.bytes / turn.cpu_seconds / 1e9 for turn in turns] for turns in (ours, peer))
+    size = 32 << 20
+    with plan.both_servers() as (proxy, haproxy):
+        ours, peer = plan.take_turns(proxy, haproxy, f"--clients 4 --count 8 --bytes {size}")
+        provider_counters(proxy)
+    rates = ([turn.per_cpu_second * size / 1e9 for turn in turns] for turns in (ours, peer))
     row = ratio_row("Bulk AES-128-GCM per CPU-second", next(rates), next(rates), 1.0, "{:.2f} GB")
     row.latencies = latencies(ours, peer)
     return row
@@ -169,15 +175,15 @@ def open_connections(plan: Plan) -> Row:
 
     def kilobytes_each(server: Server) -> float:
         readings = [server.memory()]
-        load = f"--clients 64 --connections {count} --seconds 300 --upload 4K --download 64K"
+        load = f"--clients 64 --count {count} --seconds 300 --upload 4K --bytes 64K"
         turn = plan.testbed.load(server, load, lambda: readings.append(server.memory()))
-        if turn.completed != count:
-            raise BenchError(f"{server.name} held only {turn.completed} connections")
+        if len(turn.samples) != count:
+            raise BenchError(f"{server.name} held only {len(turn.samples)} connections")
         return (readings[1] - readings[0]) / count / 1e3
 
-    with plan.contest() as (proxy, haproxy):
+    with plan.both_servers() as (proxy, haproxy):
         mine, theirs = kilobytes_each(proxy), kilobytes_each(haproxy)
-        proven_counters(proxy)
+        provider_counters(proxy)
     figures = f"{mine:.1f} KB", f"{theirs:.1f} KB", "no byte lost or changed"
     return Row(
         f"Memory for each of {count:,} open connections", *figures, "under 100 KB", mine < 100
@@ -194,18 +200,18 @@ def soak(plan: Plan) -> Row:
     """Growth counts from the end of an extra first round, which makes the caches."""
     rounds = 10
     count = plan.soak_handshakes // rounds
-    load = "--clients 64 --seconds 120 --abort-every 10 --upload 1K --download 4K"
-    turns: tuple[list[Turn], list[Turn]] = [], []
-    with plan.contest() as servers:
+    load = "--clients 64 --seconds 120 --abort-every 10 --upload 1K --bytes 4K"
+    turns: tuple[list[Load], list[Load]] = [], []
+    with plan.both_servers() as servers:
         for server in servers:
-            plan.testbed.load(server, f"{load} --connections {count}")
+            plan.testbed.load(server, f"{load} --count {count}")
         before = memory_at_rest(servers)
         for _ in range(rounds):
             for server, taken in zip(servers, turns, strict=True):
-                taken.append(plan.testbed.load(server, f"{load} --connections {count}"))
+                taken.append(plan.testbed.load(server, f"{load} --count {count}"))
         growth = [end - start for end, start in zip(memory_at_rest(servers), before, strict=True)]
-        proven_counters(servers[0])
-    if any(turn.completed + turn.aborted != count for turn in turns[0] + turns[1]):
+        provider_counters(servers[0])
+    if any(len(turn.samples) + turn.aborted != count for turn in turns[0] + turns[1]):
         raise BenchError("a round ran out of time")
     return Row(
         f"Growth in memory over {count * rounds:,} handshakes, a tenth aborted",

@@ -1,0 +1,373 @@
+/* The clients. Each core that the program may use runs one thread, with its share of them in an
+ * epoll loop. A client connects again as soon as it has finished. */
+#include <errno.h>
+#include <inttypes.h>
+#include <netinet/tcp.h>
+#include <openssl/ssl.h>
+#include <pthread.h>
+#include <sched.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/epoll.h>
+#include <unistd.h>
+
+#include "harness/util/terminal.h"
+#include "harness/util/time.h"
+#include "tls/load/load.h"
+
+enum { STALL_SECONDS = 60 };
+
+enum phase { HANDSHAKE, REQUEST, UPLOAD, HEADER, BODY, HELD };
+
+/* Aborted connections take these in turn. The first reaches a server that is about to sign. */
+enum abort_point { NEVER, AFTER_HELLO, AFTER_HANDSHAKE, AFTER_REQUEST, ABORT_POINTS };
+
+/* What a read or write returns when it moved nothing. */
+enum { CLOSED = 0, BLOCKED = -1, BROKEN = -2 };
+
+struct connection {
+    int fd;
+    SSL *ssl; /* NULL for plain HTTP */
+    enum phase phase;
+    enum abort_point abort_point;
+    bool is_polled, keep_alive;
+    char request[MAX_HEADER_BYTES];
+    uint64_t position, upload, download; /* in the pattern; then the bytes still to move */
+    size_t header_len;
+    uint32_t header_tail; /* the last four bytes of the response's header so far */
+    uint64_t start_ns;
+    struct sample sample;
+};
+
+/* What the threads share. */
+struct run {
+    const struct load *load;
+    struct outcome *outcome;
+    SSL_CTX *context;
+    uint64_t start_ns;
+    atomic_ulong started;
+};
+
+struct worker {
+    struct run *run;
+    pthread_t thread;
+    int events;
+    size_t clients, started, active;
+    struct connection **held;
+    SSL_SESSION **sessions; /* of finished connections; each is offered once */
+    size_t held_count, session_count;
+    uint8_t received[PIECE_BYTES];
+};
+
+/* Skips the exit handlers, because other threads may still be inside OpenSSL. */
+static _Noreturn void fail(const char *cause) {
+    complain("%s", cause);
+    _exit(EXIT_BACKEND_FAILED);
+}
+
+static int count_ticket(SSL *ssl, SSL_SESSION *session) {
+    (void)session;
+    struct outcome *outcome = SSL_CTX_get_app_data(SSL_get_SSL_CTX(ssl));
+    outcome->tickets++;
+    return 0;
+}
+
+static int accept_any_chain(X509_STORE_CTX *store, void *unused) {
+    (void)store, (void)unused;
+    return 1;
+}
+
+/* Offers one version, suite and group, so that every server does the same work. The handshake's
+ * signature is verified; the certificate, which was made for the run, is not. */
+static SSL_CTX *new_context(const struct load *load, struct outcome *outcome) {
+    const bool is_1_3 = strncmp(load->suite, "TLS_", 4) == 0;
+    const int version = is_1_3 ? TLS1_3_VERSION : TLS1_2_VERSION;
+    SSL_CTX *context = SSL_CTX_new(TLS_client_method());
+    if (!context || !SSL_CTX_set_min_proto_version(context, version) ||
+        !SSL_CTX_set_max_proto_version(context, version) ||
+        !SSL_CTX_set1_groups_list(context, "X25519") ||
+        !(is_1_3 ? SSL_CTX_set_ciphersuites : SSL_CTX_set_cipher_list)(context, load->suite)) {
+        exit(complain("OpenSSL cannot make a client with X25519 and the suite '%s'", load->suite));
+    }
+    SSL_CTX_set_security_level(context, 0); /* the papers' keys have 1024 bits */
+    SSL_CTX_set_options(context, load->verify ? 0 : SSL_OP_IGNORE_UNEXPECTED_EOF);
+    SSL_CTX_set_mode(context, load->verify ? SSL_MODE_RELEASE_BUFFERS : 0);
+    SSL_CTX_set_read_ahead(context, 1);
+    SSL_CTX_set_cert_verify_callback(context, accept_any_chain, NULL);
+    SSL_CTX_set_app_data(context, outcome);
+    SSL_CTX_set_session_cache_mode(context, SSL_SESS_CACHE_CLIENT | SSL_SESS_CACHE_NO_INTERNAL);
+    SSL_CTX_sess_set_new_cb(context, count_ticket);
+    return context;
+}
+
+static void prepare_request(const struct load *load, struct connection *c) {
+    c->upload = load->upload;
+    c->download = load->download;
+    c->header_len = 0;
+    if (load->verify) {
+        (void)snprintf(
+            c->request, sizeof c->request,
+            "POST /%" PRIu64 "?from=%" PRIu64 " HTTP/1.0\r\nContent-Length: %" PRIu64 "\r\n%s\r\n",
+            c->download, c->position, c->upload, c->keep_alive ? "Connection: keep-alive\r\n" : "");
+    } else {
+        (void)snprintf(c->request, sizeof c->request, "GET /%" PRIu64 " HTTP/1.0\r\n\r\n",
+                       c->download);
+    }
+}
+
+/* Turns the result of a call on the socket, or on its SSL, into a count, or one of CLOSED, BLOCKED
+ * and BROKEN. */
+static ssize_t moved(const struct connection *c, ssize_t result) {
+    if (result > 0 || !c->ssl) {
+        return result >= 0 ? result : errno == EAGAIN ? BLOCKED : BROKEN;
+    }
+    const int error = SSL_get_error(c->ssl, (int)result);
+    if (error == SSL_ERROR_WANT_READ || error == SSL_ERROR_WANT_WRITE) {
+        return BLOCKED;
+    }
+    return error == SSL_ERROR_ZERO_RETURN ? CLOSED : BROKEN;
+}
+
+static ssize_t send_bytes(struct connection *c, const void *data, size_t len) {
+    return moved(c, c->ssl ? SSL_write(c->ssl, data, (int)len) : write(c->fd, data, len));
+}
+
+static void check_response(const struct load *load, struct connection *c, const uint8_t *data,
+                           size_t len) {
+    static const char status[] = "HTTP/1.1 200 ";
+    c->sample.last_byte = seconds_since(c->start_ns);
+    if (c->header_len == 0) {
+        c->sample.first_byte = c->sample.last_byte;
+    }
+    for (; len && c->phase == HEADER; data++, len--, c->header_len++) {
+        if (c->header_len < strlen(status) && *data != (uint8_t)status[c->header_len]) {
+            fail("the status is not 200");
+        }
+        c->header_tail = c->header_tail << 8 | *data;
+        c->phase = c->header_tail == 0x0d0a0d0a ? BODY : HEADER; /* an empty line */
+    }
+    if (len > c->download) {
+        fail("the response has the wrong length");
+    }
+    if (load->verify && memcmp(data, pattern_at(c->position), len) != 0) {
+        fail("a byte was changed");
+    }
+    c->position += len;
+    c->download -= len;
+}
+
+/* Makes one call on the connection, and returns what moved() says of it. */
+static ssize_t step(struct worker *worker, struct connection *c) {
+    ssize_t result;
+    if (c->phase == HANDSHAKE) {
+        result = moved(c, SSL_connect(c->ssl));
+        c->phase += result > 0;
+    } else if (c->phase == REQUEST) {
+        result = send_bytes(c, c->request, strlen(c->request));
+        c->phase += result > 0;
+    } else if (c->phase == UPLOAD) {
+        result = send_bytes(c, pattern_at(c->position), piece_of(c->upload));
+        c->position += result > 0 ? (uint64_t)result : 0;
+        c->upload -= result > 0 ? (uint64_t)result : 0;
+    } else {
+        result = moved(c, c->ssl ? SSL_read(c->ssl, worker->received, PIECE_BYTES)
+                                 : read(c->fd, worker->received, PIECE_BYTES));
+        if (result > 0) {
+            check_response(worker->run->load, c, worker->received, (size_t)result);
+        }
+    }
+    c->phase += c->phase == UPLOAD && c->upload == 0;
+    return result;
+}
+
+static bool is_at_abort_point(const struct connection *c) {
+    return (c->abort_point == AFTER_HELLO &&
+            (!c->ssl || BIO_number_written(SSL_get_wbio(c->ssl)) > 0)) ||
+           (c->abort_point == AFTER_HANDSHAKE && c->phase > HANDSHAKE) ||
+           (c->abort_point == AFTER_REQUEST && c->phase > REQUEST);
+}
+
+static void close_connection(struct worker *worker, struct connection *c) {
+    SSL_free(c->ssl);
+    close(c->fd);
+    free(c);
+    worker->active--;
+}
+
+static void complete(struct worker *worker, struct connection *c) {
+    const struct run *run = worker->run;
+    c->sample.closed = seconds_since(c->start_ns);
+    run->outcome->samples[run->outcome->completed++] = c->sample;
+    if (c->ssl) {
+        run->outcome->resumed += SSL_session_reused(c->ssl) == 1;
+        /* Keeps the session resumable. A web server has closed by now, and gets no close_notify. */
+        SSL_set_quiet_shutdown(c->ssl, !run->load->verify);
+        (void)SSL_shutdown(c->ssl);
+        if (run->load->resume) {
+            worker->sessions = grow(worker->sessions, worker->session_count, sizeof(SSL_SESSION *));
+            worker->sessions[worker->session_count++] = SSL_get1_session(c->ssl);
+        }
+    }
+    close_connection(worker, c);
+}
+
+/* Goes on until the connection ends, or its socket has no more to give or take. */
+static void advance(struct worker *worker, struct connection *c) {
+    for (ssize_t result = 1; result > 0 && c->phase != HELD;) {
+        result = step(worker, c);
+        const bool has_body = c->phase == BODY && c->download == 0;
+        if (is_at_abort_point(c)) {
+            const struct linger reset = {.l_onoff = 1};
+            must(setsockopt(c->fd, SOL_SOCKET, SO_LINGER, &reset, sizeof reset), "setsockopt");
+            worker->run->outcome->aborted++;
+            close_connection(worker, c);
+            return;
+        }
+        if (has_body && c->keep_alive) {
+            worker->held = grow(worker->held, worker->held_count, sizeof(struct connection *));
+            worker->held[worker->held_count++] = c;
+            c->phase = HELD;
+            worker->active--;
+        } else if (has_body && result == CLOSED) {
+            complete(worker, c);
+            return;
+        } else if (result == CLOSED || result == BROKEN) {
+            fail(c->phase == HANDSHAKE ? "the handshake failed, or nothing listens on the port"
+                 : c->phase < HEADER   ? "cannot send the request"
+                 : has_body            ? "the connection did not end cleanly"
+                                       : "the response has the wrong length");
+        }
+    }
+    if (!c->is_polled) {
+        struct epoll_event event = {EPOLLIN | EPOLLOUT | EPOLLET, {.ptr = c}};
+        must(epoll_ctl(worker->events, EPOLL_CTL_ADD, c->fd, &event), "epoll_ctl");
+        c->is_polled = true;
+    }
+}
+
+static int connect_to(uint16_t port, bool blocks) {
+    const int fd = must(socket(AF_INET, SOCK_STREAM | (blocks ? 0 : SOCK_NONBLOCK), 0), "socket");
+    must(setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int)), "setsockopt");
+    if (blocks) { /* After this long, a call returns EAGAIN, and epoll takes over. */
+        const struct timeval limit = {.tv_sec = 1};
+        must(setsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &limit, sizeof limit), "setsockopt");
+        must(setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &limit, sizeof limit), "setsockopt");
+    }
+    const struct sockaddr_in address = loopback_address(port);
+    if (connect(fd, (const struct sockaddr *)&address, sizeof address) && errno != EINPROGRESS) {
+        fail("cannot connect");
+    }
+    return fd;
+}
+
+/* Returns false when no more connections are wanted. */
+static bool start_connection(struct worker *worker) {
+    struct run *run = worker->run;
+    const struct load *load = run->load;
+    if (worker->started++ >= worker->clients && seconds_since(run->start_ns) >= load->seconds) {
+        return false;
+    }
+    const uint64_t number = ++run->started;
+    if (number > load->connections) {
+        return false;
+    }
+    struct connection *c = xcalloc(1, sizeof *c);
+    c->position = number * 7919; /* so that bytes of another connection do not match */
+    c->keep_alive = load->while_all_open;
+    if (load->abort_every && number % load->abort_every == 0) {
+        c->abort_point = AFTER_HELLO + number / load->abort_every % (ABORT_POINTS - 1);
+    }
+    prepare_request(load, c);
+    c->start_ns = now_ns();
+    /* A thread's only client may block, which takes a tenth off a plain transaction. */
+    c->fd = connect_to((uint16_t)load->port, worker->clients == 1 && !c->abort_point);
+    c->phase = run->context ? HANDSHAKE : REQUEST;
+    if (run->context) {
+        SSL_SESSION *old = worker->session_count ? worker->sessions[--worker->session_count] : NULL;
+        c->ssl = SSL_new(run->context);
+        must(c->ssl && SSL_set_fd(c->ssl, c->fd) && SSL_set_session(c->ssl, old) ? 0 : -1, "SSL");
+        SSL_SESSION_free(old);
+    }
+    worker->active++;
+    advance(worker, c);
+    return true;
+}
+
+/* Returns false when no connection is held. */
+static bool reuse_connection(struct worker *worker) {
+    if (!worker->held_count) {
+        return false;
+    }
+    struct connection *c = worker->held[--worker->held_count];
+    c->keep_alive = false;
+    c->phase = REQUEST;
+    prepare_request(worker->run->load, c);
+    worker->active++;
+    advance(worker, c);
+    return true;
+}
+
+/* A worker that holds connections is in its second pass, and uses those. */
+static void *work(void *argument) {
+    struct worker *worker = argument;
+    bool (*const next)(struct worker *) = worker->held_count ? reuse_connection : start_connection;
+    for (bool more = true; more || worker->active;) {
+        if (more && worker->active < worker->clients) {
+            more = next(worker);
+            continue;
+        }
+        struct epoll_event ready[256];
+        const int count = epoll_wait(worker->events, ready, COUNT_OF(ready), 1000 * STALL_SECONDS);
+        if (count == 0) {
+            fail("the server has stopped answering");
+        }
+        for (int i = 0; i < count; i++) {
+            advance(worker, ready[i].data.ptr);
+        }
+    }
+    return NULL;
+}
+
+static void run_workers(struct worker *workers, size_t count) {
+    for (size_t i = 1; i < count; i++) {
+        errno = pthread_create(&workers[i].thread, NULL, work, &workers[i]);
+        must(errno ? -1 : 0, "pthread_create");
+    }
+    work(&workers[0]);
+    for (size_t i = 1; i < count; i++) {
+        (void)pthread_join(workers[i].thread, NULL);
+    }
+}
+
+void clients_run(const struct load *load, struct outcome *outcome) {
+    cpu_set_t allowed;
+    must(sched_getaffinity(0, sizeof allowed, &allowed), "sched_getaffinity");
+    const size_t cores = (size_t)CPU_COUNT(&allowed);
+    const size_t count = cores < load->clients ? cores : load->clients;
+    struct run run = {load, outcome, load->suite ? new_context(load, outcome) : NULL, 0, 0};
+    struct worker *workers = xcalloc(count, sizeof *workers);
+    for (size_t i = 0; i < count; i++) {
+        workers[i].run = &run;
+        workers[i].events = must(epoll_create1(0), "epoll_create");
+        workers[i].clients = (load->clients + i) / count;
+    }
+    outcome->samples = xcalloc(load->connections, sizeof *outcome->samples);
+    run.start_ns = now_ns();
+    run_workers(workers, count);
+    if (load->while_all_open) {
+        load->while_all_open();
+        run.started = load->connections; /* or a worker that holds none would open more */
+        run_workers(workers, count);
+    }
+    outcome->seconds = seconds_since(run.start_ns);
+    for (struct worker *worker = workers; worker < workers + count; worker++) {
+        while (worker->session_count) {
+            SSL_SESSION_free(worker->sessions[--worker->session_count]);
+        }
+        free(worker->sessions);
+        free(worker->held);
+        close(worker->events);
+    }
+    free(workers);
+    SSL_CTX_free(run.context);
+}
