@@ -1,91 +1,99 @@
-"""The man page and the bash completion, both made from the commands' own --help."""
+"""The man page and the bash completion, both made from the commands' option tables."""
 
-import os
 import re
 import shlex
 import subprocess
 import sys
 import textwrap
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from .tree import InstallError
 
-OPTION = re.compile(r"(?<![\w-])--?[a-z][\w-]*")
+
+@dataclass(frozen=True)
+class Syntax:
+    """What --help-fields prints; harness/util/arguments.h has the format."""
+
+    usage: str = ""
+    description: str = ""
+    examples: str = ""
+    terms: dict[str, str] = field(default_factory=dict)  # "-o, --output FILE": its help
 
 
 @dataclass(frozen=True)
 class Program:
     version: str
-    help: str
-    commands: dict[str, str]  # the help of each
+    syntax: Syntax
+    commands: dict[str, Syntax]
 
 
 def ask(program: Path, *arguments: str) -> str:
-    environment = {**os.environ, "COLUMNS": "80", "NO_COLOR": "1"}
-    done = subprocess.run(
-        [program, *arguments], capture_output=True, text=True, env=environment, check=False
-    )
+    done = subprocess.run([program, *arguments], capture_output=True, text=True, check=False)
     if done.returncode != 0:
         raise InstallError(f"'cipherbed {' '.join(arguments)}' failed: {done.stderr.strip()}")
     return done.stdout
 
 
-def entries(text: str) -> list[tuple[str, str]]:
-    """The rows of a two-column list, whose second column may run over lines."""
-    rows = re.findall(r"^  (\S+(?: \S+)*)(.*(?:\n {3,}.*)*)", text, re.MULTILINE)
-    return [(term, " ".join(meaning.split())) for term, meaning in rows]
+def syntax_of(program: Path, *command: str) -> Syntax:
+    usage, description, examples, *rows, _ = ask(program, *command, "--help-fields").split("\0")
+    return Syntax(usage, description, examples, dict(zip(rows[::2], rows[1::2], strict=True)))
 
 
 def describe(program: Path) -> Program:
-    overview = ask(program, "--help")
+    overview = syntax_of(program)
     commands = {}
-    for name, summary in entries(overview.partition("Commands:\n")[2].partition("\n\n")[0]):
+    for name, summary in overview.terms.items():
+        if name.startswith("-"):
+            continue
         try:
-            commands[name] = ask(program, name, "--help")
+            commands[name] = syntax_of(program, name)
         except InstallError as error:  # a command that lacks a library costs only itself
             print(f"the manual has only a summary of {name}: {error}", file=sys.stderr)
-            commands[name] = summary
+            commands[name] = Syntax(description=summary)
     return Program(ask(program, "--version").split()[-1], overview, commands)
 
 
+# roff would take these as markup, or print them as typographic signs that a shell does not know.
+ROFF_ESCAPES = str.maketrans(
+    {"\\": r"\e", "-": r"\-", "'": r"\(aq", "`": r"\(ga", "~": r"\(ti", "^": r"\(ha"}
+)
+
+
 def roff(text: str) -> str:
-    text = text.replace("\\", r"\e").replace("-", r"\-").replace("'", r"\(aq").replace("`", r"\(ga")
-    return re.sub(r"^\.", r"\\&.", text, flags=re.MULTILINE)
+    return re.sub(r"^\.", r"\\&.", text.translate(ROFF_ESCAPES), flags=re.MULTILINE)
 
 
-def roff_of_help(text: str) -> list[str]:
+def roff_synopsis(syntax: Syntax) -> list[str]:
+    return [".PP", rf"\fB{roff(' '.join(syntax.usage.split()))}\fP"] if syntax.usage else []
+
+
+def roff_details(syntax: Syntax) -> list[str]:
     lines = []
-    for paragraph in text.strip().split("\n\n"):
-        heading, _, body = paragraph.partition("\n")
-        if heading.lower().startswith("usage: "):
-            lines += [".PP", rf"\fB{roff(' '.join(paragraph.split()[1:]))}\fP"]
-        elif heading.lower().startswith("example"):
-            lines += [".PP", roff(heading.capitalize()), ".IP", ".EX"]
-            lines += [roff(textwrap.dedent(body)), ".EE"]
-        elif heading.endswith(":") and re.fullmatch(r"(  .*\n?)+", body):
-            lines += [".PP", roff(heading[0].upper() + heading[1:])]
-            for term, meaning in entries(body):
-                lines += [".TP", rf"\fB{roff(term)}\fP", roff(meaning)]
-        else:
-            lines += [".PP", roff(paragraph)]
+    for paragraph in syntax.description.strip().split("\n\n"):
+        lines += [".PP", roff(paragraph)]
+    for term, meaning in syntax.terms.items():
+        lines += [".TP", rf"\fB{roff(term)}\fP", roff(meaning)]
+    if syntax.examples:
+        lines += [".PP", "Examples:", ".IP", ".EX"]
+        lines += [roff(textwrap.dedent(syntax.examples).rstrip()), ".EE"]
     return lines
 
 
 def man_page(program: Program) -> str:
-    summary, usage, description = program.help.split("\n\n", 2)
-    lines = [f'.TH CIPHERBED 1 "" "cipherbed {program.version}"', ".nh", ".ad l", ".SH NAME"]
-    lines += [r"cipherbed \- " + roff(summary.removeprefix("cipherbed ").rstrip("."))]
-    lines += [".SH SYNOPSIS", *roff_of_help(usage), ".SH DESCRIPTION", *roff_of_help(description)]
-    lines += [".SH COMMANDS"]
-    for name, text in program.commands.items():
-        lines += [f".SS {roff(name)}", *roff_of_help(text)]
+    summary = program.syntax.description.splitlines()[0].removeprefix("cipherbed ").rstrip(".")
+    lines = [f'.TH CIPHERBED 1 "" "cipherbed {program.version}"', ".nh", ".ad l"]
+    lines += [".SH NAME", rf"cipherbed \- {roff(summary)}"]
+    lines += [".SH SYNOPSIS", *roff_synopsis(program.syntax)]
+    lines += [".SH DESCRIPTION", *roff_details(program.syntax), ".SH COMMANDS"]
+    for name, syntax in program.commands.items():
+        lines += [f".SS {roff(name)}", *roff_synopsis(syntax), *roff_details(syntax)]
     lines += [".SH SEE ALSO", "The manual, in share/doc/cipherbed under the same prefix."]
     return "\n".join(lines) + "\n"
 
 
 COMPLETION = """\
-# Completion for cipherbed, generated from its --help. What is not offered here is a file name.
+# Completion for cipherbed, made from its option tables. What is not offered here is a file name.
 _cipherbed() {
     local word=${COMP_WORDS[COMP_CWORD]} before= words=
     if ((COMP_CWORD == 1)) || [[ ${COMP_WORDS[1]} == help ]]; then
@@ -103,15 +111,15 @@ complete -o default -F _cipherbed cipherbed
 """
 
 
-def options(text: str) -> list[str]:
-    terms = [term for term, _ in entries(text) if term.startswith("-")]
-    return sorted({"--help", *OPTION.findall(" ".join(terms))})
+def flags(syntax: Syntax) -> list[str]:
+    words = " ".join(syntax.terms).replace(",", " ").split()
+    return sorted({"--help", *(word for word in words if word.startswith("-"))})
 
 
 def bash_completion(program: Program, backends: list[str]) -> str:
     cases = [
-        f"        {name}) words={shlex.quote(' '.join(options(text)))} ;;"
-        for name, text in program.commands.items()
+        f"        {name}) words={shlex.quote(' '.join(flags(syntax)))} ;;"
+        for name, syntax in program.commands.items()
     ]
     commands = [*program.commands, "help", "--help", "--version"]
     return (
