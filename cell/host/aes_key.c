@@ -1,4 +1,5 @@
-/* Done once for each key, so by plain arithmetic: no table is indexed by a secret. */
+/* Key set-up on the PPU. It runs once for each key, so it can afford plain arithmetic, in which no
+ * table is indexed by a secret. */
 #include "cell/host/aes_key.h"
 
 #include "cell/host/command.h"

@@ -27,7 +27,7 @@ static inline void cell_put_big_endian(uint8_t *at, size_t len, uint64_t value) 
 
 void cell_wipe(void *secret, size_t len);
 
-/* Zeroed, with room for the header and up to 16 parts of `payload` bytes in all. */
+/* Makes a zeroed command, with room for the header and up to 16 parts of `payload` bytes in all. */
 bool cell_command_new(struct cell_command *command, size_t payload);
 void cell_command_free(struct cell_command *command);
 
@@ -35,8 +35,8 @@ uint8_t *cell_field(const struct cell_command *command, unsigned field);
 void cell_set_lane(struct cell_command *command, unsigned field, unsigned lane, size_t value);
 void cell_set(struct cell_command *command, unsigned field, size_t value);
 
-/* Reserves a part and names it in a field, for this lane and those after it, so that unused lanes
- * repeat the last. A part starts on a cache line. */
+/* Reserves a part, and stores its offset in a header field. The offset is stored for this lane and
+ * all later ones, so that unused lanes repeat the last job. A part starts on a cache line. */
 uint8_t *cell_add_part(struct cell_command *command, unsigned field, unsigned lane, size_t len);
 const uint8_t *cell_part(const struct cell_command *command, unsigned field, unsigned lane);
 

@@ -1,6 +1,6 @@
 #include "cell/host/ppu.h"
 
-/* Several times the longest command, so that only a runaway program meets it. */
+/* This is several times what the longest command takes, so only a runaway program reaches it. */
 #define CYCLE_LIMIT (UINT64_C(1) << 36)
 
 struct slot {

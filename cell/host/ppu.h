@@ -1,4 +1,4 @@
-/* The PPU's part: it gives each command to the next free SPU by mailbox, and keeps the score. */
+/* The PPU's side: it gives each command to the next free SPU by mailbox, and counts the cycles. */
 #ifndef CELL_HOST_PPU_H
 #define CELL_HOST_PPU_H
 

@@ -60,7 +60,8 @@ def _for_the_key_size(emit: Callable[[int], None]) -> None:
 def aes_blocks(
     rounds: int, decrypting: bool, out: Value, source: Value, masks: Value, size: Value
 ) -> None:
-    """out = cipher(source) ^ masks, which serves every mode but one. `size` is rounded up."""
+    """out = cipher(source) ^ masks, which serves every mode but CBC encryption. `size` is rounded
+    up to a multiple of BLOCKS_AT_ONCE blocks."""
     keys = cipher(decrypting).load_keys(_KEYS[0], rounds)
     for to, at, mask in sweep(in_register(size) >> 4, BLOCKS_AT_ONCE, out, source, masks):
         blocks = [load(at, i) for i in range(BLOCKS_AT_ONCE)]
@@ -74,7 +75,7 @@ def _crypt(decrypting: bool, out: Value, source: Value, masks: Value, size: Valu
 
 @routine
 def cbc_encrypt_blocks(rounds: int, out: Value, source: Value, sizes: Reg) -> None:
-    """A block waits for the one before, so four messages go side by side."""
+    """In CBC encryption each block needs the one before it, so four messages run side by side."""
     keys = [cipher(False).load_keys(schedule, rounds) for schedule in _KEYS]
     chains = [variable(load(_IV, lane)) for lane in range(LANES)]
     outs, sources = lane_addresses(out), lane_addresses(source)
@@ -122,7 +123,7 @@ def _is(*modes: Mode) -> Reg:
 
 
 def _hash_ciphertext(chunk: Chunk) -> None:
-    """What was encrypted past the text's end must hash as zeros."""
+    """Hashes a chunk, after clearing the bytes of the last block that lie past the text's end."""
     with unless(chunk.left):
         last = chunk.destination + chunk.sizes - QUAD
         store(op.andc(load(last), op.fsmb(in_register(0xFFFF) >> field(Aes.LAST_BYTES))), last)
@@ -174,7 +175,8 @@ def gcm() -> None:
     store(first_counter + (1).to_bytes(QUAD), _IV)
     hash_stream(field(Aes.AAD), field(Aes.AAD_BYTES))
     crypt_stream()
-    wait(1)  # for the key, if there has been nothing to stream
+    # The key's transfer is still unfinished if there has been nothing to stream.
+    wait(1)
     _hash(advance(HEADER, Aes.LENGTHS), QUAD)
     store(first_counter, _COUNTERS)
     _crypt(False, _COUNTERS, _COUNTERS, _ZEROS, QUAD)

@@ -40,7 +40,8 @@ def _multiply_pair(tables: list[Reg], first: Reg, second: Reg) -> Reg:
 
 @routine
 def ghash_blocks(start: Value, key_tables: Value, source: Value, size: Value) -> Reg:
-    """At least one block. An odd one out goes first, paired with nothing."""
+    """Hashes `size` bytes, at least one block, two blocks at a time. If their number is odd, the
+    first is paired with a block of zeros."""
     tables = [load(key_tables, i) for i in range(64)]
     value, size = variable(start), variable(size)
     alone = variable((size & QUAD) > 0)

@@ -31,7 +31,8 @@ from .montgomery import Size, add_multiple, make_canonical
 from .protocol import MAX_NUMBER_QUADS, LaneKey, Power, Step
 from .runtime import GET, LANES, PUT, clear, field, serve, transfer, wait
 
-# The digits are as long as a column's sum allows, and the window as wide as pays or fits.
+# Each size has the longest digits whose column sums fit in a word. Its window is the widest that is
+# faster and whose table fits in the local store.
 SIZES = [
     Size(digit_bits=13, tile=20, tiles=1, max_window=4),
     Size(digit_bits=13, tile=40, tiles=1, max_window=5),
@@ -66,7 +67,8 @@ def _words(size: Size) -> Value:
 
 def _staging(size: Size) -> list[Value]:
     quads = max(size.digits // 4, _LONGEST_EXPONENT_QUADS)
-    if LANES * quads <= 2 * size.digits:  # no product is waiting while numbers come and go
+    # The columns can be borrowed, since they hold no product during a transfer.
+    if LANES * quads <= 2 * size.digits:
         return [advance(size.columns, lane * quads) for lane in range(LANES)]
     return [buffer(f"lane_{lane}", quads) for lane in range(LANES)]
 
@@ -100,7 +102,8 @@ def scatter(size: Size, source: Value, offsets: Reg, quads: Reg) -> None:
 
 
 def _fetch_constant(size: Size, out: Value, which: LaneKey, digits: int | None = None) -> Value:
-    """Or only its lowest `digits`, which come last."""
+    """Fetches one of the key's constants. With `digits`, it fetches only that many of the lowest,
+    which are stored last."""
     quads = -(-(digits or size.digits) // 4)
     gather(
         size,
@@ -131,7 +134,7 @@ def read_chunk(size: Size, out: Value, start: Value) -> None:
 
 @routine
 def write_result(size: Size, digits: Value) -> None:
-    """From unsigned digits. The bytes above the result's length are left undefined."""
+    """Packs unsigned digits into words. The bytes above the result's length are left undefined."""
     bits, at, used = size.digit_bits, variable(digits), variable(0)
     for (to,) in sweep(field(Power.OUTPUT_QUADS) << 2, 1, _words(size)):
         word = load(at) >> used

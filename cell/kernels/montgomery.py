@@ -11,7 +11,9 @@ from spuasm.notation import Reg, Value, advance, buffer, load, op, routine, stor
 from . import products
 
 SPARE_BITS = 4
-GUARD_COLUMNS = 3  # the columns below these change the carry out of them by far less than 1/2
+# The carry out of the low half is found from this many of its top columns. The lower ones change it
+# by far less than 1/2.
+GUARD_COLUMNS = 3
 
 
 @dataclass(frozen=True)
@@ -23,7 +25,8 @@ class Size:
 
     def __post_init__(self) -> None:
         assert self.digits <= self.products_in_a_word
-        assert self.tiles < 2**self.halfword_spare_bits  # a bit for each level, and one for a tile
+        # Each level of Karatsuba between tiles needs a spare bit, and a tile needs one more.
+        assert self.tiles < 2**self.halfword_spare_bits
 
     @property
     def digits(self) -> int:
@@ -39,7 +42,7 @@ class Size:
 
     @property
     def products_in_a_word(self) -> int:
-        """With room left for a carry."""
+        """How many products of two digits a word can sum, with room left for a carry."""
         return (1 << 33 - 2 * self.digit_bits) - 2
 
     def number(self, name: str) -> Value:
@@ -47,7 +50,8 @@ class Size:
 
     @property
     def inverse(self) -> Value:
-        """It has only one tile, and is fetched four digits at a time."""
+        """The buffer for -1/n mod T. It is one tile long, rounded up to the four digits that are
+        fetched at a time."""
         return buffer("inverse", self.tile + -self.tile % 4)
 
     @property
@@ -72,8 +76,8 @@ def carry_tile(length: int, bits: int, out: Value, columns: Value, carry: Value)
 
 
 def _relieve_full_columns(size: Size) -> None:
-    """Where a column could not take the reduction's products as well as its own, its upper bits
-    move to the next. All move at once, for no chain forms."""
+    """Moves the upper bits of a column into the next one, wherever adding the reduction's products
+    could overflow it. The moves are independent, so there is no carry chain."""
 
     def products_in(column: int, length: int) -> int:
         return max(0, min(column + 1, length, size.digits + length - 1 - column))
@@ -123,8 +127,9 @@ def find_quotient(length: int, bits: int, out: Value, columns: Value, inverse: V
         store(digit, out, i)
 
 
-def _vanished_carry(size: Size, end: Value) -> Reg:
-    """The columns before `end` sum to a multiple of their radix, so the last few tell which."""
+def _carry_from_low_half(size: Size, end: Value) -> Reg:
+    """The carry out of the columns before `end`, which Montgomery's step has cancelled. Their sum
+    is an exact multiple of their radix, so rounding the top few columns gives the carry."""
     carry = load(end, -GUARD_COLUMNS)
     for i in range(1 - GUARD_COLUMNS, 0):
         carry = op.rotmai(carry, -size.digit_bits) + load(end, i)
@@ -148,7 +153,7 @@ def reduce(size: Size, out: Value) -> None:
     find_quotient(tile, bits, low, last, size.inverse)
     products.add_upper_columns(tile, tile - GUARD_COLUMNS, last, low, size.number("modulus"))
     _add_row(size, last, low, size.number("modulus"), first=tile)
-    carry = _vanished_carry(size, upper)
+    carry = _carry_from_low_half(size, upper)
     for at in range(0, size.digits, tile):
         carry = carry_tile(tile, bits, advance(out, at), advance(upper, at), carry)
 
@@ -185,7 +190,7 @@ def add_multiple(
 
 @routine
 def make_canonical(size: Size, x: Value) -> None:
-    """From between -2n and 2n to between 0 and n, in unsigned digits."""
+    """Reduces x from between -2n and 2n to between 0 and n, in unsigned digits."""
     modulus = size.number("modulus")
     sign = add_multiple(size, False, x, x, x, 0, 0)
     sign += add_multiple(size, False, x, x, modulus, 0 - (sign | 1), 0)

@@ -101,7 +101,8 @@ def _halfwords(digit: Reg) -> list[Reg]:
 
 
 def _gather_products(place: list[Reg], digit: Reg, below: Reg, factors: list[Reg]) -> list[Reg]:
-    """Each of the factor's halfwords meets the number shifted up by as many."""
+    """Adds one digit's products to its place. The factor's halfword j is multiplied by the number
+    shifted up by j halfwords."""
     sums = list(place)
     for j, factor in enumerate(factors):
         shifted = op.shufb(digit, below, bytes(range(2 * j, 2 * j + 16))) if j else digit
@@ -127,7 +128,8 @@ def _resolve(place: list[Reg], carry: Value) -> tuple[Reg, Reg]:
 
 @routine
 def mpm_add_row(places: Value, a: Value, length: Reg, factor: Value) -> None:
-    """Two places to an iteration, so up to length + 2 of them are touched."""
+    """Adds a * factor to the places. It does two in each iteration, so it touches up to length +
+    2."""
     factors = _halfwords(in_register(factor))
     to, at, left, below = variable(places), variable(a), variable(length), variable(0)
     with loop_while(lambda: left > -1, tested_first=False):
@@ -169,7 +171,7 @@ def _finish_product(out: Value, a: Value, a_length: Reg, b: Value, b_length: Reg
 
 @routine
 def mpm_mul(out: Value, a: Value, a_length: Reg, b: Value, b_length: Reg) -> None:
-    """The product is as long as both together, and may replace either."""
+    """out = a * b, of a_length + b_length digits. `out` may be either operand."""
     _clear_places(a_length + b_length)
     _finish_product(out, a, a_length, b, b_length)
 

@@ -42,7 +42,8 @@ _STAGING, _INPUT, _EXPONENT, _RESIDUE = (
 
 @routine
 def big_number_convert(out: Value, source: Value, length: Reg) -> None:
-    """Between big-endian and the library's order of digits."""
+    """Converts a number between big-endian and the library's order of digits, in either
+    direction."""
     at = variable((length << 4) + source)
     for (to,) in sweep(length, 1, out):
         store(load(at, -1), to)
@@ -61,7 +62,8 @@ def _length(lane: int) -> Reg:
 
 
 def _find_power(lane: int) -> None:
-    """Or takes it from the input, if another SPU has found it."""
+    """Computes the power modulo one prime, or copies it from the input if another SPU has done
+    so."""
     key, length = _KEYS[lane], _length(lane)
     for which in range(MpmKey.CONSTANTS):
         offset = op.mpya(length, QUAD * which, splat(field(Power.KEY), lane))
@@ -78,7 +80,8 @@ def _find_power(lane: int) -> None:
 
 
 def _recombine() -> None:
-    """The paper needs p above q. Reducing q's power modulo p first lifts that."""
+    """The CRT's last step. The paper needs p > q; we first reduce q's power modulo p, so either
+    prime may be the larger."""
     p, q = (constant(key, MpmKey.MODULUS) for key in _KEYS)
     result = _POWERS[P]
     mpm_mod(_RESIDUE, _POWERS[Q], _length(Q), p, _length(P))

@@ -56,7 +56,8 @@ def _karatsuba_in_registers(a: list[Reg], b: list[Reg]) -> ColumnPairs:
 
 
 def _karatsuba_through_memory(length: int, levels: int, a: Digits, b: Digits) -> ColumnPairs:
-    """The loads and stores ride in the odd pipe, beside the multiplications."""
+    """Karatsuba with its partial results in memory. The loads and stores use the odd pipe, so they
+    issue beside the multiplications."""
     half = length // 2
     bottoms, shareds, tops = (advance(_PARKED, part * half) for part in range(3))
     for i, low, high in _columns(half, levels - 1, a, b):

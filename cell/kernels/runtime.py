@@ -80,7 +80,7 @@ def serve(handle: Callable[[], None]) -> Function:
 
 @routine
 def clear(out: Value, quads: Reg) -> None:
-    """At least one."""
+    """Zeroes `quads` quadwords, which must be at least one."""
     for (at,) in sweep(quads, 1, out):
         store(0, at)
 

@@ -228,8 +228,8 @@ static unsigned run_branch(struct spu *spu, const struct instruction *branch) {
     return outcome;
 }
 
-static struct passage begin_passage(const struct spu *spu, const struct listing *listing) {
-    return (struct passage){
+static struct span begin_span(const struct spu *spu, const struct listing *listing) {
+    return (struct span){
         .pipeline = spu->cache->state->pipeline, .start = spu->cycle, .listing = listing};
 }
 
@@ -241,11 +241,11 @@ static const struct timing *find_timing(struct spu *spu, struct block *block, un
             return timing;
         }
     }
-    struct passage passage = begin_passage(spu, &(struct listing){0});
-    spusim_time_block(&passage, block->words, block->count, block->address, outcome);
+    struct span span = begin_span(spu, &(struct listing){0});
+    spusim_time_block(&span, block->words, block->count, block->address, outcome);
     timing = allocate(cache, sizeof *timing);
-    *timing = (struct timing){cache->state, intern(cache, &passage.pipeline), outcome,
-                              block->timings, passage.counters};
+    *timing = (struct timing){cache->state, intern(cache, &span.pipeline), outcome, block->timings,
+                              span.counters};
     return block->timings = timing;
 }
 
@@ -280,8 +280,8 @@ static void run_block(struct spu *spu) {
     const struct timing *timing = find_timing(spu, block, outcome);
     if (spu->cycle < spu->listing.end &&
         spu->cycle + timing->counters.cycles > spu->listing.first) {
-        struct passage passage = begin_passage(spu, &spu->listing);
-        spusim_time_block(&passage, block->words, block->count, block->address, outcome);
+        struct span span = begin_span(spu, &spu->listing);
+        spusim_time_block(&span, block->words, block->count, block->address, outcome);
     }
     cache->state = timing->after;
     spu->cycle += timing->counters.cycles;
@@ -302,10 +302,10 @@ void spusim_drain_pipeline(struct spu *spu) {
 
 void spusim_wait(struct spu *spu, enum spusim_cycle_kind kind, uint64_t until) {
     make_room(spu);
-    struct passage passage = begin_passage(spu, &spu->listing);
-    spusim_time_wait(&passage, &spu->pending, kind, until - spu->cycle);
-    spu->cache->state = intern(spu->cache, &passage.pipeline);
+    struct span span = begin_span(spu, &spu->listing);
+    spusim_time_wait(&span, &spu->pending, kind, until - spu->cycle);
+    spu->cache->state = intern(spu->cache, &span.pipeline);
     spu->cycle = until;
     add_counters(&spusim_function_at(&spu->symbols, spu->pending.address, NULL)->counters,
-                 &passage.counters);
+                 &span.counters);
 }

@@ -55,7 +55,7 @@ static struct operand constant(struct compiler *compiler, u32x4 value) {
 #define SHIFT(shift, target, source, count)                                                        \
     emit_shift(&compiler->code, shift, target, source, count)
 
-/* Instructions that are one of the host's, give or take these. */
+/* An SPU instruction that is a single x86 instruction, apart from the adjustments named here. */
 struct recipe {
     enum vex opcode;
     bool swapped, inverted;

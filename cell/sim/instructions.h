@@ -9,7 +9,7 @@
 #ifndef CELL_SIM_INSTRUCTIONS_H
 #define CELL_SIM_INSTRUCTIONS_H
 
-/* Those that only change registers, the local store or the hint. */
+/* The instructions that only change registers, the local store or the hint. */
 #define COMPUTING_INSTRUCTIONS(X)                                                                  \
     X(a, 0x0c0, 11, SIMPLE, "t,a,b")                                                               \
     X(ah, 0x0c8, 11, SIMPLE, "t,a,b")                                                              \
@@ -152,7 +152,7 @@
     X(hgti, 0x278, 8, SIMPLE, "a,w")                                                               \
     X(hlgti, 0x2f8, 8, SIMPLE, "a,w")
 
-/* Those that do nothing, and those that end a block. */
+/* The no-ops, and the instructions that end a block. */
 #define CONTROL_INSTRUCTIONS(X)                                                                    \
     X(nop, 0x201, 11, NOP, "")                                                                     \
     X(lnop, 0x001, 11, LNOP, "")                                                                   \
@@ -180,7 +180,7 @@
     X(stop, 0x000, 11, STOP, "k")                                                                  \
     X(stopd, 0x140, 11, STOP, "")
 
-/* Those that are recognised only to be named in an error. */
+/* The instructions that are not simulated. They are listed so that an error can name them. */
 #define REFUSED_INSTRUCTIONS(X)                                                                    \
     X(iret, 0x1aa, 11, INTERRUPT, "")                                                              \
     X(fa, 0x2c4, 11, FLOAT, "")                                                                    \

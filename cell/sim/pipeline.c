@@ -36,8 +36,8 @@ static uint8_t count_down(uint8_t count, uint8_t step) {
     return count > step ? count - step : 0;
 }
 
-static void pass_cycles(struct passage *passage, enum spusim_cycle_kind kind, uint64_t cycles) {
-    struct pipeline *pipeline = &passage->pipeline;
+static void pass_cycles(struct span *span, enum spusim_cycle_kind kind, uint64_t cycles) {
+    struct pipeline *pipeline = &span->pipeline;
     uint8_t step = cycles < UINT8_MAX ? (uint8_t)cycles : UINT8_MAX;
     for (int i = 0; i < SPUSIM_REGISTERS; i++) {
         pipeline->cycles_until_ready[i] = count_down(pipeline->cycles_until_ready[i], step);
@@ -47,14 +47,14 @@ static void pass_cycles(struct passage *passage, enum spusim_cycle_kind kind, ui
     if (!pipeline->port_cycles) {
         pipeline->port_run = 0;
     }
-    passage->counters.cycles += cycles;
-    passage->counters.by_kind[kind] += cycles;
+    span->counters.cycles += cycles;
+    span->counters.by_kind[kind] += cycles;
 }
 
-static void stall(struct passage *passage, enum spusim_cycle_kind kind, uint64_t cycles,
+static void stall(struct span *span, enum spusim_cycle_kind kind, uint64_t cycles,
                   unsigned awaited_register) {
-    const struct listing *listing = passage->listing;
-    uint64_t now = passage->start + passage->counters.cycles;
+    const struct listing *listing = span->listing;
+    uint64_t now = span->start + span->counters.cycles;
     for (uint64_t cycle = now > listing->first ? now : listing->first;
          cycle < now + cycles && cycle < listing->end; cycle++) {
         fprintf(listing->file, "%8" PRIu64 "  stall: %s", cycle, kinds[kind].explanation);
@@ -63,7 +63,7 @@ static void stall(struct passage *passage, enum spusim_cycle_kind kind, uint64_t
         }
         fputc('\n', listing->file);
     }
-    pass_cycles(passage, kind, cycles);
+    pass_cycles(span, kind, cycles);
 }
 
 static void list_issue(const struct listing *listing, uint64_t cycle,
@@ -106,8 +106,8 @@ static struct delay delay_of(const struct pipeline *pipeline, const struct instr
     return delay;
 }
 
-static void issue(struct passage *passage, const struct instruction *instruction) {
-    struct pipeline *pipeline = &passage->pipeline;
+static void issue(struct span *span, const struct instruction *instruction) {
+    struct pipeline *pipeline = &span->pipeline;
     if (instruction->writes_rt) {
         pipeline->cycles_until_ready[instruction->rt] = latencies[instruction->unit];
     }
@@ -119,30 +119,31 @@ static void issue(struct passage *passage, const struct instruction *instruction
         pipeline->port_run++;
         pipeline->port_cycles = 2;
     }
-    passage->counters.instructions++;
-    passage->counters.nops += instruction->mnemonic == IS_nop || instruction->mnemonic == IS_lnop;
+    span->counters.instructions++;
+    span->counters.nops += instruction->mnemonic == IS_nop || instruction->mnemonic == IS_lnop;
 }
 
 static bool is_missed(const struct pipeline *pipeline, const struct instruction *instruction,
                       unsigned outcome) {
     if (instruction->unit != UNIT_BRANCH) {
-        return instruction->unit == UNIT_SYNC; /* it fetches afresh */
+        /* sync discards the fetched instructions, so it costs as much as a missed branch. */
+        return instruction->unit == UNIT_SYNC;
     }
     return hint_applies(pipeline, outcome) ? !(outcome & BRANCH_AS_HINTED) : outcome & BRANCH_TAKEN;
 }
 
-void spusim_time_block(struct passage *passage, const uint32_t *words, size_t count,
-                       uint32_t address, unsigned outcome) {
-    const struct pipeline *pipeline = &passage->pipeline;
+void spusim_time_block(struct span *span, const uint32_t *words, size_t count, uint32_t address,
+                       unsigned outcome) {
+    const struct pipeline *pipeline = &span->pipeline;
     bool missed = false;
     for (size_t i = 0; i < count; i++) {
         struct instruction first = spusim_decode(words[i], address + 4 * i), second;
         struct delay delay = delay_of(pipeline, &first, outcome);
         if (delay.cycles) {
-            stall(passage, delay.kind, delay.cycles, delay.awaited_register);
+            stall(span, delay.kind, delay.cycles, delay.awaited_register);
         }
         missed = is_missed(pipeline, &first, outcome);
-        issue(passage, &first);
+        issue(span, &first);
 
         const struct instruction *even = is_even(first.unit) ? &first : NULL;
         const struct instruction *odd = even ? NULL : &first;
@@ -150,27 +151,27 @@ void spusim_time_block(struct passage *passage, const uint32_t *words, size_t co
             second = spusim_decode(words[i + 1], first.address + 4);
             if (!is_even(second.unit) && !delay_of(pipeline, &second, outcome).cycles) {
                 missed = is_missed(pipeline, &second, outcome);
-                issue(passage, &second);
+                issue(span, &second);
                 odd = &second;
                 i++;
             }
         }
-        uint64_t now = passage->start + passage->counters.cycles;
-        if (now >= passage->listing->first && now < passage->listing->end) {
-            list_issue(passage->listing, now, even, odd);
+        uint64_t now = span->start + span->counters.cycles;
+        if (now >= span->listing->first && now < span->listing->end) {
+            list_issue(span->listing, now, even, odd);
         }
-        pass_cycles(passage, even && odd ? SPUSIM_DUAL_ISSUE : SPUSIM_SINGLE_ISSUE, 1);
+        pass_cycles(span, even && odd ? SPUSIM_DUAL_ISSUE : SPUSIM_SINGLE_ISSUE, 1);
     }
     if (missed) {
-        passage->counters.branch_misses++;
-        stall(passage, SPUSIM_STALL_BRANCH_MISS, SPUSIM_MISS_CYCLES, 0);
+        span->counters.branch_misses++;
+        stall(span, SPUSIM_STALL_BRANCH_MISS, SPUSIM_MISS_CYCLES, 0);
     }
 }
 
-void spusim_time_wait(struct passage *passage, const struct instruction *instruction,
+void spusim_time_wait(struct span *span, const struct instruction *instruction,
                       enum spusim_cycle_kind kind, uint64_t cycles) {
-    stall(passage, kind, cycles, 0);
+    stall(span, kind, cycles, 0);
     if (instruction->writes_rt) {
-        passage->pipeline.cycles_until_ready[instruction->rt] = latencies[instruction->unit] - 1;
+        span->pipeline.cycles_until_ready[instruction->rt] = latencies[instruction->unit] - 1;
     }
 }

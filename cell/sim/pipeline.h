@@ -4,8 +4,9 @@
 
 #include "cell/sim/decode.h"
 
-/* All that the past can do to the future's timing, counted from the coming cycle. Counts stop where
- * they cease to matter, so a loop meets the same few states again and again. */
+/* The pipeline's state: everything that earlier instructions can do to later ones' timing, counted
+ * from the next cycle. Each count is capped where it stops mattering, so a loop passes through the
+ * same few states and their timings can be cached. */
 struct pipeline {
     uint8_t cycles_until_ready[SPUSIM_REGISTERS];
     uint8_t cycles_until_hint;
@@ -22,8 +23,9 @@ struct listing {
     uint64_t first, end;
 };
 
-/* A passage of time: it moves `pipeline` on, adds to `counters` and writes to `listing`. */
-struct passage {
+/* A span of cycles that is being timed. Timing advances `pipeline`, adds to `counters` and writes
+ * to `listing`. */
+struct span {
     struct pipeline pipeline;
     struct spusim_counters counters;
     uint64_t start;
@@ -31,11 +33,11 @@ struct passage {
 };
 
 /* The block must not begin in the middle of a pair that could have issued together. */
-void spusim_time_block(struct passage *passage, const uint32_t *words, size_t count,
-                       uint32_t address, unsigned outcome);
+void spusim_time_block(struct span *span, const uint32_t *words, size_t count, uint32_t address,
+                       unsigned outcome);
 
 /* `instruction` has issued, and its channel holds the SPU up. */
-void spusim_time_wait(struct passage *passage, const struct instruction *instruction,
+void spusim_time_wait(struct span *span, const struct instruction *instruction,
                       enum spusim_cycle_kind kind, uint64_t cycles);
 
 static inline void add_counters(struct spusim_counters *sum, const struct spusim_counters *more) {

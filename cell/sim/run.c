@@ -1,5 +1,6 @@
-/* The machine as a whole. Each SPU has its own clock and computes ahead alone, but only the one
- * that is furthest behind may do what another could notice, so events come in order of time. */
+/* Makes a machine and runs it. Each SPU has its own clock, and computes ahead of the others. Only
+ * the SPU that is furthest behind may do something that another could notice, so events come in
+ * order of time. */
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>

@@ -26,7 +26,7 @@ INLINE u32x4 select_bits(u32x4 if_clear, u32x4 if_set, u32x4 mask) {
     return (if_clear & ~mask) | (if_set & mask);
 }
 
-/* Between a register and the local store, either way. */
+/* Converts between a register's byte order and the local store's, in either direction. */
 INLINE u32x4 swap_order(u32x4 value) {
 #ifdef WITH_AVX2
     return (u32x4)_mm_shuffle_epi8((__m128i)value, (__m128i)BYTE_NUMBERS);

@@ -9,7 +9,9 @@ from .schedule import schedule
 LINK_REGISTER = 0
 ARGUMENT_REGISTERS = range(3, 10)  # the first also holds the result
 FREE_REGISTERS = range(10, 128)
-REACHES = (64, 40, 20, 8, 0)  # how freely to schedule, in the order tried
+# How many cycles early the scheduler may issue an instruction, in the order tried. A shorter reach
+# needs fewer registers.
+REACHES = (64, 40, 20, 8, 0)
 
 
 def _intervals(function: Function) -> dict[Register, list[int]]:

@@ -176,7 +176,8 @@ def variable(value: Value) -> Reg:
 
 
 def select(condition: Value, chosen: Value, otherwise: Value) -> Reg:
-    """Bit by bit."""
+    """Takes each bit from `chosen` where `condition` has a one, and otherwise from the other
+    value."""
     return op.selb(otherwise, chosen, condition)
 
 
@@ -202,7 +203,7 @@ def splat(value: Value, word: int) -> Reg:
 
 
 def transpose(rows: list[Reg]) -> list[Reg]:
-    """Of a four by four matrix of words."""
+    """Transposes a four by four matrix of words."""
     for _ in range(2):
         halves = (words(0, 4, 1, 5), words(2, 6, 3, 7))
         rows = [op.shufb(rows[i], rows[i + 2], half) for i in range(2) for half in halves]
@@ -249,7 +250,7 @@ def unless(condition: Reg) -> AbstractContextManager[None]:
 
 @contextmanager
 def loop_while(condition: Callable[[], Reg] | None, tested_first: bool = True) -> Iterator[None]:
-    """With no condition, for ever."""
+    """Repeats the body while the condition holds, or for ever if there is none."""
     builder = _builders[-1]
     top, after = builder.new_block(), builder.new_block()
     if condition and tested_first:

@@ -30,7 +30,8 @@ def _is_memory(instruction: Instruction | None) -> bool:
 
 
 def _dependences(body: list[Instruction]) -> Edges:
-    """Memory is treated as registers are, an address being known by its operands."""
+    """Finds which instructions must follow which. A memory location counts as a register, and two
+    accesses are to the same location if their address operands are the same."""
     edges: Edges = [[] for _ in body]
     writer: dict[object, int] = {}
     readers: dict[object, list[int]] = {}
@@ -58,8 +59,9 @@ def _dependences(body: list[Instruction]) -> Edges:
 
 
 def _deadlines(body: list[Instruction], edges: Edges, reach: int, branch: set[int]) -> list[int]:
-    """The busier pipe sets the pace, and its instructions, like stores, stay near their written
-    place."""
+    """The latest cycle in which each instruction should issue. The pipe with more instructions
+    decides the block's length. Its instructions, and all stores, stay near where they were
+    written."""
     pipes = [instruction.opcode.pipe for instruction in body]
     busier = EVEN if pipes.count(EVEN) >= pipes.count(ODD) else ODD
     end = place = pipes.count(busier)

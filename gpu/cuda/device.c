@@ -23,8 +23,9 @@ typedef struct cuda_device {
     cuda_stream streams[GPU_MAX_STREAMS];
     size_t streams_at_work;
 
-    /* Events only tell differences, as floats. So the device's clock is the time since `epoch`,
-     * which is recorded afresh whenever the device has been idle, plus all the time before. */
+    /* CUDA gives only the time between two events, as a float, which loses precision as it grows.
+     * So the device's clock is a running total plus the time since `epoch`, and `epoch` is recorded
+     * again whenever the device has been idle. */
     CUevent epoch;
     uint64_t epoch_ns, latest_ns;
 } cuda_device;
@@ -67,7 +68,7 @@ static gpu_status leave(cuda_device *cuda, gpu_status status, gpu_error *error) 
 
 /* ---- Buffers --------------------------------------------------------------------------------- */
 
-/* Freeing fails only in a context that is lost, and then so does whatever is tried next. */
+/* Errors are ignored here. Freeing fails only in a lost context, which the next call reports. */
 static void free_buffers(cuda_device *cuda, cuda_stream *stream) {
     if (stream->staging) {
         (void)cuda->driver.cuMemFreeHost(stream->staging);
@@ -90,7 +91,8 @@ static void cuda_release(gpu_device *device, size_t index) {
 
 static gpu_status make_buffers(cuda_device *cuda, cuda_stream *stream, size_t staging_bytes,
                                size_t arena_bytes, gpu_error *error) {
-    free_buffers(cuda, stream); /* what a failure has left */
+    /* An earlier attempt may have failed with only one buffer made. */
+    free_buffers(cuda, stream);
     CUdeviceptr arena;
     void *staging;
     TRY(cuMemAlloc, &arena, arena_bytes);
@@ -145,7 +147,8 @@ static gpu_status find_function(cuda_device *cuda, gpu_kernel kernel, gpu_error 
 
 static gpu_status enqueue(cuda_device *cuda, cuda_stream *stream, const gpu_order *order,
                           gpu_error *error) {
-    for (size_t i = 0; i < order->launch_count; i++) { /* may load code, which is not to be timed */
+    /* Looking a kernel up may load its code, so it is done before the timing starts. */
+    for (size_t i = 0; i < order->launch_count; i++) {
         PASS_ON(find_function(cuda, order->launches[i].kernel, error));
     }
     if (!cuda->streams_at_work) {
@@ -195,8 +198,10 @@ static gpu_status await(cuda_device *cuda, const cuda_stream *stream, bool wait,
     if (!wait && cuda->driver.cuEventQuery(stream->done) == CUDA_ERROR_NOT_READY) {
         return GPU_PENDING;
     }
-    TRY(cuEventSynchronize, stream->done); /* also tells any error that the query met */
-    TRY(cuEventSynchronize, cuda->epoch);  /* it may be another stream's */
+    /* This also reports any error that the query met. */
+    TRY(cuEventSynchronize, stream->done);
+    /* The epoch may have been recorded on another stream, so it needs a wait of its own. */
+    TRY(cuEventSynchronize, cuda->epoch);
     float before, during;
     TRY(cuEventElapsedTime, &before, cuda->epoch, stream->kernels_start);
     TRY(cuEventElapsedTime, &during, stream->kernels_start, stream->kernels_end);
@@ -223,7 +228,7 @@ static gpu_status cuda_finish(gpu_device *device, size_t index, bool wait, gpu_i
 
 /* ---- Opening and closing --------------------------------------------------------------------- */
 
-/* There is nobody to tell of a failure, and the rest must be released all the same. */
+/* Errors are ignored, because closing cannot report one and must release everything else. */
 static void release_objects(cuda_device *cuda) {
     const cuda_driver *driver = &cuda->driver;
     for (cuda_stream *stream = cuda->streams; stream < cuda->streams + GPU_MAX_STREAMS; stream++) {

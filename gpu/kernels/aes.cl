@@ -128,7 +128,8 @@ FUNCTION quad leading_bytes(quad a, u32 bytes) {
                    leading_bytes_of_word(a.z, 8, bytes), leading_bytes_of_word(a.w, 12, bytes));
 }
 
-/* The thread that is given the lengths block masks the tag instead. */
+/* One block of GCM. The lengths block needs no encryption, so its thread computes the tag's
+ * mask. */
 FUNCTION void gcm_block(SHARED const u32 *tables, GLOBAL quad *arena, const gpu_plan plan,
                         GLOBAL gpu_job *job, u32 at) {
     if (at < job->text) {
@@ -204,7 +205,8 @@ KERNEL(aes_cbc_encrypt, FLOW_THREADS) {
     KEEP_ROLLED
     for (u32 at = job->first; at <= last; at++) {
         chain = quad_xor(chain, next);
-        next = text[min(at + 1, last)]; /* on its way while this block is encrypted */
+        /* The next block is loaded now, so that the load overlaps this block's encryption. */
+        next = text[min(at + 1, last)];
         chain = aes(tables, keys, plan.rounds, chain, false);
         text[at] = chain;
     }

@@ -13,14 +13,15 @@
 
 enum {
     WARP = 32,
-    TILE_QUADS = 32, /* `tiles` names the job that holds the first quad of each such run of data */
+    /* The data is cut into tiles of this size. `tiles` lists the job at the start of each. */
+    TILE_QUADS = 32,
 
     AES_THREADS = 512,
     AES_CUDA_TABLE_BYTES = 65536,
     FLOW_THREADS = 128, /* of kernels with a thread for each message or number */
 
-    GHASH_POWERS =
-        28, /* a GHASH key is H^(2^i) / x for each i below this; GCM's round keys follow */
+    /* A GHASH key is H^(2^i) / x for each i below this. GCM's round keys follow it. */
+    GHASH_POWERS = 28,
 
     MAX_NUMBER_WORDS = 128,
     WINDOW_BITS = 4,

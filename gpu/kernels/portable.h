@@ -92,7 +92,8 @@ FUNCTION quad quad_swap_bytes(quad a) {
 
 FUNCTION u64 wide_product(u32 a, u32 b) {
 #ifdef __CUDACC__
-    u64 product; /* left to itself, nvcc widens masked operands first */
+    /* This is assembly because nvcc would otherwise widen masked operands before it multiplies. */
+    u64 product;
     asm("mul.wide.u32 %0, %1, %2;" : "=l"(product) : "r"(a), "r"(b));
     return product;
 #else

@@ -11,9 +11,8 @@
 #define UNROLL_ROWS UNROLL
 #else
 #define SPREAD_THREADS WARP
-#define UNROLL_ROWS                                                                                \
-    KEEP_ROLLED /* each row has barriers, which compilers for CPUs are slow over                   \
-                 */
+/* Each row has barriers, and compilers for CPUs take long over every copy of one. */
+#define UNROLL_ROWS KEEP_ROLLED
 #endif
 
 #define EACH_LIMB(i) UNROLL for (u32 i = 0; i < LIMBS; i++)
@@ -24,7 +23,7 @@ typedef struct limbs {
 } limbs;
 
 typedef struct ring {
-    team crew;
+    thread_team team;
     limbs n, minus_n;
     u32 negated_inverse;
     SHARED quad *table;
@@ -41,11 +40,11 @@ FUNCTION quad get_quad(const limbs x, u32 index) {
     return quad_of(at[0], at[1], at[2], at[3]);
 }
 
-FUNCTION limbs load_share(const team crew, GLOBAL const u32 *whole) {
+FUNCTION limbs load_share(const thread_team team, GLOBAL const u32 *whole) {
     limbs x;
     UNROLL
     for (u32 i = 0; i < LIMBS / 4; i++) {
-        set_quad(&x, i, ((GLOBAL const quad *)whole)[crew.rank * (LIMBS / 4) + i]);
+        set_quad(&x, i, ((GLOBAL const quad *)whole)[team.rank * (LIMBS / 4) + i]);
     }
     return x;
 }
@@ -99,28 +98,28 @@ FUNCTION limbs small_share(u32 word) {
 /* Delivers each share's carry, and returns the carry out of the whole number. A share of all ones
  * passes on what it receives; adding the two votes as integers works out how far each carry goes.
  */
-FUNCTION u32 deliver_carries(const team crew, limbs *x, u32 carry) {
+FUNCTION u32 deliver_carries(const thread_team team, limbs *x, u32 carry) {
     u32 common_bits = x->at[0] & x->at[1];
     UNROLL
     for (u32 i = 2; i < LIMBS; i += 2) {
         common_bits = and_of_three(common_bits, x->at[i], x->at[i + 1]);
     }
-    const u32 generate = team_votes(crew, carry != 0);
-    const u32 propagate = team_votes(crew, common_bits == ~0U);
+    const u32 generate = team_votes(team, carry != 0);
+    const u32 propagate = team_votes(team, common_bits == ~0U);
     const u32 arriving = (2 * generate + propagate) ^ propagate;
-    add_shares(x, small_share(arriving >> crew.rank & 1));
-    return arriving >> crew.size;
+    add_shares(x, small_share(arriving >> team.rank & 1));
+    return arriving >> team.size;
 }
 
-FUNCTION u32 spread_add(const team crew, limbs *x, const limbs y) {
-    return deliver_carries(crew, x, add_shares(x, y));
+FUNCTION u32 spread_add(const thread_team team, limbs *x, const limbs y) {
+    return deliver_carries(team, x, add_shares(x, y));
 }
 
 /* ---- Montgomery multiplication */
 
 /* A thread's running sum: even + stray + odd * 2^32. A wide multiply-add works on an aligned pair
  * of registers, so products that start at even and at odd words have an accumulator each. Dividing
- * by 2^32 swaps their roles, and leaves one word of a pair astray. */
+ * by 2^32 swaps their roles, and leaves one word without a partner, which is `stray`. */
 typedef struct running_sum {
     u32 even[LIMBS + 1], odd[LIMBS + 1], stray;
 } running_sum;
@@ -146,13 +145,13 @@ FUNCTION void add_row(const ring r, running_sum *sum, const limbs a, u32 word) {
     add_products(&carry, false, sum->even, a.at, word);
     sum->even[LIMBS] = add_last(&carry, sum->even[LIMBS], 0);
 
-    const u32 quotient = read_lane(r.crew, sum->even[0] * r.negated_inverse, r.crew.first);
+    const u32 quotient = read_lane(r.team, sum->even[0] * r.negated_inverse, r.team.first);
     add_products(&carry, false, sum->odd, r.n.at + 1, quotient);
     sum->odd[LIMBS] = add_last(&carry, 0, 0);
     add_products(&carry, false, sum->even, r.n.at, quotient);
 
     /* The top thread reads the lowest word of all, which the quotient has made zero. */
-    const u32 incoming = read_lane(r.crew, sum->even[0], r.crew.above);
+    const u32 incoming = read_lane(r.team, sum->even[0], r.team.above);
     running_sum shifted;
     shifted.odd[LIMBS - 2] = add_next(&carry, sum->even[LIMBS], incoming);
     shifted.odd[LIMBS - 1] = add_last(&carry, 0, 0);
@@ -179,16 +178,16 @@ FUNCTION limbs settle(const ring r, const running_sum sum) {
     }
     const u32 overflow = add_last(&carry, sum.even[LIMBS], sum.odd[LIMBS - 1]);
 
-    const u32 is_top = mask_if_equal(r.crew.rank, r.crew.size - 1);
-    const u32 incoming = read_lane(r.crew, overflow & ~is_top, r.crew.below);
+    const u32 is_top = mask_if_equal(r.team.rank, r.team.size - 1);
+    const u32 incoming = read_lane(r.team, overflow & ~is_top, r.team.below);
     carry = add_shares(&x, small_share(incoming)) | (overflow & is_top);
-    const u32 reaches_r = mask_from_bit(deliver_carries(r.crew, &x, carry));
+    const u32 reaches_r = mask_from_bit(deliver_carries(r.team, &x, carry));
 
     limbs correction;
     EACH_LIMB(i) {
         correction.at[i] = r.minus_n.at[i] & reaches_r;
     }
-    spread_add(r.crew, &x, correction);
+    spread_add(r.team, &x, correction);
     return x;
 }
 
@@ -196,7 +195,7 @@ FUNCTION limbs settle(const ring r, const running_sum sum) {
 FUNCTION limbs spread_multiply(const ring r, const limbs a) {
     running_sum sum = {{0}, {0}, 0};
     u32 column = r.first_column;
-    team_barrier(r.crew);
+    team_barrier(r.team);
     KEEP_ROLLED
     do {
         const limbs b = read_row(r, MULTIPLIER_ROW, column);
@@ -206,7 +205,7 @@ FUNCTION limbs spread_multiply(const ring r, const limbs a) {
             add_row(r, &sum, a, b.at[i]);
         } while (++i < LIMBS);
     } while (++column != r.end_column);
-    team_barrier(r.crew);
+    team_barrier(r.team);
     return settle(r, sum);
 }
 
@@ -232,8 +231,8 @@ FUNCTION limbs select_entry(const ring r, u32 entries, u32 digit) {
 FUNCTION limbs spread_power(const ring r, GLOBAL const gpu_modulus *modulus, const gpu_plan plan,
                             limbs base) {
     const u32 entries = 1U << plan.window_bits;
-    write_row(r, POWER_ROWS, load_share(r.crew, modulus_part(modulus, plan, MODULUS_ONE)));
-    limbs x = load_share(r.crew, modulus_part(modulus, plan, MODULUS_ENTRY));
+    write_row(r, POWER_ROWS, load_share(r.team, modulus_part(modulus, plan, MODULUS_ONE)));
+    limbs x = load_share(r.team, modulus_part(modulus, plan, MODULUS_ENTRY));
     u32 entry = 1;
     KEEP_ROLLED
     do {
@@ -263,10 +262,10 @@ FUNCTION limbs spread_power(const ring r, GLOBAL const gpu_modulus *modulus, con
     } while (window);
 
     /* Out of Montgomery form, it is at most n. */
-    write_row(r, MULTIPLIER_ROW, small_share(r.crew.rank == 0));
+    write_row(r, MULTIPLIER_ROW, small_share(r.team.rank == 0));
     x = spread_multiply(r, x);
     limbs less_n = x;
-    const u32 reaches_n = mask_from_bit(spread_add(r.crew, &less_n, r.minus_n));
+    const u32 reaches_n = mask_from_bit(spread_add(r.team, &less_n, r.minus_n));
     EACH_LIMB(i) {
         x.at[i] = choose_by_mask(reaches_n, less_n.at[i], x.at[i]);
     }
@@ -277,44 +276,45 @@ KERNEL(power_spread, SPREAD_THREADS) {
     SHARED_STORAGE quad table[TABLE_ROWS * (LIMBS / 4) * SPREAD_THREADS];
     const u32 lane = THREAD_IN_GROUP % WARP;
     ring r;
-    r.crew.size = plan.words / LIMBS;
-    const u32 teams = WARP / r.crew.size, own_team = lane / r.crew.size;
-    r.crew.first = own_team * r.crew.size;
-    r.crew.rank = lane - r.crew.first;
-    r.crew.above = r.crew.rank + 1 < r.crew.size ? lane + 1 : r.crew.first;
-    r.crew.below = held(r.crew.rank ? lane - 1 : lane + r.crew.size - 1);
-    r.crew.ranks = held((1U << r.crew.size) - 1);
+    r.team.size = plan.words / LIMBS;
+    const u32 teams = WARP / r.team.size, own_team = lane / r.team.size;
+    r.team.first = own_team * r.team.size;
+    r.team.rank = lane - r.team.first;
+    r.team.above = r.team.rank + 1 < r.team.size ? lane + 1 : r.team.first;
+    r.team.below = held(r.team.rank ? lane - 1 : lane + r.team.size - 1);
+    r.team.ranks = held((1U << r.team.size) - 1);
     r.table = table;
     r.own_column = THREAD_IN_GROUP;
-    r.first_column = held(r.own_column - r.crew.rank);
-    r.end_column = held(r.first_column + r.crew.size);
+    r.first_column = held(r.own_column - r.team.rank);
+    r.end_column = held(r.first_column + r.team.size);
 
     const u32 first_unit = THREAD_INDEX / WARP * teams;
     const bool works = own_team < teams && first_unit + own_team < plan.moduli * plan.job_count;
 #ifdef __CUDACC__
-    r.crew.working_lanes = __ballot_sync(~0U, works);
+    r.team.working_lanes = __ballot_sync(~0U, works);
     if (!works) {
         return;
     }
-#else /* an idle thread must reach the barriers, so it goes through the motions */
+#else
+    /* An idle thread must still reach every barrier, so it computes too, and stores nothing. */
     SHARED_STORAGE u32 mailboxes[WARP];
-    r.crew.mailboxes = mailboxes;
+    r.team.mailboxes = mailboxes;
 #endif
     const u32 unit = first_unit + (works ? own_team : 0);
 
     GLOBAL const gpu_modulus *modulus = modulus_of(arena, plan, unit);
     r.negated_inverse = modulus->negated_inverse;
-    r.n = load_share(r.crew, modulus_part(modulus, plan, MODULUS_N));
+    r.n = load_share(r.team, modulus_part(modulus, plan, MODULUS_N));
     EACH_LIMB(i) {
-        r.minus_n.at[i] = held(negated_word(r.n.at[i], i == 0 && r.crew.rank == 0));
+        r.minus_n.at[i] = held(negated_word(r.n.at[i], i == 0 && r.team.rank == 0));
     }
     GLOBAL u32 *value = value_of(arena, plan, unit);
-    const limbs base = works ? load_share(r.crew, value) : small_share(0);
+    const limbs base = works ? load_share(r.team, value) : small_share(0);
     const limbs power = spread_power(r, modulus, plan, base);
     if (works) {
         UNROLL
         for (u32 i = 0; i < LIMBS / 4; i++) {
-            ((GLOBAL quad *)value)[r.crew.rank * (LIMBS / 4) + i] = get_quad(power, i);
+            ((GLOBAL quad *)value)[r.team.rank * (LIMBS / 4) + i] = get_quad(power, i);
         }
     }
 }

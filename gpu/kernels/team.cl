@@ -78,7 +78,7 @@ FUNCTION void multiply_add_start(u32 *carry, u32 *pair, u32 a, u32 b) {
 /* ---- Teams: neighbouring threads of a warp that hold one number. The teams of a warp take every
  * step together. In OpenCL a work-group stands in for the warp. */
 
-typedef struct team {
+typedef struct thread_team {
     u32 size, rank;
     u32 ranks;               /* a bit for each */
     u32 first, above, below; /* lanes; `above` and `below` wrap round the team */
@@ -87,39 +87,39 @@ typedef struct team {
 #else
     SHARED u32 *mailboxes;
 #endif
-} team;
+} thread_team;
 
 /* Orders the team's use of shared memory. */
-FUNCTION void team_barrier(const team crew) {
+FUNCTION void team_barrier(const thread_team team) {
 #ifdef __CUDACC__
-    __syncwarp(crew.working_lanes);
+    __syncwarp(team.working_lanes);
 #else
     group_barrier();
 #endif
 }
 
-FUNCTION u32 read_lane(const team crew, u32 value, u32 lane) {
+FUNCTION u32 read_lane(const thread_team team, u32 value, u32 lane) {
 #ifdef __CUDACC__
-    return __shfl_sync(crew.working_lanes, value, lane);
+    return __shfl_sync(team.working_lanes, value, lane);
 #else
-    crew.mailboxes[THREAD_IN_GROUP] = value;
+    team.mailboxes[THREAD_IN_GROUP] = value;
     group_barrier();
-    value = crew.mailboxes[lane % WARP];
+    value = team.mailboxes[lane % WARP];
     group_barrier();
     return value;
 #endif
 }
 
 /* Bit i is the vote of rank i. */
-FUNCTION u32 team_votes(const team crew, bool vote) {
+FUNCTION u32 team_votes(const thread_team team, bool vote) {
 #ifdef __CUDACC__
-    return __ballot_sync(crew.working_lanes, vote) >> crew.first & crew.ranks;
+    return __ballot_sync(team.working_lanes, vote) >> team.first & team.ranks;
 #else
-    crew.mailboxes[THREAD_IN_GROUP] = vote;
+    team.mailboxes[THREAD_IN_GROUP] = vote;
     group_barrier();
     u32 votes = 0;
-    for (u32 rank = 0; rank < crew.size; rank++) {
-        votes |= crew.mailboxes[(crew.first + rank) % WARP] << rank;
+    for (u32 rank = 0; rank < team.size; rank++) {
+        votes |= team.mailboxes[(team.first + rank) % WARP] << rank;
     }
     group_barrier();
     return votes;

@@ -12,7 +12,8 @@ enum { AES_TABLE_BYTES = 1024, MOST_DIMENSIONS = 16 };
 typedef struct opencl_stream {
     cl_command_queue queue;
     cl_mem arena;
-    cl_mem pinned; /* stays mapped, as `staging`: the way to pinned memory in OpenCL */
+    /* This buffer stays mapped as `staging`, which is how OpenCL provides pinned memory. */
+    cl_mem pinned;
     void *staging;
     cl_event events[GPU_MAX_LAUNCHES + 1]; /* of the kernels, then of the download */
     size_t event_count;
@@ -26,7 +27,7 @@ typedef struct opencl_device {
 
 /* ---- Buffers --------------------------------------------------------------------------------- */
 
-/* Releasing fails only in a context that is lost, and then so does whatever is tried next. */
+/* Errors are ignored here. Releasing fails only in a lost context, which the next call reports. */
 static void opencl_release(gpu_device *device, size_t index) {
     opencl_stream *stream = &((opencl_device *)device)->streams[index];
     if (stream->staging) {
@@ -105,7 +106,7 @@ static gpu_status enqueue(opencl_device *opencl, opencl_stream *stream, const gp
 }
 
 /* Leaves the stream idle, and keeps the first error. */
-static gpu_status conclude(opencl_stream *stream, gpu_status status, gpu_error *error) {
+static gpu_status finish_stream(opencl_stream *stream, gpu_status status, gpu_error *error) {
     if (status != GPU_OK) {
         (void)clFinish(stream->queue);
     }
@@ -120,7 +121,7 @@ static gpu_status opencl_start(gpu_device *device, size_t index, const gpu_order
                                gpu_error *error) {
     opencl_device *opencl = (opencl_device *)device;
     const gpu_status status = enqueue(opencl, &opencl->streams[index], order, error);
-    return status == GPU_OK ? status : conclude(&opencl->streams[index], status, error);
+    return status == GPU_OK ? status : finish_stream(&opencl->streams[index], status, error);
 }
 
 static gpu_status await(const opencl_stream *stream, bool wait, gpu_interval *kernels,
@@ -146,12 +147,12 @@ static gpu_status opencl_finish(gpu_device *device, size_t index, bool wait, gpu
                                 gpu_error *error) {
     opencl_stream *stream = &((opencl_device *)device)->streams[index];
     const gpu_status status = await(stream, wait, kernels, error);
-    return status == GPU_PENDING ? status : conclude(stream, status, error);
+    return status == GPU_PENDING ? status : finish_stream(stream, status, error);
 }
 
 /* ---- Opening and closing --------------------------------------------------------------------- */
 
-/* There is nobody to tell of a failure, and the rest must be released all the same. */
+/* Errors are ignored, because closing cannot report one and must release everything else. */
 static void opencl_close(gpu_device *device) {
     opencl_device *opencl = (opencl_device *)device;
     for (size_t i = 0; i < device->streams && opencl->streams[i].queue; i++) {

@@ -14,7 +14,8 @@ extern const char source_portable_h[], source_layout_h[], source_jobs_cl[], sour
 enum { MOST_FILES = 6 };
 
 typedef struct recipe {
-    gpu_kernel last_kernel; /* it has those after the previous recipe's, up to this */
+    /* The program has the kernels that follow the previous recipe's, up to this one. */
+    gpu_kernel last_kernel;
     const char *files[MOST_FILES];
 } recipe;
 

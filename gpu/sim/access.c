@@ -1,4 +1,4 @@
-/* Loads, stores and atomics: where they land, whether they may, and what they would cost. */
+/* Loads, stores and atomics: finds their addresses, checks them, and counts their cost. */
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
@@ -213,7 +213,8 @@ static void access_shared(const struct access *access, uint32_t lanes) {
     FOR_LANES_IN(lane, lanes) {
         uint64_t offset = access->address[lane];
         check_alignment(access, lane, "shared");
-        /* A gap is longer than any access, so one cannot hide between the ends. */
+        /* The gap between variables is longer than any access, so checking the first and last bytes
+         * is enough. */
         if (!region_holds(&block->shared, offset, access->size) ||
             ((block->shared.written[offset] | block->shared.written[offset + access->size - 1]) &
              UNOWNED)) {
@@ -396,7 +397,7 @@ INLINED bool find_addresses(struct access *access, uint32_t lanes) {
     return !(others & lanes);
 }
 
-/* Gives every one of `lanes` what the first of them has loaded. */
+/* Copies what the first of `lanes` has loaded to the others. */
 INLINED void broadcast(const struct access *access, uint32_t lanes) {
     const struct instruction *instruction = access->instruction;
     for (unsigned i = 0; i < instruction->elements; i++) {
@@ -452,7 +453,8 @@ VECTORISED static void dispatch(struct access *access, uint32_t lanes) {
 
 void access_memory(struct block *block, struct warp *warp, const struct instruction *instruction,
                    uint32_t lanes) {
-    struct access access; /* its addresses are too many to clear first */
+    /* This is not zeroed, because clearing its array of addresses would slow every access. */
+    struct access access;
     access.block = block;
     access.warp = warp;
     access.instruction = instruction;

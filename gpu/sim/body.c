@@ -61,7 +61,8 @@ static void resolve_use(struct decoder *decoder, const struct label *use,
     }
 }
 
-/* Ends the life of a scope's labels. Uses that they do not answer pass to the enclosing scope. */
+/* Resolves the uses of a scope's labels, and then forgets those labels. The remaining uses are left
+ * for the enclosing scope. */
 static void resolve_labels(struct decoder *decoder, size_t first_label, size_t first_use) {
     size_t count = decoder->label_count - first_label, kept = first_use;
     if (!count) {

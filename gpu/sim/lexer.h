@@ -26,7 +26,7 @@ static inline bool text_equal(struct text a, struct text b) {
 
 enum token_kind { TOKEN_END, TOKEN_WORD, TOKEN_NUMBER, TOKEN_STRING, TOKEN_MARK };
 
-/* A copy is a bookmark. */
+/* Copying a lexer saves its position, so that reading can go on from there later. */
 struct lexer {
     struct sim_fault *fault;
     enum token_kind kind;

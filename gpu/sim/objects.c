@@ -87,7 +87,7 @@ size_t ptxsim_live_objects(const ptxsim *sim) {
     return count;
 }
 
-static CUresult abandon(ptxsim *sim, struct object *object, const struct sim_fault *fault) {
+static CUresult discard(ptxsim *sim, struct object *object, const struct sim_fault *fault) {
     object_remove(sim, object);
     return REFUSE(sim, device_result(fault->failure), "%s", fault->text);
 }
@@ -98,7 +98,7 @@ CUresult ptxsim_cuModuleLoadData(CUmodule *module, const void *image) {
     struct sim_fault fault;
     TRY(enter_to_make(&sim, OBJECT_MODULE, &object));
     if (!module_load(&object->module, image, &sim->memory, &fault)) {
-        return abandon(sim, object, &fault);
+        return discard(sim, object, &fault);
     }
     *module = handle_of(object);
     return CUDA_SUCCESS;
@@ -122,7 +122,7 @@ CUresult ptxsim_cuModuleGetFunction(CUfunction *function, CUmodule module, const
     }
     TRY(object_add(sim, OBJECT_KERNEL, &object));
     if (!decode_kernel(&owner->module, name, &object->kernel.program, &fault)) {
-        return abandon(sim, object, &fault);
+        return discard(sim, object, &fault);
     }
     object->kernel.module = owner;
     object->kernel.dynamic_shared_limit = MAX_STATIC_SHARED - object->kernel.program.shared_bytes;

@@ -52,7 +52,8 @@ static struct quick choose_conversion(const struct instruction *instruction, str
         return of_kind(quick, from.is_signed ? Q_SIGN_EXTEND : Q_PACK, 0);
     }
     if (to.bits > from.bits && to.bits != 32 && from.is_signed && !to.is_signed) {
-        return quick; /* extends twice, in different ways */
+        /* This needs a sign extension and then a zero extension, so it has no quick form. */
+        return quick;
     }
     struct type kept = to.bits <= from.bits ? to : from;
     return kept.bits == 32

@@ -1,4 +1,4 @@
-/* Where lanes meet: shuffles, votes and their kin, and barriers. */
+/* The instructions at which lanes wait for each other: shuffles, votes, reductions and barriers. */
 #include <string.h>
 
 #include "gpu/sim/execute.h"
@@ -16,7 +16,8 @@ INLINED uint32_t lanes_equal_to(const uint32_t *values, uint32_t value) {
     return lanes;
 }
 
-/* Those of `present` whose every named lane is present too, with the same mask. */
+/* The complete lanes of `present`: those whose member mask names only lanes that are present and
+ * that gave the same mask. */
 INLINED uint32_t complete_lanes(const struct block *block, const struct warp *warp, uint32_t line,
                                 const uint32_t *members, uint32_t present) {
     uint32_t complete = 0;
@@ -107,7 +108,7 @@ static void match_or_reduce(const struct instruction *instruction, row *rows, ui
     }
 }
 
-/* `lanes` are complete. */
+/* Executes the instruction for `lanes`, which complete_lanes has chosen. */
 INLINED void execute(struct block *block, const struct warp *warp,
                      const struct instruction *instruction, row *rows, uint32_t lanes) {
     row results[2];

@@ -11,7 +11,8 @@ enum { POLLS_BEFORE_YIELDING = 64 };
 
 struct group {
     uint32_t pc, lanes;
-    uint32_t rival; /* the distance of the farthest lanes outside the group that could run */
+    /* The greatest distance from the end among the runnable lanes outside the group. */
+    uint32_t other_distance;
 };
 
 INLINED void park(struct warp *warp, uint32_t lanes, uint32_t pc) {
@@ -32,8 +33,8 @@ INLINED struct group choose_group(const struct program *program, const struct wa
         if (distance > farthest) {
             best = (struct group){pc, lanes & runnable, farthest};
             farthest = distance;
-        } else if (distance > best.rival) {
-            best.rival = distance;
+        } else if (distance > best.other_distance) {
+            best.other_distance = distance;
         }
         runnable &= ~lanes;
     }
@@ -137,10 +138,10 @@ INLINED void run_group(struct block *block, struct warp *warp, struct group grou
         if (next <= group.pc && warp->polls >= POLLS_BEFORE_YIELDING) {
             warp->polls = 0;
             warp->yielded |= group.lanes;
-            group.rival = UINT32_MAX;
+            group.other_distance = UINT32_MAX;
         }
         group.pc = next;
-    } while (code[group.pc].distance > group.rival || !(code[group.pc].flags & LEADER));
+    } while (code[group.pc].distance > group.other_distance || !(code[group.pc].flags & LEADER));
     park(warp, group.lanes, group.pc);
 }
 

@@ -204,9 +204,10 @@ static void copy_live(const anneal_circuit *from, anneal_circuit *to) {
     }
 }
 
-/* Each third of a gate that a move adds is let through with probability heat / 1000. */
-static bool accept(search *s, int growth, int heat) {
-    while (growth > 0 && below(s, 1000) < heat) {
+/* A move that adds area is accepted with probability temperature / 1000 for each third of a NAND
+ * gate that it adds. */
+static bool accept(search *s, int growth, int temperature) {
+    while (growth > 0 && below(s, 1000) < temperature) {
         growth--;
     }
     return growth <= 0;
@@ -222,7 +223,7 @@ void anneal(anneal_circuit *circuit, anneal_family family, uint64_t seed, int st
     copy_live(&s.circuit, circuit);
     s.circuit = *circuit;
     for (int step = 0; step < steps && s.circuit.count > s.circuit.input_count; step++) {
-        const int heat = HOT - (int)((int64_t)(HOT - COLD) * step / steps);
+        const int temperature = HOT - (int)((int64_t)(HOT - COLD) * step / steps);
         const int first = s.circuit.input_count;
         const int target = first + below(&s, s.circuit.count - first);
         const anneal_node before = s.circuit.nodes[target];
@@ -230,7 +231,7 @@ void anneal(anneal_circuit *circuit, anneal_family family, uint64_t seed, int st
             continue;
         }
         copy_live(&s.circuit, &trial);
-        if (!accept(&s, trial.cost - s.circuit.cost, heat)) {
+        if (!accept(&s, trial.cost - s.circuit.cost, temperature)) {
             s.circuit.nodes[target] = before;
             continue;
         }

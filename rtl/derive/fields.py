@@ -68,33 +68,34 @@ UNDO_AFFINE = {affine(x): x for x in range(256)}
 SBOX = [affine(power(x, -1)) for x in range(256)]
 
 
-class Disguise(NamedTuple):
-    """x -> scale * x^(2^squarings): linear, and a map through which inversion can be done."""
+class EntryMap(NamedTuple):
+    """The linear map x -> scale * x^(2^squarings). An element can be inverted after it, and the map
+    then undone."""
 
     scale: int
     squarings: int
 
-    def put_on(self, x: int) -> int:
+    def apply(self, x: int) -> int:
         return multiply(self.scale, power(x, 1 << self.squarings))
 
-    def take_off_inverse(self, w: int) -> int:
-        """1/x, given w = 1/put_on(x)."""
+    def recover_inverse(self, w: int) -> int:
+        """1/x, given w = 1/apply(x)."""
         return power(multiply(self.scale, w), 1 << 8 - self.squarings)
 
 
 class Directions(NamedTuple):
     """What stands before and after the inversion, in the S-box and in its inverse."""
 
-    forward: Disguise
-    inverse: Disguise
+    forward: EntryMap
+    inverse: EntryMap
 
     def before(self, x: int, inverse: bool) -> int:
-        return self.inverse.put_on(UNDO_AFFINE[x]) if inverse else self.forward.put_on(x)
+        return self.inverse.apply(UNDO_AFFINE[x]) if inverse else self.forward.apply(x)
 
     def after(self, w: int, inverse: bool) -> int:
         if inverse:
-            return self.inverse.take_off_inverse(w)
-        return affine(self.forward.take_off_inverse(w))
+            return self.inverse.recover_inverse(w)
+        return affine(self.forward.recover_inverse(w))
 
 
 # GF(4) is {0, 1, W, W^2}, and GF(16) has the basis {Z, Z^4} over it.

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from . import emit, layers
 from .circuit import Annealer, Effort
-from .fields import Directions, Disguise
+from .fields import Directions, EntryMap
 from .polarity import finish
 
 
@@ -18,7 +18,7 @@ class Record:
 
     def to_json(self) -> str:
         def directions(pair: Directions) -> dict[str, dict[str, int]]:
-            return {name: disguise._asdict() for name, disguise in pair._asdict().items()}
+            return {name: entry_map._asdict() for name, entry_map in pair._asdict().items()}
 
         fields = {
             "nu": self.nu,
@@ -32,7 +32,7 @@ class Record:
     def from_json(text: str) -> "Record":
         fields = json.loads(text)
         tower, quartic = (
-            Directions(**{name: Disguise(**value) for name, value in fields[sbox].items()})
+            Directions(**{name: EntryMap(**value) for name, value in fields[sbox].items()})
             for sbox in ("tower", "quartic")
         )
         efforts = {name: Effort(**value) for name, value in fields["efforts"].items()}

@@ -7,7 +7,7 @@ from typing import NamedTuple, TypeVar
 
 from . import fields, layers
 from .circuit import Annealer, Effort
-from .fields import Directions, Disguise, W, multiply, power
+from .fields import Directions, EntryMap, W, multiply, power
 from .layers import Layer
 from .polarity import finish
 from .record import Record
@@ -15,30 +15,30 @@ from .record import Record
 Candidate = TypeVar("Candidate")
 
 
-class Heat(NamedTuple):
-    """One stage of a contest: the best `entrants` get `seeds` runs of each layer."""
+class Stage(NamedTuple):
+    """One stage of the search: the best `kept` candidates get `seeds` runs of each layer."""
 
-    entrants: int
+    kept: int
     seeds: int
     steps: int
 
 
-SMALL_HEATS = (Heat(64, 1, 10_000), Heat(4, 8, 30_000))
-TOWER_HEATS = (
-    Heat(900, 1, 8_000),
-    Heat(150, 1, 50_000),
-    Heat(30, 3, 100_000),
-    Heat(5, 12, 200_000),
+SMALL_STAGES = (Stage(64, 1, 10_000), Stage(4, 8, 30_000))
+TOWER_STAGES = (
+    Stage(900, 1, 8_000),
+    Stage(150, 1, 50_000),
+    Stage(30, 3, 100_000),
+    Stage(5, 12, 200_000),
 )
-DISGUISES_KEPT = 60  # for each direction, before they are paired
+ENTRY_MAPS_KEPT = 60  # for each direction, before they are paired
 SHARED_BIT_BONUS = 8  # a guess at what is saved by a bit that needs no multiplexer
 
 
-def contest(
+def find_cheapest(
     annealer: Annealer,
     candidates: Sequence[Candidate],
     build: Callable[[Candidate], list[Layer]],
-    heats: Sequence[Heat],
+    stages: Sequence[Stage],
 ) -> tuple[Candidate, dict[str, Effort]]:
     """The candidate whose layers cost least, and the run that gave each layer."""
     best: dict[Candidate, dict[str, tuple[int, Effort]]] = {c: {} for c in candidates}
@@ -46,8 +46,8 @@ def contest(
     def cost(candidate: Candidate) -> int:
         return sum(price for price, _ in best[candidate].values())
 
-    for entrants, seeds, steps in heats:
-        candidates = candidates[:entrants]
+    for kept, seeds, steps in stages:
+        candidates = candidates[:kept]
         for candidate in candidates:
             for layer, seed in product(build(candidate), range(seeds)):
                 effort = Effort(seed, steps)
@@ -59,28 +59,28 @@ def contest(
     return candidates[0], {name: run[1] for name, run in best[candidates[0]].items()}
 
 
-def _rearrangements(disguise: Disguise) -> list[Disguise]:
+def _rearrangements(entry_map: EntryMap) -> list[EntryMap]:
     """Scaling by GF(4) and taking 16th powers only permute the tower's sums."""
-    scale, squarings = disguise
+    scale, squarings = entry_map
     return [
-        Disguise(multiply(power(scale, 16**swap), power(W, i)), (squarings + 4 * swap) % 8)
+        EntryMap(multiply(power(scale, 16**swap), power(W, i)), (squarings + 4 * swap) % 8)
         for swap in range(2)
         for i in range(3)
     ]
 
 
-def _promising_disguises(annealer: Annealer, nu: int, inverse: bool) -> dict[Disguise, int]:
+def _promising_entry_maps(annealer: Annealer, nu: int, inverse: bool) -> dict[EntryMap, int]:
     """Those that cost least if the S-box went in one direction alone."""
 
-    def cost(disguise: Disguise) -> int:
-        both = Directions(disguise, disguise)
+    def cost(entry_map: EntryMap) -> int:
+        both = Directions(entry_map, entry_map)
         pair = (layers.tower_enter(nu, both), layers.tower_leave(nu, both))
         one_way = (layer.circuit.one_way(inverse) for layer in pair)
         return sum(annealer.shrink(circuit, Effort(0, 10_000)).cost for circuit in one_way)
 
-    every = (Disguise(scale, squarings) for scale in range(1, 256) for squarings in range(8))
+    every = (EntryMap(scale, squarings) for scale in range(1, 256) for squarings in range(8))
     costs = {d: cost(d) for d in every if d == min(_rearrangements(d))}
-    return {d: costs[d] for d in sorted(costs, key=costs.__getitem__)[:DISGUISES_KEPT]}
+    return {d: costs[d] for d in sorted(costs, key=costs.__getitem__)[:ENTRY_MAPS_KEPT]}
 
 
 def _shared_bits(directions: Directions) -> int:
@@ -95,7 +95,7 @@ def _shared_bits(directions: Directions) -> int:
 
 
 def _promising_pairs(annealer: Annealer, nu: int) -> list[Directions]:
-    forward, inverse = (_promising_disguises(annealer, nu, way) for way in (False, True))
+    forward, inverse = (_promising_entry_maps(annealer, nu, way) for way in (False, True))
     guesses = {
         pair: forward[f] + inverse[i] - SHARED_BIT_BONUS * _shared_bits(pair)
         for f, i in product(forward, inverse)
@@ -105,20 +105,20 @@ def _promising_pairs(annealer: Annealer, nu: int) -> list[Directions]:
 
 
 def search(annealer: Annealer) -> Record:
-    isomorphisms = [Disguise(1, squarings) for squarings in range(8)]
-    quartic, quartic_efforts = contest(
+    isomorphisms = [EntryMap(1, squarings) for squarings in range(8)]
+    quartic, quartic_efforts = find_cheapest(
         annealer,
         [Directions(*pair) for pair in product(isomorphisms, repeat=2)],
         lambda pair: [layers.quartic_enter(pair), layers.quartic_leave(pair)],
-        SMALL_HEATS,
+        SMALL_STAGES,
     )
-    nu, middle_efforts = contest(
-        annealer, fields.NUS, lambda nu: [layers.tower_norm(nu), layers.gf16_invert()], SMALL_HEATS
+    nu, middle_efforts = find_cheapest(
+        annealer, fields.NUS, lambda nu: [layers.tower_norm(nu), layers.gf16_invert()], SMALL_STAGES
     )
-    tower, tower_efforts = contest(
+    tower, tower_efforts = find_cheapest(
         annealer,
         _promising_pairs(annealer, nu),
         lambda pair: [layers.tower_enter(nu, pair), layers.tower_leave(nu, pair)],
-        TOWER_HEATS,
+        TOWER_STAGES,
     )
     return Record(nu, tower, quartic, quartic_efforts | middle_efforts | tower_efforts)

@@ -10,7 +10,7 @@ from support import strategies
 
 
 def rippling(rng, quads):
-    """Words that pass a carry on, that start one, and that stop one."""
+    """A number whose words propagate a carry, generate one or absorb one."""
     choices = rng.choice([[2**32 - 1], [0, 2**32 - 1], [0, 1, 2**31, 2**32 - 2, 2**32 - 1], None])
     words = [rng.choice(choices) if choices else rng.getrandbits(32) for _ in range(4 * quads)]
     return int.from_bytes(to_quad(words))

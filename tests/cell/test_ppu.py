@@ -37,7 +37,7 @@ def skip_without_counts(facts):
 
 
 def counters(backend, op, jobs):
-    """Of the second of two runs, because the library allocates in the first."""
+    """The counters of a second run, because the library allocates in the first."""
     skip_without_counts(backend.facts)
     with backend.batch(op, jobs) as batch:
         assert batch.run() == batch.run() == Status.OK

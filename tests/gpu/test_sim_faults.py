@@ -15,7 +15,8 @@ STORE = "st.shared.u32 [%r3], %t;"
 FILL = STORE + " bar.sync 0;"
 PAIR = "and.b32 %r6, %t, 30; shl.b32 %r6, 3, %r6;"
 
-# The kernel, what is wrong to put in its gap, what is right, and the complaint.
+# Each case has a kernel with a ? in it, a faulty and a correct replacement for the ?, and the error
+# that the faulty one must give.
 TWINS = {
     "global load past the end": ("ld.global.u32 %r0, [%in+?];", 16, 12, "offset 16 of .* 16 bytes"),
     "global load before the start": ("ld.global.u8 %r0, [%in+?];", -1, 0, "bounds: offset -1 "),
