@@ -9,7 +9,7 @@ struct x86_features {
     bool aesni, pclmul, ssse3, sse41, avx, avx2, fma, bmi2, adx, sha, vaes, vpclmul;
     bool avx512; /* F, BW, DQ, VL, VBMI and VBMI2, as since Ice Lake and Zen 4 */
     bool ifma;   /* only with avx512 */
-    bool zen4;   /* whose 256-bit units take each 512-bit instruction in two halves */
+    bool zen4;   /* Zen 4 runs each 512-bit instruction in two 256-bit halves */
 };
 
 /* CPUID is slow, above all in a virtual machine: call this once and keep the answer. */

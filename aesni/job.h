@@ -8,7 +8,7 @@
 /* One whole message. Buffers may be unaligned and `out` may equal `in`; no byte outside them is
  * touched. A kernel ignores the fields that its operation does not have.
  *
- * The layout lets a caller pass an array of its own records without copying them. */
+ * The layout is that of the ABI's cb_task, so the backend passes its tasks without copying them. */
 struct __attribute__((may_alias)) aesni_job {
     const void *key;
     const uint8_t *in;

@@ -3,7 +3,7 @@
 #ifndef AESNI_UNROLL_H
 #define AESNI_UNROLL_H
 
-/* Instrumenting every unrolled copy takes minutes, and so does unrolling plain C. */
+/* Sanitized and plain-C builds are not unrolled, because they would take minutes to compile. */
 #if defined(__SANITIZE_ADDRESS__) || defined(VEC_PLAIN)
 #define INLINE static __attribute__((noinline, unused))
 #define UNROLLED
@@ -17,8 +17,8 @@
 /* For a loop that should have the registers to itself. */
 #define OUT_OF_LINE static __attribute__((noinline))
 
-/* Has a vector computed by this point. Without it the compiler regroups a chain of XORs, keeps
- * every term alive until the end, and runs out of registers. */
+/* Forces a vector to be computed by this point. Without it the compiler regroups a chain of XORs,
+ * keeps every term alive until the end, and runs out of registers. */
 #ifdef VEC_PLAIN
 #define PIN(vector) (void)(vector)
 #else

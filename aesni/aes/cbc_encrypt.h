@@ -8,11 +8,12 @@
 
 #include <stdbool.h>
 
-/* Long messages often lie a multiple of 2 KiB apart. In step, their lanes would all want the same
- * sets of an 8-way cache, so then they start a few at a time. */
+/* Long messages often lie a multiple of 2 KiB apart. If their lanes ran in step they would all
+ * compete for the same sets of an 8-way cache, so such lanes start a few at a time. */
 enum { LANE_STEP = VEC_BLOCKS == 1 ? 2 : 4, STAGGER_BYTES = 128, CRITICAL_STRIDE = 2048 };
 
-/* This many lanes leave the AES units idle even at a block to a vector, which changes jobs faster.
+/* Up to this many lanes run one block to a vector. The AES units still have time to spare, and
+ * changing a lane's job is faster.
  */
 enum { NARROW_LANES = 6 };
 
@@ -78,7 +79,8 @@ static void cbc_run_lanes(struct cbc_lanes *lanes, size_t len) {
     }
 }
 
-/* The jobs that have no lane yet. The longest goes first, since nothing can end before it does. */
+/* The jobs that have no lane yet. The longest goes first, because the batch cannot end before it
+ * does. */
 struct cbc_queue {
     const struct aesni_job *longest, *next, *end;
 };
@@ -109,8 +111,9 @@ INLINE void cbc_fill_lanes(struct cbc_lanes *lanes, size_t width, struct cbc_que
     }
 }
 
-/* Finds the longest job, and returns how many lanes will do the others in its time. With no more
- * than that, the processor has room to change their jobs while it waits for AES results. */
+/* Finds the longest job, and returns how many lanes are enough to finish the others while it runs.
+ * Opening no more than that leaves the processor time to change jobs while it waits for AES
+ * results. */
 static size_t cbc_plan(struct cbc_queue *queue, size_t max_lanes) {
     size_t total = 0;
     size_t most = 0;

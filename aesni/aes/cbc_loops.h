@@ -30,7 +30,7 @@ INLINE cbc_loop *cbc_loop_for(cbc_loop_table loops, size_t rounds, size_t vector
 
 #if VEC_BLOCKS < 4
 
-/* Sixteen registers are too few for a compiler, so kernelgen/cbc.py writes these: a table for
+/* With only sixteen registers a compiler spills, so kernelgen/cbc.py writes these: a table for
  * separate buffers, and one for messages encrypted in place. */
 extern cbc_loop_table cbc_narrow_loops[2], cbc_wide_loops[2];
 _Static_assert(sizeof(struct cursor) == 24 && offsetof(struct cbc_lanes, at) == 16 * 8 * VEC_BYTES,
@@ -118,7 +118,7 @@ INLINE void cbc_position(struct cbc_lanes *lanes, struct cbc_shape shape, struct
     PIN(vector->state);
 }
 
-/* Each vector lags behind its neighbour, so that the transfers come in no burst. */
+/* Each vector lags behind its neighbour, so that loads and stores are spread evenly. */
 INLINE void cbc_one_pass(struct cbc_lanes *lanes, struct cbc_shape shape, struct cbc_vector *all,
                          enum cbc_pass pass, size_t offset) {
     UNROLLED for (int step = 0; step < 2 * shape.rounds; step++) {
@@ -159,7 +159,7 @@ FOR_VECTORS(CBC_LOOP, 14)
 static cbc_loop_table cbc_pair_loops = {
     {FOR_VECTORS(CBC_NAME, 10)}, {FOR_VECTORS(CBC_NAME, 12)}, {FOR_VECTORS(CBC_NAME, 14)}};
 
-/* The block at `offset`, where the pairs leave one over. */
+/* Encrypts the last block, at `offset`, when the number of blocks is odd. */
 static void cbc_odd_block(struct cbc_lanes *lanes, size_t offset, size_t vectors) {
     for (size_t lane = 0; lane < vectors * VEC_BLOCKS; lane++) {
         lanes->chain[lane] ^= block_load(lanes->at[lane].in + offset);

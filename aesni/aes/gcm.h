@@ -8,7 +8,8 @@
 #include "aesni/aes/gcm_four.h"
 #endif
 
-/* A packet is only three groups of the widest vectors, so with those its ends are stitched too. */
+/* With 512-bit vectors a 1500-byte packet is only three groups, so its last, partial group is
+ * stitched too (see gcm_stitch.h). */
 enum { STITCHED_ENDS = VEC_BLOCKS == 4, ENCRYPTION_LEAD = STITCHED_ENDS ? 1 : 2 };
 
 static void gcm_prepare(struct gcm_key *key, const uint8_t *secret, size_t len,
@@ -20,7 +21,7 @@ static void gcm_prepare(struct gcm_key *key, const uint8_t *secret, size_t len,
     explicit_bzero(h, sizeof h);
 }
 
-/* The result depends on the key, so nothing may branch on a GCM counter. */
+/* The hash of an IV depends on the key, so nothing may branch on a GCM counter. */
 static __m128i hash_iv(const uint8_t *iv, size_t len, const struct ghash_key *key) {
     const __m128i hash = ghash_update(_mm_setzero_si128(), iv, len, key);
     return times_h(hash ^ length_block(0, len), key);
@@ -59,7 +60,8 @@ INLINE void end_alone(const struct ending *end) {
     write_tag(end, reduce(sum, key->reduction));
 }
 
-/* Decryption ends a message during its own last step, and encryption during the next one's first.
+/* Hashes a message's ending between the AES rounds of a step. In decryption that is the message's
+ * own last step, and in encryption the first step of the next message.
  */
 INLINE void end_stitched(struct step step, const struct ending *end, enum direction direction,
                          struct message *m) {
@@ -81,7 +83,8 @@ INLINE const uint8_t *to_hash(enum direction direction, const struct message *m,
     return direction == ENCRYPT ? m->at.out - lead * GROUP_BYTES : m->at.in;
 }
 
-/* `waiting` has the ending of an earlier message, or no job, and is given this one's likewise. */
+/* On entry, `waiting` holds the unhashed ending of an earlier message, or has no job. On return, it
+ * does the same for this message. */
 INLINE void gcm_message(enum direction direction, struct aesni_job *job, struct ending *waiting) {
     const struct ghash_key *hash_key = hash_key_of(job);
     const __m128i first = first_counter(job, hash_key);

@@ -87,7 +87,7 @@ INLINE vec xor_each(vec a, vec b, vec c, vec d) {
     return xor_neighbours(xor_neighbours(a, b), xor_neighbours(c, d));
 }
 
-/* What needs no result of AES lies between its rounds. */
+/* The hashing that does not depend on AES's results is placed between the AES rounds. */
 INLINE void gcm_four(enum direction direction, struct aesni_job *jobs) {
     struct four_counters c;
     struct product t[FOUR];

@@ -1,8 +1,9 @@
-/* GCM on messages of less than a group, with the usual IV and at most a block of AAD.
+/* GCM on messages of less than a group, with the usual 12-byte IV and at most a block of AAD.
  *
  * Such a message is two dependency chains in a row, counter mode and GHASH, and together they are
- * too long for the processor to see past. So a run of jobs takes one pass for each, in which
- * several jobs are under way at once. The first pass leaves its share of the tag in the job. */
+ * longer than the processor's out-of-order window. So a run of jobs takes one pass for counter mode
+ * and one for GHASH, and in each pass several jobs overlap. The first pass leaves its share of the
+ * tag in the job. */
 #ifndef AESNI_AES_GCM_SHORT_H
 #define AESNI_AES_GCM_SHORT_H
 
@@ -18,7 +19,7 @@ INLINE __m128i length_block(size_t first_len, size_t second_len) {
     return _mm_slli_epi64(_mm_set_epi64x((long long)first_len, (long long)second_len), 3);
 }
 
-/* Followed by four zero bytes. */
+/* The 12 bytes of the IV, and then four zero bytes. */
 INLINE __m128i load_usual_iv(const uint8_t *iv) {
     return _mm_insert_epi32(_mm_loadl_epi64((const __m128i *)iv), (int)load_bytes(iv + 8, 4), 2);
 }
@@ -36,7 +37,7 @@ INLINE const struct ghash_key *hash_key_of(const struct aesni_job *job) {
     return &((const struct gcm_key *)job->key)->hash;
 }
 
-/* Padded with zeros. */
+/* Up to a block of AAD, padded with zeros. */
 INLINE __m128i load_short_aad(const struct aesni_job *job) {
     return LIKELY(job->aad_len) ? block_load_start(job->aad, job->aad_len) : _mm_setzero_si128();
 }

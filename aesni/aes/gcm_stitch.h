@@ -7,8 +7,8 @@
 #include "aesni/aes/gcm_short.h"
 #include "aesni/aes/ghash.h"
 
-/* ctr_start for a message with the usual IV, whose counters start at 2. Until they reach the next
- * multiple of GROUP_BLOCKS, they differ from the first vector's by known bits. */
+/* ctr_start for a message with the usual 12-byte IV, whose counters start at 2. Until they reach
+ * the next multiple of GROUP_BLOCKS, they differ from the first vector's by known bits. */
 INLINE void start_usual_counters(vec *state, int count, vec *counters, struct schedule keys) {
     const vec first_key = first_round_key(keys);
     UNROLLED for (int i = 0; i < count; i++) {
@@ -44,7 +44,7 @@ static const char wide_order[] = "xhaahahaahahaahahaahaa1aa2aa3a";
 _Static_assert(sizeof narrow_order == sizeof wide_order, "the same parts");
 
 /* Counter mode on one step, and `hashing` meanwhile, whose result it returns. `usual` is a
- * constant, and promises the usual IV and BY_CLMUL. */
+ * constant: if it is true, the IV has 12 bytes and the reduction is BY_CLMUL. */
 INLINE __m128i stitched_step(struct step step, struct message *m, bool usual,
                              struct hashing hashing) {
     const char *const order = VEC_BLOCKS < 4 ? narrow_order : wide_order;

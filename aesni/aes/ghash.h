@@ -112,7 +112,8 @@ INLINE __m128i times_h(__m128i block, const struct ghash_key *key) {
     return vec_first(reduce_each(sum, key->reduction));
 }
 
-/* The hashing of one step's vectors, in GROUP_VECS parts that other work can lie between. */
+/* The hashing of one step's vectors, split into GROUP_VECS parts so that AES rounds can run between
+ * them. */
 struct hashing {
     struct step step;
     const uint8_t *data;

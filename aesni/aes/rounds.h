@@ -10,7 +10,8 @@
 enum direction { ENCRYPT, DECRYPT };
 enum { COMMON_ROUNDS = AES_MIN_ROUNDS - 1 };
 
-/* A copy of what the loops need of a key, which a store to the output cannot be taken to change. */
+/* A local copy of what the loops need of a key. Without it, the compiler must assume that each
+ * store to the output may change the key. */
 struct schedule {
     const __m128i *first;
     const __m128i *common;
@@ -20,13 +21,14 @@ INLINE struct schedule schedule_of(const struct aes_key *key) {
     return (struct schedule){key->round_keys, key->round_keys + key->rounds - COMMON_ROUNDS};
 }
 
-/* With 16 registers, read afresh at each use. Otherwise the compiler loads the round keys early,
- * only to copy them to the stack for want of registers. */
+/* With 16 registers, a round key is loaded at each use. Otherwise the compiler loads the round keys
+ * early, and then spills them to the stack. */
 INLINE vec load_round_key(const __m128i *keys, size_t index) {
 #if VEC_BYTES == 64
     return vec_broadcast(keys[index]);
 #elif VEC_BYTES == 32
-    /* As an element of an array it is an offset. Otherwise each address would get a register. */
+    /* Indexing an array gives one base register and offsets. Otherwise each address would get a
+     * register. */
     const __m128i(*array)[AES_MAX_ROUNDS + 1] = (const void *)keys;
     vec key;
     __asm__ __volatile__("vbroadcasti128 %1, %0" : "=x"(key) : "m"((*array)[index]));

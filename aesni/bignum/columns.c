@@ -53,7 +53,8 @@ void bn_square_columns(bn_limb *product, const bn_limb *a, size_t limbs) {
     bn_multiply_columns(product, a, a, limbs);
 }
 
-/* The middle term is (a0 + a1) * (b0 + b1) - a0 * b0 - a1 * b1. The sums' carries are masks. */
+/* The middle term is (a0 + a1) * (b0 + b1) - a0 * b0 - a1 * b1. The sums' carries are applied by
+ * masks, not branches. */
 void bn_multiply_karatsuba(bn_limb *product, const bn_limb *a, const bn_limb *b, size_t limbs) {
     const size_t half = limbs / 2;
     const bn_limb all = limb_mask(1);

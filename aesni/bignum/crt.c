@@ -1,4 +1,4 @@
-#include "aesni/bignum/crt.h"
+#include "aesni/bignum/power.h"
 
 #include <string.h>
 
@@ -8,7 +8,8 @@ void bn_crt_set_q_inverse(struct bn_crt_key *key, cb_bytes q_inverse) {
     bn_mont_multiply_exact(key->q_inverse, key->q_inverse, p->r_squared, p);
 }
 
-/* (mod_p - mod_q) / q mod p. A difference that borrows is R too large, and R / q is at hand. */
+/* (mod_p - mod_q) / q mod p. If the difference borrows it comes out R too large, and so the
+ * product is too large by R / q, which is what key->q_inverse holds. */
 static void find_multiple(bn_limb *multiple, const bn_limb *mod_p, const bn_limb *mod_q,
                           const struct bn_crt_key *key) {
     const struct bn_modulus *p = &key->p.modulus;

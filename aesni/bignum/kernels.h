@@ -42,7 +42,7 @@ static inline bool bn_has_mulx(const struct x86_features *allowed) {
     return allowed->bmi2 && allowed->adx;
 }
 
-/* Kernels for numbers of 1 to BN_MAX_LIMBS limbs. They may want them padded, but never past
+/* Kernels for numbers of 1 to BN_MAX_LIMBS limbs. Their `limbs` may be rounded up, but never past
  * BN_MAX_LIMBS. */
 struct bn_kernels bn_choose_kernels(const struct bn_method *method, size_t limbs);
 

@@ -2,7 +2,8 @@
 
 #include <string.h>
 
-/* A multiplication was measured at about this many times `limbs` readings of a table's entry. */
+/* As measured, a multiplication takes as long as reading MULTIPLICATION_COST * limbs table entries.
+ */
 enum { MULTIPLICATION_COST = 10 };
 
 void bn_power_key_init(struct bn_power_key *key, const struct bn_method *method,

@@ -1,4 +1,4 @@
-/* Modular exponentiation. */
+/* Modular exponentiation, and RSA's private operation by the Chinese remainder theorem (CRT). */
 #ifndef AESNI_BIGNUM_POWER_H
 #define AESNI_BIGNUM_POWER_H
 
@@ -39,5 +39,20 @@ void bn_power(bn_limb *result, const bn_limb *base, size_t base_limbs,
 /* The same, faster for an exponent with few ones. Its time reveals the exponent, not the base. */
 void bn_power_public(bn_limb *result, const bn_limb *base, size_t base_limbs,
                      const struct bn_power_key *key);
+
+/* The primes are odd, in either order and of any lengths. */
+struct bn_crt_key {
+    struct bn_power_key p;           /* with d mod (p - 1) */
+    struct bn_power_key q;           /* with d mod (q - 1) */
+    bn_limb q_inverse[BN_MAX_LIMBS]; /* 1 / q mod p, exact, in Montgomery's form */
+};
+
+/* Call it after `p` is set. `q_inverse` is below p. */
+void bn_crt_set_q_inverse(struct bn_crt_key *key, cb_bytes q_inverse);
+
+/* The number below p * q that has these exact residues. `result` has room for 2 * BN_MAX_LIMBS,
+ * of which it fills as many as p and q have together. */
+void bn_crt_combine(bn_limb *result, const bn_limb *mod_p, const bn_limb *mod_q,
+                    const struct bn_crt_key *key);
 
 #endif

@@ -2,7 +2,7 @@
 
 Every round needs its own key from memory, so the load units are as busy as the AES units. Hence
 spare registers hold keys and pointers, messages encrypted in place have loops with half as many
-pointers, and each vector lags its neighbour by about a round, so that transfers come in no burst.
+pointers, and each vector lags its neighbour by about a round, to spread out loads and stores.
 """
 
 from collections.abc import Generator

@@ -7,7 +7,7 @@ inverse powers of the radix. Column n - 1 is cancelled by one row of Montgomery'
 columns above it are the result. docs/x86-rsa.md gives the reasons and the bounds.
 
 Unrolled, the larger kernels would overflow the micro-op cache and run at half speed. So their
-steps address memory through cursors, and steps that then read alike are one subroutine.
+steps address memory through cursors, and steps with the same text share a subroutine.
 """
 
 from collections.abc import Iterable, Iterator

@@ -95,7 +95,7 @@ class Kernels:
         self.emit(*(f"lea {pointer}, [{pointer}+{self.block_bytes}]" for pointer in pointers))
 
     def clear(self, register: str) -> None:
-        """Zeroes a register and both carries, and so cuts them loose from earlier rows."""
+        """Zeroes a register and both carries, which ends their dependence on earlier rows."""
         self.emit(f"xor {register}, {register}")
 
     def multiply_add(self, first: int, operand: str, count: int, i: int) -> None:

@@ -12,8 +12,9 @@ static void offer(struct bn_batch *batch, const struct x86_features *allowed,
     }
 }
 
-/* IFMA's prices were measured on Zen 4. FMA's is from Zen 3, which adds on other units than it
- * multiplies on; for other makers it is an estimate for two units that do both. */
+/* IFMA's prices were measured on Zen 4. FMA's price on AMD is from Zen 3, which has separate units
+ * for addition and multiplication. For other makers it is an estimate, for two units that do both.
+ */
 void bn_batch_init(struct bn_batch *batch, const struct x86_features *allowed, enum bn_path path) {
     const struct bn_lane_kind *widest = bn_widest_lanes(allowed);
     batch->path = path;

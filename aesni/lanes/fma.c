@@ -1,5 +1,5 @@
 /* Four lanes of doubles: their set-up and conversions. Every double here is a whole number, or one
- * divided by the radix, so none is denormal. Only sums with the rounder are inexact. */
+ * divided by the radix, so none is denormal. Only sums with `rounder`, below, are inexact. */
 #define VEC_BYTES 32
 #include "aesni/lanes/select.h"
 
@@ -82,7 +82,8 @@ static doubles digits_at(const struct bn_number values[], size_t index, size_t b
                      signed_digit(values[2], index, bits), signed_digit(values[3], index, bits)};
 }
 
-/* Horner's rule in base R. The Montgomery form of the part above is that part times R already. */
+/* Horner's rule in base R. Converting the higher digits to Montgomery form is the multiplication by
+ * R that the rule needs. */
 static void load(struct bn_lanes *lanes, bn_lane_word *number, const struct bn_number values[],
                  size_t longest) {
     doubles *result = (doubles *)number;

@@ -5,7 +5,7 @@
 
 #include "aesni/lanes/select.h"
 
-/* What the loops need of the lanes, where no store can change it. */
+/* A local copy of what the loops need, so that the compiler knows that no store changes it. */
 struct shape {
     size_t lanes, limbs;
     unsigned limb_bits;

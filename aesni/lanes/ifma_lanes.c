@@ -249,7 +249,8 @@ INLINE void multiply(bn_lane_word *result, struct factors operands, const bn_lan
         multiply(result, operands, folds, work, count, unrolled);                                  \
     }
 
-/* The usual primes have kernels of their own. Only one pair fits the micro-op cache unrolled. */
+/* The common sizes of prime have kernels of their own. Only one size's multiplication and square
+ * are unrolled, because no more fit in the micro-op cache. */
 KERNEL(multiply_any, false, limbs, false)
 KERNEL(square_any, true, limbs, false)
 KERNEL(multiply_21, false, 21, true)

@@ -45,7 +45,8 @@ INLINE void square(limb_vec sum[], const limb_vec a[], size_t limbs) {
     }
 }
 
-/* A part of a table's look-up. A reduction leaves the units for loads and logic idle. */
+/* A part of a table look-up. It runs during a reduction, which leaves the load and logic units
+ * idle. */
 struct lookup {
     limb_vec *kept;
     const limb_vec *entries;

@@ -18,7 +18,8 @@ enum {
     BN_LANE_ALIGNMENT = 64
 };
 
-/* result = a * b / R mod m, where a square ignores `b`. Number k of `folds` is radix^-k mod m,
+/* result = a * b / R mod m, where a square ignores `b`. The kernels reduce by folding: a low limb
+ * is multiplied by radix^-k mod m and added k columns higher. Number k of `folds` is that constant,
  * except that number 0 is m. The first vector of `work` is -1 / m mod radix. */
 typedef void bn_lane_kernel(bn_lane_word *result, const bn_lane_word *a, const bn_lane_word *b,
                             const bn_lane_word *folds, bn_lane_word *work, size_t limbs);

@@ -7,7 +7,8 @@
 
 enum { WIDEST_SELECT = 11 };
 
-/* Selects `step` vectors at a time, from `done` on, while so many are left. Returns how far it got.
+/* Selects `step` vectors at a time, from `done` on, while that many are left. Returns the new
+ * `done`.
  */
 INLINE size_t select_in_steps(limb_vec *result, const limb_vec *table, size_t vectors,
                               size_t entries, limb_vec wanted, size_t done, size_t step) {

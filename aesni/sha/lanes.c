@@ -65,7 +65,7 @@ INLINE void start_job(const struct sha_algorithm *algorithm, struct lane *lane,
     }
 }
 
-/* False if there is none: the job is done and its digest written. */
+/* False if there is no next stage: the job is then done, and its digest written. */
 static bool start_next_stage(const struct sha_algorithm *algorithm, struct lane *lane,
                              struct sha_stream *stream) {
     if (lane->stage == WHOLE_BLOCKS) {

@@ -1,5 +1,6 @@
 /* SHA-1 and SHA-256 (FIPS 180-4) on AVX-512's ordinary instructions. A vector holds the same word
- * of 16 messages. Two such sets take turns where one would leave the units waiting for results. */
+ * of 16 messages. With enough messages, two such sets are interleaved, which hides the latency of a
+ * round. */
 #define VEC_BYTES 64
 #include "aesni/sha/sha.h"
 #include "aesni/vector/blocks.h"
@@ -14,7 +15,7 @@ _Static_assert((int)VEC_WORDS == SHA_VECTOR_LANES, "a word of each lane");
 extern const uint32_t sha256_round_constants[64];
 
 struct set {
-    vec state[STATE_WORDS];    /* a, b, c and so on at round 0. Each round, the names move on. */
+    vec state[STATE_WORDS]; /* a, b, c and so on at round 0; each round renames them */
     vec schedule[BLOCK_WORDS]; /* the latest words */
 };
 
@@ -93,7 +94,7 @@ INLINE vec sha1_word(struct set *set, int t) {
     return vec_rotate32(old ^ *earlier(set, t, 3), 1);
 }
 
-/* In both rounds, what does not depend on the round before is summed first. */
+/* In both algorithms, the terms that do not depend on the previous round are summed first. */
 INLINE void sha1_round(struct set *set, int t) {
     static const uint32_t constants[] = {0x5a827999, 0x6ed9eba1, 0x8f1bbcdc, 0xca62c1d6};
     vec *b = variable(set, t, 1, 5), *e = variable(set, t, 4, 5);

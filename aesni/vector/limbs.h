@@ -18,7 +18,8 @@ INLINE limb_vec limbs_broadcast(uint64_t value) {
     return (limb_vec){0} + value;
 }
 
-/* For a sum to start from. The compiler would copy a register of zeros, which is not free. */
+/* A zero to start a sum from. Otherwise the compiler copies a register of zeros, which costs more.
+ */
 INLINE limb_vec limbs_new_zero(void) {
     limb_vec zero = {0};
 #if VEC_AVX512
@@ -46,7 +47,8 @@ INLINE limb_vec limbs_equal(limb_vec a, limb_vec b) {
 #if VEC_BYTES == 64
 
 /* The low 52 bits of a and b make a product of 104. These add its low or its high half to `sum`.
- * They stay in the order written: moved about, they would use up the registers. */
+ * They stay in the order written, because the compiler runs out of registers if it reorders them.
+ */
 #if VEC_AVX512
 INLINE limb_vec limbs_add_low(limb_vec sum, limb_vec a, limb_vec b) {
     __asm__ __volatile__("vpmadd52luq %2, %1, %0" : "+v"(sum) : "v"(a), "v"(b));
@@ -126,7 +128,8 @@ INLINE limb_vec limbs_first(limb_vec a, size_t count) {
 #endif
 }
 
-/* Of the 16 limbs of `low` and then `high`, the 8 from `start`, a constant, on. */
+/* Joins `low` and `high` into 16 limbs, and gives the 8 that begin at `start`, which is a constant.
+ */
 #if VEC_AVX512
 #define LIMBS_FROM(start, low, high) ((limb_vec)_mm512_alignr_epi64((vec)(high), (vec)(low), start))
 #else

@@ -1,6 +1,5 @@
 #include "backends/aesni/rsa.h"
 
-#include "aesni/bignum/crt.h"
 #include "aesni/lanes/batch.h"
 
 /* Tasks are sorted into lanes within a round. A longer one would fill lanes better only when

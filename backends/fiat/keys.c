@@ -99,15 +99,13 @@ static void take_private_exponents(struct fiat_key *key, const cb_key_material *
     }
 }
 
-struct fiat_key *fiat_key_new(struct fiat_keyring *keyring, const cb_key_material *material) {
+bool fiat_key_init(struct fiat_keyring *keyring, struct fiat_key *key,
+                   const cb_key_material *material) {
     _Static_assert(FIAT_MAX_SMALL_EXPONENT == UINT8_MAX, "a small exponent is one of one byte");
-    struct fiat_key *key = calloc(1, sizeof *key);
-    struct fiat_family *family = key ? family_for(keyring, material) : NULL;
+    struct fiat_family *family = key->family = family_for(keyring, material);
     if (!family) {
-        free(key);
-        return NULL;
+        return false;
     }
-    key->family = family;
     family->key_count++;
     take_private_exponents(key, material);
     if (material->e.len == 1 && material->e.data[0] > 1) {
@@ -116,19 +114,18 @@ struct fiat_key *fiat_key_new(struct fiat_keyring *keyring, const cb_key_materia
             key->k[prime] = find_k(&family->moduli[prime], key->small_exponent);
         }
     }
-    return key;
+    return true;
 }
 
-void fiat_key_free(struct fiat_keyring *keyring, struct fiat_key *key) {
-    if (--key->family->key_count == 0) {
+void fiat_key_release(struct fiat_keyring *keyring, const struct fiat_key *key) {
+    if (key->family && --key->family->key_count == 0) {
         tdelete(key->family, &keyring->families, compare_names);
         free_family(keyring, key->family);
     }
-    cb_wipe(key, sizeof *key);
-    free(key);
 }
 
-/* The k for the product of the exponents, from each one's by the Chinese remainder theorem. */
+/* Combines the keys' values of k, by the Chinese remainder theorem, into the k for the product of
+ * their exponents. */
 static uint64_t joint_k(const struct fiat_key *const keys[], size_t count, size_t prime,
                         uint64_t product) {
     uint64_t sum = 0;
@@ -151,12 +148,12 @@ void fiat_root_exponent(limb *result, const struct fiat_key *const keys[], size_
         product *= keys[i]->small_exponent;
     }
     const limb k = joint_k(keys, count, prime, product), inverse = limb_invert(product);
-    limb carry = 1, owed = 0;
+    limb carry = 1, borrow = 0;
     for (size_t i = 0; i < m->limbs; i++) {
         const double_limb dividend = (double_limb)(m->value[i] - (i == 0)) * k + carry;
         carry = (limb)(dividend >> LIMB_BITS);
-        result[i] = ((limb)dividend - owed) * inverse;
-        owed = (limb)(((double_limb)result[i] * product + owed) >> LIMB_BITS);
+        result[i] = ((limb)dividend - borrow) * inverse;
+        borrow = (limb)(((double_limb)result[i] * product + borrow) >> LIMB_BITS);
     }
 }
 

@@ -32,11 +32,13 @@ struct fiat_keyring {
     void *families; /* a search tree, NULL at first */
 };
 
-/* The material is as the library gives it to a backend. NULL if memory runs out. */
-struct fiat_key *fiat_key_new(struct fiat_keyring *keyring, const cb_key_material *material);
+/* Fills a zeroed key from the material that the library gives a backend. False if memory runs out.
+ */
+bool fiat_key_init(struct fiat_keyring *keyring, struct fiat_key *key,
+                   const cb_key_material *material);
 
-/* Wipes a key that has no request waiting. */
-void fiat_key_free(struct fiat_keyring *keyring, struct fiat_key *key);
+/* Frees the key's family if it was the last member. No request may be waiting for the key. */
+void fiat_key_release(struct fiat_keyring *keyring, const struct fiat_key *key);
 
 /* 1 / E mod (prime - 1), where E is the product of the coprime small exponents of one family. */
 void fiat_root_exponent(limb *result, const struct fiat_key *const keys[], size_t count,

@@ -13,45 +13,45 @@ struct group_state {
     limb was_zero[FIAT_MAX_GROUP][FIAT_PRIMES]; /* masks */
 };
 
-/* A ring, and which form of which group's values each of its lanes holds. */
-struct crew {
+/* The lanes of one ring. Each works on one group, modulo p, q or n: that is the lane's form. */
+struct lane_set {
     struct fiat_forest forest;
     struct group_state *groups[FIAT_MAX_LANES];
     size_t forms[FIAT_MAX_LANES];
 };
 
 struct fiat_pass {
-    struct crew by_prime, by_n;
+    struct lane_set by_prime, by_n;
     size_t count, size;
     struct group_state groups[FIAT_MAX_LANES];
 };
 
-static bool crew_init(struct crew *crew, const struct fiat_arithmetic *arithmetic,
-                      struct fiat_improvements improvements) {
+static bool lane_set_init(struct lane_set *set, const struct fiat_arithmetic *arithmetic,
+                          struct fiat_improvements improvements) {
     const size_t bytes = fiat_forest_numbers(FIAT_MAX_GROUP) * arithmetic->max_number_bytes;
     void *numbers = NULL;
     const bool allocated = posix_memalign(&numbers, FIAT_NUMBER_ALIGNMENT, bytes) == 0;
-    crew->forest.numbers = numbers;
-    crew->forest.improvements = improvements;
-    crew->forest.ring = arithmetic->new_ring();
-    if (crew->forest.ring) {
-        crew->forest.ring->arithmetic = arithmetic;
+    set->forest.numbers = numbers;
+    set->forest.improvements = improvements;
+    set->forest.ring = arithmetic->new_ring();
+    if (set->forest.ring) {
+        set->forest.ring->arithmetic = arithmetic;
     }
-    return allocated && crew->forest.ring;
+    return allocated && set->forest.ring;
 }
 
 struct fiat_pass *fiat_pass_new(const struct fiat_arithmetic *arithmetic,
                                 struct fiat_improvements improvements) {
     struct fiat_pass *pass = calloc(1, sizeof *pass);
-    if (pass && crew_init(&pass->by_prime, arithmetic, improvements) &&
-        (improvements.tree_per_prime || crew_init(&pass->by_n, arithmetic, improvements))) {
+    if (pass && lane_set_init(&pass->by_prime, arithmetic, improvements) &&
+        (improvements.tree_per_prime || lane_set_init(&pass->by_n, arithmetic, improvements))) {
         return pass;
     }
     fiat_pass_free(pass);
     return NULL;
 }
 
-/* Every run has wiped what it used. */
+/* Nothing needs wiping here, because every run wipes what it used. */
 void fiat_pass_free(struct fiat_pass *pass) {
     if (pass) {
         free(pass->by_prime.forest.ring);
@@ -77,102 +77,103 @@ static const struct modulus *modulus_of(const struct group_state *group, size_t 
     return &group->family->moduli[form];
 }
 
-/* ---- Steps, for the lanes of one crew */
+/* ---- Steps on all the lanes of a set */
 
-static void find_values(const struct crew *crew, size_t value, limb *found[]) {
-    for (size_t lane = 0; lane < crew->forest.ring->used_lanes; lane++) {
-        found[lane] = crew->groups[lane]->values[value][crew->forms[lane]];
+static void find_values(const struct lane_set *set, size_t value, limb *found[]) {
+    for (size_t lane = 0; lane < set->forest.ring->used_lanes; lane++) {
+        found[lane] = set->groups[lane]->values[value][set->forms[lane]];
     }
 }
 
-/* From the whole number, or else from the lane's own form. */
-static void load(struct crew *crew, void *number, size_t value, bool whole) {
-    struct fiat_ring *ring = crew->forest.ring;
+/* Loads a value into every lane: the whole number modulo n, or else the lane's own form of it. */
+static void load(struct lane_set *set, void *number, size_t value, bool whole) {
+    struct fiat_ring *ring = set->forest.ring;
     limb *values[FIAT_MAX_LANES];
     size_t limbs[FIAT_MAX_LANES];
     for (size_t lane = 0; lane < ring->used_lanes; lane++) {
-        const size_t form = whole ? FIAT_MOD_N : crew->forms[lane];
-        values[lane] = crew->groups[lane]->values[value][form];
-        limbs[lane] = modulus_of(crew->groups[lane], form)->limbs;
+        const size_t form = whole ? FIAT_MOD_N : set->forms[lane];
+        values[lane] = set->groups[lane]->values[value][form];
+        limbs[lane] = modulus_of(set->groups[lane], form)->limbs;
     }
     ring->arithmetic->load(ring, number, values, limbs);
 }
 
-static void store(struct crew *crew, size_t value, const void *number) {
+static void store(struct lane_set *set, size_t value, const void *number) {
     limb *results[FIAT_MAX_LANES];
-    find_values(crew, value, results);
-    crew->forest.ring->arithmetic->store(crew->forest.ring, results, number);
+    find_values(set, value, results);
+    set->forest.ring->arithmetic->store(set->forest.ring, results, number);
 }
 
 /* The one full exponentiation. */
-static void take_root(struct crew *crew) {
-    struct fiat_forest *forest = &crew->forest;
+static void take_root(struct lane_set *set) {
+    struct fiat_forest *forest = &set->forest;
     limb *exponents[FIAT_MAX_LANES];
-    find_values(crew, ROOT_EXPONENT, exponents);
+    find_values(set, ROOT_EXPONENT, exponents);
     forest->ring->arithmetic->power(forest->ring, fiat_forest_m(forest, 1),
                                     fiat_forest_v(forest, 1), exponents);
 }
 
-static void go_up(struct crew *crew, size_t leaves) {
+static void percolate_up(struct lane_set *set, size_t leaves) {
     for (size_t leaf = 0; leaf < leaves; leaf++) {
-        load(crew, fiat_forest_v(&crew->forest, leaves + leaf), leaf, false);
+        load(set, fiat_forest_v(&set->forest, leaves + leaf), leaf, false);
     }
-    fiat_percolate_up(&crew->forest);
+    fiat_percolate_up(&set->forest);
 }
 
-static void go_down(struct crew *crew, size_t leaves) {
-    fiat_percolate_down(&crew->forest);
+static void percolate_down(struct lane_set *set, size_t leaves) {
+    fiat_percolate_down(&set->forest);
     for (size_t leaf = 0; leaf < leaves; leaf++) {
-        store(crew, leaf, fiat_forest_m(&crew->forest, leaves + leaf));
+        store(set, leaf, fiat_forest_m(&set->forest, leaves + leaf));
     }
 }
 
-typedef void step_fn(struct fiat_pass *pass, struct crew *crew);
+typedef void step_fn(struct fiat_pass *pass, struct lane_set *set);
 
-/* Runs a step on every group's residues, or on its whole numbers, filling the lanes each time. */
-static void for_each_lane(struct fiat_pass *pass, struct crew *crew, step_fn *step) {
-    struct fiat_forest *forest = &crew->forest;
+/* Runs a step on every group's residues, or on its whole numbers, as many at a time as there are
+ * lanes. */
+static void for_each_lane(struct fiat_pass *pass, struct lane_set *set, step_fn *step) {
+    struct fiat_forest *forest = &set->forest;
     struct fiat_ring *ring = forest->ring;
-    const size_t forms = crew == &pass->by_n ? 1 : FIAT_PRIMES, items = pass->count * forms;
+    const size_t forms = set == &pass->by_n ? 1 : FIAT_PRIMES, items = pass->count * forms;
     forest->leaves = pass->size;
     for (size_t item = 0; item < items;) {
         size_t lane = 0;
         for (; lane < ring->arithmetic->lanes && item < items; lane++, item++) {
-            crew->groups[lane] = &pass->groups[item / forms];
-            crew->forms[lane] = forms == 1 ? FIAT_MOD_N : item % forms;
-            forest->trees[lane] = &crew->groups[lane]->tree;
-            ring->moduli[lane] = modulus_of(crew->groups[lane], crew->forms[lane]);
-            ring->prepared[lane] = crew->groups[lane]->family->prepared[crew->forms[lane]];
+            set->groups[lane] = &pass->groups[item / forms];
+            set->forms[lane] = forms == 1 ? FIAT_MOD_N : item % forms;
+            forest->trees[lane] = &set->groups[lane]->tree;
+            ring->moduli[lane] = modulus_of(set->groups[lane], set->forms[lane]);
+            ring->prepared[lane] = set->groups[lane]->family->prepared[set->forms[lane]];
         }
         ring->used_lanes = lane;
         ring->arithmetic->enter(ring);
-        step(pass, crew);
+        step(pass, set);
         cb_wipe(forest->numbers, fiat_forest_numbers(pass->size) * ring->number_bytes);
         ring->arithmetic->leave(ring);
     }
 }
 
-static void reduce_leaves(struct fiat_pass *pass, struct crew *crew) {
+static void reduce_leaves(struct fiat_pass *pass, struct lane_set *set) {
     for (size_t leaf = 0; leaf < pass->size; leaf++) {
-        load(crew, fiat_forest_v(&crew->forest, 1), leaf, true);
-        store(crew, leaf, fiat_forest_v(&crew->forest, 1));
+        load(set, fiat_forest_v(&set->forest, 1), leaf, true);
+        store(set, leaf, fiat_forest_v(&set->forest, 1));
     }
 }
 
-static void raise_whole(struct crew *crew, size_t value) {
-    load(crew, fiat_forest_v(&crew->forest, 1), value, true);
-    take_root(crew);
-    store(crew, value, fiat_forest_m(&crew->forest, 1));
+static void raise_whole(struct lane_set *set, size_t value) {
+    load(set, fiat_forest_v(&set->forest, 1), value, true);
+    take_root(set);
+    store(set, value, fiat_forest_m(&set->forest, 1));
 }
 
-static void answer_singly(struct fiat_pass *pass, struct crew *crew) {
+static void answer_singly(struct fiat_pass *pass, struct lane_set *set) {
     (void)pass;
-    raise_whole(crew, 0);
+    raise_whole(set, 0);
 }
 
-static void raise_root(struct fiat_pass *pass, struct crew *crew) {
+static void raise_root(struct fiat_pass *pass, struct lane_set *set) {
     (void)pass;
-    raise_whole(crew, ROOT);
+    raise_whole(set, ROOT);
 }
 
 static void combine(struct fiat_pass *pass, size_t first_value, size_t values) {
@@ -184,23 +185,23 @@ static void combine(struct fiat_pass *pass, size_t first_value, size_t values) {
     }
 }
 
-static void climb_by_prime(struct fiat_pass *pass, struct crew *crew) {
-    go_up(crew, pass->size);
-    take_root(crew);
-    go_down(crew, pass->size);
+static void run_trees_by_prime(struct fiat_pass *pass, struct lane_set *set) {
+    percolate_up(set, pass->size);
+    take_root(set);
+    percolate_down(set, pass->size);
 }
 
-/* Fiat's own way, in which the primes serve only at the root. */
-static void climb_by_n(struct fiat_pass *pass, struct crew *crew) {
-    go_up(crew, pass->size);
-    store(crew, ROOT, fiat_forest_v(&crew->forest, 1));
+/* Fiat's original method: the tree is modulo n, and only the root is taken modulo the primes. */
+static void run_trees_by_n(struct fiat_pass *pass, struct lane_set *set) {
+    percolate_up(set, pass->size);
+    store(set, ROOT, fiat_forest_v(&set->forest, 1));
     for_each_lane(pass, &pass->by_prime, raise_root);
     combine(pass, ROOT, 1);
-    load(crew, fiat_forest_m(&crew->forest, 1), ROOT, false);
-    go_down(crew, pass->size);
+    load(set, fiat_forest_m(&set->forest, 1), ROOT, false);
+    percolate_down(set, pass->size);
 }
 
-/* ---- Steps, for each group */
+/* ---- Steps on one group */
 
 /* A residue of 0 would make every product above it 0, so 1 goes through the tree in its place. */
 static void replace_zeros(struct group_state *group, size_t leaves) {
@@ -266,10 +267,10 @@ static unsigned answer_together(struct fiat_pass *pass) {
         replace_zeros(&pass->groups[i], pass->size);
     }
     if (by_prime) {
-        for_each_lane(pass, &pass->by_prime, climb_by_prime);
+        for_each_lane(pass, &pass->by_prime, run_trees_by_prime);
     } else {
         combine(pass, 0, pass->size);
-        for_each_lane(pass, &pass->by_n, climb_by_n);
+        for_each_lane(pass, &pass->by_n, run_trees_by_n);
         for_each_lane(pass, &pass->by_prime, reduce_leaves);
     }
     for (size_t i = 0; i < pass->count; i++) {

@@ -12,19 +12,19 @@ struct fiat_job {
     uint8_t *out;
 };
 
-/* Of one family, with coprime small exponents; or any one job. */
+/* Jobs of one family whose small exponents are coprime, or any one job. */
 struct fiat_group {
     struct fiat_job *jobs[FIAT_MAX_GROUP];
 };
 
 struct fiat_pass;
 
-/* NULL for want of memory. */
+/* NULL if memory runs out. */
 struct fiat_pass *fiat_pass_new(const struct fiat_arithmetic *arithmetic,
                                 struct fiat_improvements improvements);
 void fiat_pass_free(struct fiat_pass *pass);
 
-/* How many groups of `size` jobs cost as much as one; at most FIAT_MAX_LANES. */
+/* How many groups of `size` jobs fill the lanes; at most FIAT_MAX_LANES. */
 size_t fiat_pass_capacity(const struct fiat_pass *pass, size_t size);
 
 /* Whether groups with these jobs may be in the same pass. */

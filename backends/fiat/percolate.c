@@ -4,7 +4,8 @@
 
 enum { MAX_POWERS = 3 };
 
-/* Where numbers lie. A node's m is a promise: its numerator, over its denominator. */
+/* Indices into the forest's numbers. A node's m is a "promise", the paper's word for a fraction
+ * whose division is delayed. To "force" a promise is to do that division. */
 enum { SELECTED, FACTOR, INVERSE, TABLE, NODES = TABLE + (1 << MAX_POWERS) };
 enum { V, NUMERATOR, DENOMINATOR, RUNNING_PRODUCT, NUMBERS_PER_NODE };
 
@@ -55,7 +56,7 @@ static void fill_table(const struct fiat_forest *forest, const struct power *pow
     }
 }
 
-/* What the exponents' bit `at` asks to be multiplied in; NULL if that is 1 in every lane. */
+/* The product of the bases whose exponents have bit `at` set; NULL if it is 1 in every lane. */
 static const void *factor_at(const struct fiat_forest *forest, const struct power *powers,
                              size_t count, int at) {
     struct fiat_ring *ring = forest->ring;
@@ -146,8 +147,9 @@ static void split(const struct fiat_forest *forest, size_t node, bool is_promise
     }
 }
 
-/* Lemma 3.1 again, on numbers outside the ring. The factors of 1 / R that the multiplications
- * bring cancel: each answer gets as many on the way back as the inversion turned into R. */
+/* Lemma 3.1 on plain numbers, outside the ring: one inversion serves them all. Each Montgomery
+ * multiplication brings a factor of 1 / R. The inversion turns those before it into factors of R,
+ * and each answer gets just as many afterwards, so they cancel. */
 static void invert_together(struct fiat_forest *forest, limb *const values[], size_t count,
                             const struct modulus *m) {
     limb(*products)[FIAT_MAX_LIMBS] = forest->divisor_products;
@@ -220,7 +222,7 @@ static void force_together(struct fiat_forest *forest, size_t first, size_t last
     multiply(forest, fiat_forest_m(forest, first), fiat_forest_m(forest, first), inverse);
 }
 
-/* The level whose first node is `first` has as many nodes. */
+/* A level of the tree has the nodes from `first` to 2 * first - 1. */
 static void force_level(struct fiat_forest *forest, size_t first) {
     const size_t together = forest->improvements.batched_division ? first : 1;
     for (size_t node = first; node < 2 * first; node += together) {

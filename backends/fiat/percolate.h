@@ -1,4 +1,6 @@
-/* The way up and down Fiat's tree, for a tree in each lane of a ring that has been entered.
+/* Fiat's two phases, which Shacham and Boneh call percolating up and down the tree. Section and
+ * equation numbers here are theirs. A forest has a tree in each lane of a ring that has been
+ * entered.
  *
  * Load each leaf's v, go up, put the E-th root of node 1's v into its m, go down, and read each
  * leaf's m. Every v must be invertible. */
@@ -18,7 +20,7 @@ struct fiat_forest {
     struct fiat_improvements improvements;
     size_t leaves; /* of each tree */
     const struct fiat_tree *trees[FIAT_MAX_LANES];
-    uint8_t *numbers;    /* room for fiat_forest_numbers(FIAT_MAX_GROUP) of the ring's */
+    uint8_t *numbers;    /* room for fiat_forest_numbers(FIAT_MAX_GROUP) of the ring's numbers */
     unsigned inversions; /* that each tree needed on the last way down */
     limb divisors[FIAT_MAX_LANES][FIAT_MAX_LIMBS];
     limb divisor_products[FIAT_MAX_LANES][FIAT_MAX_LIMBS];

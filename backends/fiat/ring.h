@@ -20,7 +20,7 @@ struct fiat_arithmetic {
     size_t lanes;
     size_t max_number_bytes;
 
-    /* NULL for want of memory. Release it with free. */
+    /* NULL if memory runs out. Release it with free. */
     struct fiat_ring *(*new_ring)(void);
 
     /* Converts a modulus to the ring's form, of `prepared_bytes`; NULL if it needs none. Moduli may

@@ -33,7 +33,7 @@ static void enqueue(struct fiat_queue *queue, struct fiat_request *request) {
     queue->tail = request;
 }
 
-static void consider(struct fiat_scheduler *scheduler, struct fiat_queues *queues) {
+static void add_if_candidate(struct fiat_scheduler *scheduler, struct fiat_queues *queues) {
     if (!queues->is_candidate && queues->heap_size >= scheduler->group_size) {
         queues->is_candidate = true;
         queues->next_candidate = NULL;
@@ -59,11 +59,11 @@ void fiat_schedule(struct fiat_scheduler *scheduler, struct fiat_request *reques
     enqueue(queue, request);
     if (queue->head == request) {
         heap_push(request->queues, queue);
-        consider(scheduler, request->queues);
+        add_if_candidate(scheduler, request->queues);
     }
 }
 
-/* From a queue that is off the heap. */
+/* The queue must not be on the heap. */
 static struct fiat_request *take_head(struct fiat_scheduler *scheduler, struct fiat_queue *queue) {
     struct fiat_request *request = queue->head;
     queue->head = request->next_in_queue;
@@ -81,8 +81,8 @@ static bool are_coprime(uint64_t a, uint64_t b) {
     return a == 1;
 }
 
-/* Passes over a head that shares a factor with an older member. If too few are left, as when 15
- * shuts out 3 and 5, tries again without the oldest. Prime exponents need neither. */
+/* Skips a head whose exponent shares a factor with an older member's. If too few are left, as when
+ * 15 excludes 3 and 5, tries again without the oldest. Neither happens with prime exponents. */
 static bool take_group_from(struct fiat_scheduler *scheduler, struct fiat_queues *queues,
                             struct fiat_request *group[]) {
     const size_t wanted = scheduler->group_size, heads = queues->heap_size;
@@ -112,7 +112,7 @@ static bool take_group_from(struct fiat_scheduler *scheduler, struct fiat_queues
     return found == wanted;
 }
 
-/* A modulus's turn is two groups, since their trees can then share an inversion. */
+/* Moduli take turns of two groups each, because those two trees can share an inversion. */
 bool fiat_take_group(struct fiat_scheduler *scheduler, struct fiat_request *group[]) {
     while (scheduler->first_candidate) {
         struct fiat_queues *queues = scheduler->first_candidate;
@@ -125,7 +125,7 @@ bool fiat_take_group(struct fiat_scheduler *scheduler, struct fiat_request *grou
         scheduler->first_candidate = queues->next_candidate;
         queues->is_candidate = false;
         if (found) {
-            consider(scheduler, queues);
+            add_if_candidate(scheduler, queues);
             return true;
         }
     }

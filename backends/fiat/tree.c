@@ -23,8 +23,8 @@ uint64_t fiat_invert_public(uint64_t a, uint64_t m) {
     return negative ? m - factor : factor;
 }
 
-/* The X that is 0 modulo one and 1 modulo the other. */
-static uint64_t splitter(uint64_t e_left, uint64_t e_right) {
+/* The paper's X: 0 modulo e_left, and 1 modulo e_right. */
+static uint64_t find_x(uint64_t e_left, uint64_t e_right) {
     return e_left * fiat_invert_public(e_left, e_right);
 }
 
@@ -39,17 +39,18 @@ static void sort(struct subtree *subtrees, size_t count) {
     }
 }
 
-/* Of the two orders, whose X add up to E + 1, takes the one with the smaller. */
+/* Puts the two subtrees in the order that gives the smaller X. The two orders' X add up to E + 1.
+ */
 static struct subtree join(const struct subtree *a, const struct subtree *b, size_t leaves_each) {
     const uint64_t e = a->e * b->e;
-    const bool in_order = splitter(a->e, b->e) <= e / 2;
+    const bool in_order = find_x(a->e, b->e) <= e / 2;
     struct subtree joined = {.e = e};
     memcpy(joined.jobs, (in_order ? a : b)->jobs, leaves_each);
     memcpy(joined.jobs + leaves_each, (in_order ? b : a)->jobs, leaves_each);
     return joined;
 }
 
-/* Section 3.4, at every level: the least joins the greatest, so that siblings are alike. */
+/* Section 3.4, at every level: the least E joins the greatest, so siblings' E are close. */
 static void reorder(uint8_t *job_at_leaf, struct subtree *sorted, size_t count) {
     for (size_t left = count; left > 1; left /= 2) {
         for (size_t i = 0; i < left / 2; i++) {
@@ -79,7 +80,7 @@ void fiat_tree_plan(struct fiat_tree *tree, const unsigned exponents[], size_t c
     for (size_t node = count; node-- > 1;) {
         const uint64_t e_left = tree->e[2 * node], e_right = tree->e[2 * node + 1];
         tree->e[node] = e_left * e_right;
-        tree->x[node] = splitter(e_left, e_right);
+        tree->x[node] = find_x(e_left, e_right);
         tree->x_left[node] = tree->x[node] / e_left;
         tree->x_right[node] = (tree->x[node] - 1) / e_right;
     }

@@ -51,13 +51,13 @@ enum transfer message_receive(int fd, struct message *message) {
     if (len <= 0) {
         return len < 0 ? failure() : TRANSFER_CLOSED;
     }
-    bool is_sound = (size_t)len >= HEADER_BYTES &&
+    bool is_valid = (size_t)len >= HEADER_BYTES &&
                     memcmp(message->magic, MAGIC, sizeof message->magic) == 0 &&
                     (size_t)len == message_bytes(message);
-    for (size_t i = 0; is_sound && i < MESSAGE_PARTS; i++) {
-        is_sound = message->part_lens[i] <= CB_MAX_NUMBER_BYTES;
+    for (size_t i = 0; is_valid && i < MESSAGE_PARTS; i++) {
+        is_valid = message->part_lens[i] <= CB_MAX_NUMBER_BYTES;
     }
-    return is_sound ? TRANSFER_DONE : TRANSFER_GARBAGE;
+    return is_valid ? TRANSFER_DONE : TRANSFER_GARBAGE;
 }
 
 bool socket_address(const char *path, struct sockaddr_un *address, cb_error *error) {

@@ -1,5 +1,5 @@
-/* What the key server and its clients say: one message a packet, on a Unix socket of the type
- * SOCK_SEQPACKET, in the machine's byte order. Whoever hears anything else hangs up. */
+/* The key server's protocol: one message a packet, on a Unix socket of the type SOCK_SEQPACKET, in
+ * the machine's byte order. Either end closes the connection if it receives anything else. */
 #ifndef BACKENDS_KEYSERVER_PROTOCOL_H
 #define BACKENDS_KEYSERVER_PROTOCOL_H
 
@@ -15,13 +15,13 @@ enum message_type {
     MESSAGE_KEY = 1,    /* key, op and flags; the parts are n, e, p and q */
     MESSAGE_FORGET = 2, /* key */
     MESSAGE_JOB = 3,    /* job and key; the one part is the input */
-    MESSAGE_ANSWER = 4, /* job, status and flags; one part: the output, or words for a failure */
+    MESSAGE_ANSWER = 4, /* job, status and flags; one part: the output, or an error's text */
     MESSAGE_HELLO = 5   /* the server answers with the same, and flags */
 };
 
 enum { ANSWER_GROUPED = 1 << 0 };
-/* In a hello, the server's backend is constant-time. In a key, it must be: the server may have been
- * started anew since its hello. */
+/* In a hello, says that the server's backend is constant-time. In a key, demands that it is,
+ * because the server may have been restarted with another backend since its hello. */
 enum { FLAG_CONSTANT_TIME = 1 << 1 };
 enum { MESSAGE_PARTS = 4 };
 
@@ -33,7 +33,7 @@ struct message {
     cb_status status;
     uint32_t flags;
     uint16_t part_lens[MESSAGE_PARTS];                  /* each at most CB_MAX_NUMBER_BYTES */
-    uint8_t parts[MESSAGE_PARTS * CB_MAX_NUMBER_BYTES]; /* end to end, and no more are sent */
+    uint8_t parts[MESSAGE_PARTS * CB_MAX_NUMBER_BYTES]; /* packed; the unused rest is not sent */
 };
 
 enum transfer { TRANSFER_DONE, TRANSFER_LATER, TRANSFER_CLOSED, TRANSFER_GARBAGE };

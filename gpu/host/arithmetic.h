@@ -1,3 +1,4 @@
+/* Arithmetic on sizes and counts. */
 #ifndef GPU_HOST_ARITHMETIC_H
 #define GPU_HOST_ARITHMETIC_H
 

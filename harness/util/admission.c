@@ -19,7 +19,7 @@ static enum admission take(int listener, int *client) {
                                                                       : ADMISSION_STALLED;
 }
 
-/* Another thread may take the spare's place while it is closed, so it can be missing. */
+/* The spare may be missing, because another thread can take its slot while it is closed. */
 enum admission admission_take(int listener, int *spare, int *client) {
     if (*spare < 0) {
         *spare = admission_spare();

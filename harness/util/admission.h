@@ -9,11 +9,12 @@
 enum admission {
     ADMISSION_ACCEPTED,
     ADMISSION_NONE,   /* no client is waiting */
-    ADMISSION_SHED,   /* one was closed at once, for the reason in errno */
-    ADMISSION_STALLED /* even that failed, for the reason in errno */
+    ADMISSION_SHED,   /* a client was accepted and closed at once; errno says why */
+    ADMISSION_STALLED /* no client could be accepted; errno says why */
 };
 
-/* A descriptor to give up for a moment when no other is left, or -1. */
+/* Opens a spare descriptor, or gives -1. When no other is left, admission_take closes the spare for
+ * a moment, so that it can accept a client and close it. */
 int admission_spare(void);
 
 /* Takes one client from a non-blocking listener. `*client` is non-blocking too. */

@@ -70,3 +70,19 @@ def test_digits_straddle_limbs_and_are_zero_past_the_end(program):
     m = random.Random(10).getrandbits(128) | 2**127 | 1
     cases = [(m, 0, at) for at in range(200)]
     assert compute(program, b"d", cases) == [m >> at & 127 for _, _, at in cases]
+
+
+def symbols(path):
+    listed = subprocess.run(["nm", "-P", path], capture_output=True, text=True, check=True)
+    return {line.split()[0] for line in listed.stdout.splitlines()}
+
+
+def test_the_fault_check_and_the_backends_multiply_with_different_code(plain):
+    """A fault in code that both had could cancel itself out."""
+    check = symbols(plain.build / "obj/bignum/number.c.o")
+    assert "montgomery_multiply" in check
+    assert not [name for name in check if name.startswith("modulus_")]
+    backends = {path.stem: symbols(path) for path in plain.build.glob("lib/cipherbed/*.so")}
+    sharing = [name for name, has in backends.items() if "modulus_multiply" in has]
+    assert sharing and "ref" not in sharing
+    assert not [name for name in sharing if "montgomery_multiply" in backends[name]]

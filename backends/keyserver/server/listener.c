@@ -1,4 +1,4 @@
-#include "backends/keyserver/server/listener.h"
+#include "backends/keyserver/server/server.h"
 
 #include <cipherbed/backend.h>
 #include <errno.h>

@@ -8,16 +8,15 @@
 #include <sys/signalfd.h>
 #include <unistd.h>
 
-#include "backends/keyserver/server/listener.h"
-#include "backends/keyserver/server/service.h"
+#include "backends/keyserver/server/server.h"
 #include "harness/util/admission.h"
 #include "harness/util/arguments.h"
 #include "harness/util/capabilities.h"
 #include "harness/util/terminal.h"
 #include "harness/util/time.h"
 
-/* A backend cannot wake us, so while jobs wait it is asked this often. */
-static const struct timespec tick = {.tv_nsec = 250000};
+/* A backend has no descriptor to wait on, so while jobs are open it is polled this often. */
+static const struct timespec poll_interval = {.tv_nsec = 250000};
 static const struct timespec stall = {.tv_nsec = ADMISSION_PAUSE_MS * 1000000L};
 
 enum { WATCH_SIGNALS, WATCH_LISTENER, WATCH_CLIENTS };
@@ -26,7 +25,7 @@ struct server {
     struct service service;
     struct listener listener;
     int signals, spare;
-    bool is_stalled; /* the listener sits out the next wait */
+    bool is_stalled; /* the next wait leaves out the listener */
     uint64_t quiet_until_ns;
     struct client **clients;
     size_t client_count;
@@ -54,7 +53,7 @@ static void print_counters(const struct service *service) {
 }
 
 /* False if the signal asks the server to stop. */
-static bool heed_signal(const struct server *server) {
+static bool handle_signal(const struct server *server) {
     struct signalfd_siginfo signal;
     if (read(server->signals, &signal, sizeof signal) != sizeof signal) {
         return true;
@@ -65,7 +64,7 @@ static bool heed_signal(const struct server *server) {
     return signal.ssi_signo == SIGUSR1;
 }
 
-static void admit(struct server *server) {
+static void accept_client(struct server *server) {
     int fd;
     const enum admission outcome = admission_take(server->listener.fd, &server->spare, &fd);
     if (outcome == ADMISSION_NONE) {
@@ -95,7 +94,7 @@ static void admit(struct server *server) {
     }
 }
 
-static void free_departed(struct server *server) {
+static void free_closed_clients(struct server *server) {
     size_t kept = 0;
     for (size_t i = 0; i < server->client_count; i++) {
         struct client *client = server->clients[i];
@@ -117,13 +116,14 @@ static void await_events(struct server *server) {
     for (size_t i = 0; i < server->client_count; i++) {
         const struct client *client = server->clients[i];
         const int events =
-            (client_may_speak(client) ? POLLIN : 0) | (client->answers.first ? POLLOUT : 0);
+            (client_may_send(client) ? POLLIN : 0) | (client->answers.first ? POLLOUT : 0);
         watches[WATCH_CLIENTS + i] = (struct pollfd){client->fd, (short)events, 0};
     }
     const struct timespec *longest = server->is_stalled ? &stall : NULL;
     server->is_stalled = false;
-    if (ppoll(watches, count, server->service.in_flight.first ? &tick : longest, NULL) < 0) {
-        /* It refuses more entries than the limit on open files, so try each without it. */
+    if (ppoll(watches, count, server->service.in_flight.first ? &poll_interval : longest, NULL) <
+        0) {
+        /* ppoll refuses more entries than the limit on open files, so pause and try them all. */
         (void)nanosleep(&stall, NULL);
         for (size_t i = 0; i < count; i++) {
             watches[i].revents = watches[i].events;
@@ -131,38 +131,39 @@ static void await_events(struct server *server) {
     }
 }
 
-/* Everyone is heard before the backend is asked, so that it chooses among all that has arrived. */
-static bool take_turn(struct server *server) {
+/* Reads from every client before it polls the backend, which can then group all that has arrived.
+ */
+static bool run_once(struct server *server) {
     await_events(server);
     for (size_t i = 0; i < server->client_count; i++) {
         const short happened = server->watches[WATCH_CLIENTS + i].revents;
-        if (happened & (POLLHUP | POLLERR) && !client_may_speak(server->clients[i])) {
-            client_hang_up(server->clients[i]);
+        if (happened & (POLLHUP | POLLERR) && !client_may_send(server->clients[i])) {
+            client_disconnect(server->clients[i]);
         } else if (happened) {
-            service_attend(&server->service, server->clients[i]);
+            service_exchange(&server->service, server->clients[i]);
         }
     }
-    service_advance(&server->service, false);
-    free_departed(server);
+    service_poll(&server->service, false);
+    free_closed_clients(server);
     if (server->watches[WATCH_LISTENER].revents) {
-        admit(server);
+        accept_client(server);
     }
-    return !server->watches[WATCH_SIGNALS].revents || heed_signal(server);
+    return !server->watches[WATCH_SIGNALS].revents || handle_signal(server);
 }
 
 static void shut_down(struct server *server) {
     listener_close(&server->listener);
-    service_advance(&server->service, true);
+    service_poll(&server->service, true);
     for (size_t i = 0; i < server->client_count; i++) {
-        client_hang_up(server->clients[i]);
+        client_disconnect(server->clients[i]);
     }
-    free_departed(server);
+    free_closed_clients(server);
     free(server->clients);
     free(server->watches);
     print_counters(&server->service);
 }
 
-/* Before the backend is opened, so that any threads of its own block them too. */
+/* Called before the backend is opened, so that the backend's threads block the signals too. */
 static int catch_signals(void) {
     const int numbers[] = {SIGINT, SIGTERM, SIGHUP, SIGUSR1};
     sigset_t caught;
@@ -203,7 +204,7 @@ static int serve(const char *path, const char *spec, bool allow_variable_time) {
         status = complain("%s", error.message);
     } else {
         print_line(stderr, "Listening on %s with %s.", path, spec);
-        while (take_turn(&server)) {
+        while (run_once(&server)) {
         }
         shut_down(&server);
     }

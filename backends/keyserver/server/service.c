@@ -1,4 +1,4 @@
-#include "backends/keyserver/server/service.h"
+#include "backends/keyserver/server/server.h"
 
 #include <cipherbed/backend.h>
 #include <search.h>
@@ -9,8 +9,8 @@
 
 enum { MAX_OPEN_JOBS = 256, MESSAGES_PER_TURN = 64 };
 
-struct held_key {
-    uint64_t id;  /* first, so that a key can be sought by it */
+struct client_key {
+    uint64_t id;  /* first, as the key of the search tree */
     size_t users; /* its client, and each unfinished job */
     cb_op op;
     cb_key *key; /* NULL if it was refused, for the reason below */
@@ -21,7 +21,7 @@ struct held_key {
 struct job {
     struct job *next;
     struct client *client;
-    struct held_key *key;
+    struct client_key *key;
     cb_batch batch;
     cb_job job;
     cb_report report;
@@ -41,27 +41,26 @@ static int compare_ids(const void *a, const void *b) {
     return (first > second) - (first < second);
 }
 
-static struct held_key *find_key(const struct client *client, uint64_t id) {
-    struct held_key *const *found = tfind(&id, &client->keys, compare_ids);
+static struct client_key *find_key(const struct client *client, uint64_t id) {
+    struct client_key *const *found = tfind(&id, &client->keys, compare_ids);
     return found ? *found : NULL;
 }
 
 static void release_key(void *held) {
-    struct held_key *key = held;
+    struct client_key *key = held;
     if (--key->users == 0) {
         cb_key_free(key->key);
         free(key);
     }
 }
 
-static bool learn_key(struct service *service, struct client *client,
-                      const struct message *message) {
+static bool add_key(struct service *service, struct client *client, const struct message *message) {
     if (find_key(client, message->key) || client->key_count == MAX_KEYS_PER_CLIENT ||
         CB_OP_ALGORITHM(message->op) != CB_RSA_PRIVATE) {
         return false;
     }
-    struct held_key *key = xcalloc(1, sizeof *key);
-    *key = (struct held_key){.id = message->key, .users = 1, .op = message->op};
+    struct client_key *key = xcalloc(1, sizeof *key);
+    *key = (struct client_key){.id = message->key, .users = 1, .op = message->op};
     const cb_key_material material = {.size = sizeof material,
                                       .n = message_part(message, 0),
                                       .e = message_part(message, 1),
@@ -82,7 +81,7 @@ static bool learn_key(struct service *service, struct client *client,
 }
 
 static bool forget_key(struct client *client, uint64_t id) {
-    struct held_key *key = find_key(client, id);
+    struct client_key *key = find_key(client, id);
     if (key) {
         tdelete(key, &client->keys, compare_ids);
         client->key_count--;
@@ -101,7 +100,7 @@ static void drop_first_answer(struct client *client) {
     free(job);
 }
 
-void client_hang_up(struct client *client) {
+void client_disconnect(struct client *client) {
     if (client->fd >= 0) {
         close(client->fd);
         client->fd = -1;
@@ -121,7 +120,7 @@ static void send_answers(struct client *client) {
         if (outcome == TRANSFER_LATER) {
             return;
         }
-        (outcome == TRANSFER_DONE ? drop_first_answer : client_hang_up)(client);
+        (outcome == TRANSFER_DONE ? drop_first_answer : client_disconnect)(client);
     }
 }
 
@@ -132,8 +131,8 @@ static void answer(struct service *service, struct job *job, cb_status status,
     message->status = status;
     message->flags = 0;
     if (status != CB_OK) {
-        const cb_bytes words = {(const uint8_t *)error->message, strlen(error->message)};
-        message_set_parts(message, &words, 1);
+        const cb_bytes reason = {(const uint8_t *)error->message, strlen(error->message)};
+        message_set_parts(message, &reason, 1);
     }
     for (uint32_t i = 0; i < job->report.counter_count; i++) {
         const cb_counter *counter = &job->report.counters[i];
@@ -149,7 +148,7 @@ static void answer(struct service *service, struct job *job, cb_status status,
     send_answers(job->client);
 }
 
-void service_advance(struct service *service, bool wait) {
+void service_poll(struct service *service, bool wait) {
     struct job *next = service->in_flight.first;
     service->in_flight.first = NULL;
     for (struct job *job = next; job; job = next) {
@@ -169,7 +168,7 @@ void service_advance(struct service *service, bool wait) {
 /* The batch has no flags, so the library blinds the input and verifies the result. */
 static bool start_job(struct service *service, struct client *client,
                       const struct message *message) {
-    struct held_key *key = find_key(client, message->key);
+    struct client_key *key = find_key(client, message->key);
     if (!key || message->part_lens[1] || message->part_lens[2] || message->part_lens[3]) {
         return false;
     }
@@ -194,7 +193,7 @@ static bool start_job(struct service *service, struct client *client,
     cb_error error = key->error;
     cb_status status = key->key ? cb_submit(service->backend, &job->batch, &error) : key->status;
     if (status == CB_BUSY) {
-        service_advance(service, true);
+        service_poll(service, true);
         status = cb_submit(service->backend, &job->batch, &error);
     }
     if (status == CB_OK) {
@@ -205,19 +204,20 @@ static bool start_job(struct service *service, struct client *client,
     return true;
 }
 
-static bool greet(const struct service *service, const struct client *client) {
+static bool answer_hello(const struct service *service, const struct client *client) {
     struct message hello = {.type = MESSAGE_HELLO,
                             .flags = service->is_constant_time ? FLAG_CONSTANT_TIME : 0};
     return message_send(client->fd, &hello) != TRANSFER_LATER;
 }
 
 /* False if the message breaks the protocol. */
-static bool obey(struct service *service, struct client *client, const struct message *message) {
+static bool handle_message(struct service *service, struct client *client,
+                           const struct message *message) {
     switch (message->type) {
     case MESSAGE_HELLO:
-        return greet(service, client);
+        return answer_hello(service, client);
     case MESSAGE_KEY:
-        return learn_key(service, client, message);
+        return add_key(service, client, message);
     case MESSAGE_FORGET:
         return forget_key(client, message->key);
     case MESSAGE_JOB:
@@ -227,21 +227,21 @@ static bool obey(struct service *service, struct client *client, const struct me
     }
 }
 
-bool client_may_speak(const struct client *client) {
+bool client_may_send(const struct client *client) {
     return client->fd >= 0 && client->open_jobs < MAX_OPEN_JOBS;
 }
 
-void service_attend(struct service *service, struct client *client) {
+void service_exchange(struct service *service, struct client *client) {
     send_answers(client);
-    for (int i = 0; i < MESSAGES_PER_TURN && client_may_speak(client); i++) {
+    for (int i = 0; i < MESSAGES_PER_TURN && client_may_send(client); i++) {
         struct message message = {0};
         const enum transfer outcome = message_receive(client->fd, &message);
         if (outcome == TRANSFER_LATER) {
             return;
         }
-        if (outcome != TRANSFER_DONE || !obey(service, client, &message)) {
+        if (outcome != TRANSFER_DONE || !handle_message(service, client, &message)) {
             service->dropped_clients += outcome != TRANSFER_CLOSED;
-            client_hang_up(client);
+            client_disconnect(client);
         }
         message_wipe(&message);
     }
