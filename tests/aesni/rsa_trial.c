@@ -86,7 +86,8 @@ void trial_run(struct aesni_rsa *rsa, struct trial *trial) {
         .qinv = {trial->secret.q_inverse, trial->p_len},
     };
     void *key = NULL;
-    row_table table = {0};
+    static row_table table; /* a backend has it in its instance, so it must not count as stack */
+    memset(&table, 0, sizeof table);
     aesni_add_rsa_rows(&table, rsa);
     require(rows_prepare_key(&table, op, &material, &key, NULL) == CB_OK && key, "a prepared key");
     cb_task tasks[TRIAL_TASKS];
