@@ -24,8 +24,9 @@ static BIGNUM *new_secret(BN_CTX *pool) {
     return number;
 }
 
-/* An exponent has an inverse unless it divides the prime less 1. Candidates are independent, so
- * every prime that suits is as likely; with two top bits set, a product has the bits of both. */
+/* A prime p suits if no exponent divides p - 1, so that each has an inverse. Candidates are drawn
+ * independently, so all such primes are equally likely. The top two bits are set, so that the
+ * product of two primes has its full length. */
 static BIGNUM *find_prime(int bits, size_t exponents, BN_CTX *pool) {
     BIGNUM *candidate = new_secret(pool);
     for (;;) {

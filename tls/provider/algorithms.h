@@ -1,4 +1,4 @@
-/* What the algorithms' files share, and what they give to offers.c. */
+/* Helpers for the files that implement algorithms, and the dispatch tables that those export. */
 #ifndef TLS_PROVIDER_ALGORITHMS_H
 #define TLS_PROVIDER_ALGORITHMS_H
 
@@ -15,7 +15,7 @@
 
 #define FUNCTION(id, function) {OSSL_FUNC_##id, (void (*)(void))(function)}
 
-/* Puts a PROV_R_ reason on OpenSSL's error queue, and is false. */
+/* Puts a PROV_R_ reason on OpenSSL's error queue, and evaluates to false. */
 #define REFUSE(reason) (HOST_RAISE(PROV_R_##reason, NULL), false)
 
 extern const OSSL_DISPATCH rsa_key_functions[], rsa_signature_functions[], rsa_cipher_functions[];
@@ -25,7 +25,13 @@ extern const OSSL_DISPATCH ctr_128_functions[], ctr_192_functions[], ctr_256_fun
 extern const OSSL_DISPATCH sha1_functions[], sha256_functions[], hmac_functions[];
 extern const OSSL_ALGORITHM rsa_sigalgs[];
 
-/* Each answers the parameter if it was asked for, and is false only if it cannot. */
+/* The hashes with which HMAC can run on a backend. */
+static const struct {
+    int nid;
+    cb_op op;
+} hmac_hashes[] = {{NID_sha1, CB_OP(CB_HMAC_SHA1, 0)}, {NID_sha256, CB_OP(CB_HMAC_SHA256, 0)}};
+
+/* These two set the named parameter if `params` asks for it. They fail only if that fails. */
 static inline bool give_number(OSSL_PARAM params[], const char *name, size_t value) {
     OSSL_PARAM *param = OSSL_PARAM_locate(params, name);
     return !param || OSSL_PARAM_set_size_t(param, value) || REFUSE(FAILED_TO_SET_PARAMETER);

@@ -1,8 +1,9 @@
-/* AES-CBC and AES-CTR as EVP sees them. */
+/* AES-CBC and AES-CTR, behind OpenSSL's EVP interface. */
 #include <openssl/prov_ssl.h>
 #include <string.h>
 
-#include "tls/provider/cbc_record.h"
+#include "tls/provider/builtin.h"
+#include "tls/provider/masks.h"
 #include "tls/provider/symmetric.h"
 
 struct cipher {
@@ -14,6 +15,10 @@ struct cipher {
 };
 
 static void *create(struct provider *provider, unsigned mode, size_t key_len) {
+    if (mode != EVP_CIPH_CBC_MODE && mode != EVP_CIPH_CTR_MODE) {
+        HOST_RAISE(PROV_R_INVALID_MODE, NULL);
+        return NULL;
+    }
     struct cipher *self = OPENSSL_zalloc(sizeof *self);
     if (self) {
         self->secret = (struct aes_secret){.provider = provider, .len = key_len};
@@ -159,6 +164,34 @@ static int apply(void *context, uint8_t *out, size_t *out_len, size_t room, cons
                         : keystream_apply(&self->stream, &self->secret, in, out, len);
 }
 
+enum { LONGEST_PADDING = 256 }; /* with its length byte */
+
+/* A decrypted record holds text, MAC, padding, and the padding's length. This copies out the MAC
+ * and shortens `*len` to the text, in time that depends only on the lengths given. Bad padding
+ * gives a random MAC. With no MAC the record has been authenticated already, so bad padding returns
+ * false, as a record that is too short always does. */
+static bool unpad_record(const uint8_t *record, size_t *len, uint8_t *mac, size_t mac_len) {
+    if (*len <= mac_len || (mac_len && !builtin_random(mac, mac_len))) {
+        return false;
+    }
+    const uint8_t *end = record + *len;
+    const size_t room = *len - mac_len, longest = room < LONGEST_PADDING ? room : LONGEST_PADDING;
+    const size_t filler = end[-1], padding = filler + 1;
+    uint64_t good = mask_less(filler, longest);
+    for (size_t back = 1; back <= longest; back++) {
+        good &= mask_less(padding, back) | mask_equal(*(end - back), filler);
+    }
+    for (size_t guess = 1; guess <= longest; guess++) {
+        const uint8_t here = (uint8_t)(good & mask_equal(guess, padding));
+        const uint8_t *candidate = end - guess - mac_len;
+        for (size_t i = 0; i < mac_len; i++) {
+            mac[i] ^= (mac[i] ^ candidate[i]) & here;
+        }
+    }
+    *len = room - (padding & good);
+    return mac_len ? true : good != 0;
+}
+
 /* From TLS 1.1 on, a record's first block is its IV, which libssl fills and skips itself. */
 static bool process_record(struct cipher *self, uint8_t *record, size_t *out_len, size_t room,
                            size_t len) {
@@ -178,7 +211,7 @@ static bool process_record(struct cipher *self, uint8_t *record, size_t *out_len
         return false;
     }
     *out_len = len - iv_len;
-    return cbc_record_unpad(record + iv_len, out_len, self->mac, self->mac_len) ||
+    return unpad_record(record + iv_len, out_len, self->mac, self->mac_len) ||
            REFUSE(CIPHER_OPERATION_FAILED);
 }
 
@@ -192,7 +225,7 @@ static int update(void *context, uint8_t *out, size_t *out_len, size_t room, con
         return out && in == out ? process_record(self, out, out_len, room, len)
                                 : REFUSE(CIPHER_OPERATION_FAILED);
     }
-    /* A block that may turn out to hold the padding must wait. */
+    /* The last whole block of a decryption is kept back, because it may hold the padding. */
     const size_t total = self->held_len + len;
     const size_t kept =
         total % BLOCK == 0 && self->padded && !self->encrypting ? BLOCK : total % BLOCK;

@@ -48,7 +48,8 @@ static OSSL_PROVIDER *load_hosts_default(void) {
 static bool start(const OSSL_DISPATCH *core) {
     const bool is_foreign = host_find(core);
     if (is_foreign) {
-        /* Ours would read the same configuration and load us again, and might clean up first. */
+        /* The libcrypto that we link to would read the same configuration and load this provider
+         * again. It might also clean up at exit before the host's does. */
         OPENSSL_init_crypto(OPENSSL_INIT_NO_LOAD_CONFIG | OPENSSL_INIT_NO_ATEXIT, NULL);
     }
     library = OSSL_LIB_CTX_new();

@@ -1,5 +1,5 @@
-/* OpenSSL's default provider, in library contexts of our own so that nothing fetched from it can
- * lead back here. It parses RSA's parameters and does what no backend can. */
+/* OpenSSL's default provider, in library contexts of our own so that a fetch from it can never
+ * find this provider. It parses RSA's parameters and does what no backend can. */
 #ifndef TLS_PROVIDER_BUILTIN_H
 #define TLS_PROVIDER_BUILTIN_H
 
@@ -22,13 +22,13 @@ void *builtin_context(void);
 /* The context of one more copy of it, which is never freed. NULL if memory is short. */
 void *builtin_new_context(void);
 
-/* Its algorithms for one operation, up to an empty entry; or NULL. */
+/* Its algorithms for one operation, ending in an empty entry; or NULL. */
 const OSSL_ALGORITHM *builtin_algorithms(int operation);
 
 /* The entry of `list` whose first name is that of `names`, or NULL. */
 const OSSL_ALGORITHM *find_algorithm(const OSSL_ALGORITHM *list, const char *names);
 
-/* If there is none, the entry's function is NULL. */
+/* The entry for `function_id`; if there is none, the closing entry, whose function is NULL. */
 const OSSL_DISPATCH *find_function(const OSSL_DISPATCH *functions, int function_id);
 
 const OSSL_DISPATCH *builtin_rsa(int operation, int function_id);

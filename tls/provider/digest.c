@@ -1,14 +1,18 @@
-/* SHA-1 and SHA-256 as EVP sees them. */
+/* SHA-1 and SHA-256, behind OpenSSL's EVP interface. */
 #include "tls/provider/builtin.h"
 #include "tls/provider/message.h"
 #include "tls/provider/stats.h"
 #include "tls/provider/symmetric.h"
 
-enum { SHA_BLOCK = 64 };
+struct hash {
+    cb_op op;
+    const char *name; /* the default provider's first name for it */
+    size_t block_len;
+};
 
 struct digest {
     struct provider *provider;
-    cb_op op;
+    const struct hash *hash;
     struct message message;
     const OSSL_DISPATCH *functions; /* the default provider's, once it has taken the message over */
     void *builtin;
@@ -17,11 +21,11 @@ struct digest {
 #define BUILTIN(self, ID, name)                                                                    \
     OSSL_FUNC_digest_##name(find_function((self)->functions, OSSL_FUNC_DIGEST_##ID))
 
-static struct digest *create(struct provider *provider, cb_op op) {
+static struct digest *create(struct provider *provider, const struct hash *hash) {
     struct digest *self = OPENSSL_zalloc(sizeof *self);
     if (self) {
         self->provider = provider;
-        self->op = op;
+        self->hash = hash;
     }
     return self;
 }
@@ -46,7 +50,7 @@ static void free_context(void *context) {
 
 static void *duplicate(void *context) {
     const struct digest *self = context;
-    struct digest *copy = create(self->provider, self->op);
+    struct digest *copy = create(self->provider, self->hash);
     if (copy && self->builtin) {
         copy->functions = self->functions;
         copy->builtin = BUILTIN(self, DUPCTX, dupctx)(self->builtin);
@@ -62,8 +66,8 @@ static void *duplicate(void *context) {
 
 static bool give_to_openssl(struct digest *self) {
     stats_count(COUNT_OPENSSL_SHA);
-    const OSSL_ALGORITHM *hash = find_algorithm(
-        builtin_algorithms(OSSL_OP_DIGEST), self->op == CB_OP(CB_SHA1, 0) ? "SHA1" : "SHA2-256");
+    const OSSL_ALGORITHM *hash =
+        find_algorithm(builtin_algorithms(OSSL_OP_DIGEST), self->hash->name);
     if (!hash) {
         return REFUSE(INVALID_DIGEST);
     }
@@ -88,7 +92,7 @@ static int update(void *context, const uint8_t *data, size_t len) {
 
 static int finish(void *context, uint8_t *out, size_t *out_len, size_t room) {
     struct digest *self = context;
-    const size_t len = cb_op_output_length(self->op, 0);
+    const size_t len = cb_op_output_length(self->hash->op, 0);
     if (room < len) {
         return REFUSE(OUTPUT_BUFFER_TOO_SMALL);
     }
@@ -96,8 +100,8 @@ static int finish(void *context, uint8_t *out, size_t *out_len, size_t room) {
     if (!self->builtin) {
         cb_job job = {
             .in = self->message.data, .in_len = self->message.len, .out = out, .out_len = len};
-        const cb_status status =
-            symmetric_try(self->provider, &(struct prepared){0}, self->op, (cb_bytes){0}, &job);
+        const cb_status status = symmetric_try(self->provider, &(struct prepared){0},
+                                               self->hash->op, (cb_bytes){0}, &job);
         if (status != CB_UNSUPPORTED || !give_to_openssl(self)) {
             return status == CB_OK;
         }
@@ -105,8 +109,9 @@ static int finish(void *context, uint8_t *out, size_t *out_len, size_t room) {
     return BUILTIN(self, FINAL, final)(self->builtin, out, out_len, room);
 }
 
-/* A backend has no state to save. The default provider has, and so a state that was saved with or
- * without us can be restored either way. Gives its function, or NULL. */
+/* A backend has no hash state to save, so the default provider takes the message over. A saved
+ * state is then the same with and without this provider. Returns the default provider's function,
+ * or NULL. */
 static void (*state_function(struct digest *self, int function_id))(void) {
     if (!self->builtin && !give_to_openssl(self)) {
         return NULL;
@@ -128,9 +133,9 @@ static int deserialize(void *context, const uint8_t *in, size_t len) {
     return restore ? restore(self->builtin, in, len) : REFUSE(NOT_SUPPORTED);
 }
 
-static int describe(OSSL_PARAM params[], cb_op op) {
-    return give_number(params, OSSL_DIGEST_PARAM_BLOCK_SIZE, SHA_BLOCK) &&
-           give_number(params, OSSL_DIGEST_PARAM_SIZE, cb_op_output_length(op, 0)) &&
+static int describe(OSSL_PARAM params[], const struct hash *hash) {
+    return give_number(params, OSSL_DIGEST_PARAM_BLOCK_SIZE, hash->block_len) &&
+           give_number(params, OSSL_DIGEST_PARAM_SIZE, cb_op_output_length(hash->op, 0)) &&
            give_number(params, OSSL_DIGEST_PARAM_XOF, false) &&
            give_number(params, OSSL_DIGEST_PARAM_ALGID_ABSENT, true);
 }
@@ -145,12 +150,13 @@ static const OSSL_PARAM *description(void *provider) {
     return known;
 }
 
-#define DEFINE_DIGEST(name, algorithm)                                                             \
+#define DEFINE_DIGEST(name, algorithm, openssl_name, block_len)                                    \
+    static const struct hash name##_hash = {CB_OP(algorithm, 0), openssl_name, block_len};         \
     static void *name##_new(void *provider) {                                                      \
-        return create(provider_of(provider), CB_OP(algorithm, 0));                                 \
+        return create(provider_of(provider), &name##_hash);                                        \
     }                                                                                              \
     static int name##_describe(OSSL_PARAM params[]) {                                              \
-        return describe(params, CB_OP(algorithm, 0));                                              \
+        return describe(params, &name##_hash);                                                     \
     }                                                                                              \
     const OSSL_DISPATCH name[] = {FUNCTION(DIGEST_NEWCTX, name##_new),                             \
                                   FUNCTION(DIGEST_FREECTX, free_context),                          \
@@ -163,5 +169,5 @@ static const OSSL_PARAM *description(void *provider) {
                                   FUNCTION(DIGEST_GET_PARAMS, name##_describe),                    \
                                   FUNCTION(DIGEST_GETTABLE_PARAMS, description),                   \
                                   {0, NULL}}
-DEFINE_DIGEST(sha1_functions, CB_SHA1);
-DEFINE_DIGEST(sha256_functions, CB_SHA256);
+DEFINE_DIGEST(sha1_functions, CB_SHA1, "SHA1", 64);
+DEFINE_DIGEST(sha256_functions, CB_SHA256, "SHA2-256", 64);

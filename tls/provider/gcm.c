@@ -3,7 +3,7 @@
  *
  * With S the hash so far and L the block of lengths, the tag is mask + (S + L)H, which gives SH but
  * not S. Dividing is not needed: the next block X makes the hash (S + X)H = XH + SH. So hashing
- * starts again from zero, and SH is a debt that is added after the next new block. */
+ * starts again from zero, and SH is a correction that is added after the next new block. */
 #include "tls/provider/gcm.h"
 
 #include <string.h>
@@ -43,12 +43,13 @@ static void add_block(uint8_t *to, const uint8_t *block) {
 
 static void restart_hash(struct gcm *gcm) {
     memset(gcm->hash, 0, BLOCK);
-    gcm->unhashed_len = gcm->blocks_until_debt = 0;
+    gcm->unhashed_len = gcm->blocks_until_correction = 0;
 }
 
 static bool hash_blocks(struct gcm *gcm, const uint8_t *data, size_t len) {
     for (size_t step; len > 0; data += step, len -= step) {
-        step = gcm->blocks_until_debt ? BLOCK : smaller(len, gcm->secret.provider->piece_bytes);
+        step =
+            gcm->blocks_until_correction ? BLOCK : smaller(len, gcm->secret.provider->piece_bytes);
         uint8_t start[BLOCK];
         memcpy(start, gcm->hash, BLOCK);
         cb_job job = {.in = data,
@@ -61,10 +62,10 @@ static bool hash_blocks(struct gcm *gcm, const uint8_t *data, size_t len) {
                            (cb_bytes){gcm->h, BLOCK}, &job)) {
             return false;
         }
-        if (gcm->blocks_until_debt == 1) {
-            add_block(gcm->hash, gcm->debt);
+        if (gcm->blocks_until_correction == 1) {
+            add_block(gcm->hash, gcm->correction);
         }
-        gcm->blocks_until_debt -= gcm->blocks_until_debt > 0;
+        gcm->blocks_until_correction -= gcm->blocks_until_correction > 0;
     }
     return true;
 }
@@ -128,20 +129,20 @@ static bool start_keystream(struct gcm *gcm) {
     return encrypt_counter(gcm, gcm->tag_mask);
 }
 
-static bool unseal(struct gcm *gcm) {
+static bool resume_from_tag(struct gcm *gcm) {
     if (!hash_lengths(gcm, gcm->aad_len, gcm->text_len)) {
         return false;
     }
-    memcpy(gcm->debt, gcm->hash, BLOCK);
-    add_block(gcm->debt, gcm->tag);
-    add_block(gcm->debt, gcm->tag_mask);
+    memcpy(gcm->correction, gcm->hash, BLOCK);
+    add_block(gcm->correction, gcm->tag);
+    add_block(gcm->correction, gcm->tag_mask);
     restart_hash(gcm);
 
-    /* What there is of a partial block is in the debt already, so zeros stand for it. */
+    /* The correction already covers the bytes of a partial block, so zeros take their place. */
     const size_t partial = gcm->text_len % BLOCK;
     memset(gcm->unhashed, 0, BLOCK);
     gcm->unhashed_len = partial;
-    gcm->blocks_until_debt = partial ? 2 : 1;
+    gcm->blocks_until_correction = partial ? 2 : 1;
 
     uint8_t *count = gcm->keystream.counter + USUAL_IV, skipped[BLOCK];
     store_be(count, 4, load_be32(count) + gcm->text_len / BLOCK);
@@ -151,8 +152,8 @@ static bool unseal(struct gcm *gcm) {
 static bool start_streaming(struct gcm *gcm) {
     if (gcm->phase != GCM_STREAMING) {
         if (!start_keystream(gcm) ||
-            !(gcm->phase == GCM_SEALED ? unseal(gcm)
-                                       : hash_bytes(gcm, gcm->held_aad, gcm->aad_len))) {
+            !(gcm->phase == GCM_ONE_JOB ? resume_from_tag(gcm)
+                                        : hash_bytes(gcm, gcm->held_aad, gcm->aad_len))) {
             return false;
         }
         gcm->phase = GCM_STREAMING;
@@ -175,7 +176,7 @@ bool gcm_add_aad(struct gcm *gcm, const uint8_t *aad, size_t len) {
     return true;
 }
 
-static cb_status seal(struct gcm *gcm, const uint8_t *in, uint8_t *out, size_t len) {
+static cb_status run_as_one_job(struct gcm *gcm, const uint8_t *in, uint8_t *out, size_t len) {
     cb_job job = {.in = in,
                   .in_len = len,
                   .out = out,
@@ -190,7 +191,7 @@ static cb_status seal(struct gcm *gcm, const uint8_t *in, uint8_t *out, size_t l
     const cb_status status =
         symmetric_try(gcm->secret.provider, &gcm->whole, op, AES_BYTES(&gcm->secret), &job);
     if (status == CB_OK) {
-        gcm->phase = GCM_SEALED;
+        gcm->phase = GCM_ONE_JOB;
         gcm->text_len = len;
     }
     return status;
@@ -214,7 +215,8 @@ static bool stream_text(struct gcm *gcm, const uint8_t *in, uint8_t *out, size_t
 
 bool gcm_add_text(struct gcm *gcm, const uint8_t *in, uint8_t *out, size_t len,
                   const uint8_t *likely_tag) {
-    /* A wrong tag erases the output, and may only mean that more is to come. */
+    /* A tag that does not match makes the library wipe the output, yet it may only mean that more
+     * text follows. So a decryption in place works from this copy. */
     static _Thread_local uint8_t saved_ciphertext[LARGEST_RECORD];
     if (len == 0) {
         return true;
@@ -229,7 +231,7 @@ bool gcm_add_text(struct gcm *gcm, const uint8_t *in, uint8_t *out, size_t len,
             memcpy(gcm->tag, likely_tag, BLOCK);
             in = in == out ? memcpy(saved_ciphertext, in, len) : in;
         }
-        const cb_status status = seal(gcm, in, out, len);
+        const cb_status status = run_as_one_job(gcm, in, out, len);
         if (status != CB_UNSUPPORTED && status != CB_AUTH_FAILED) {
             return status == CB_OK;
         }
@@ -238,7 +240,7 @@ bool gcm_add_text(struct gcm *gcm, const uint8_t *in, uint8_t *out, size_t len,
 }
 
 bool gcm_end(struct gcm *gcm, uint8_t tag[BLOCK]) {
-    if (gcm->phase != GCM_SEALED) {
+    if (gcm->phase != GCM_ONE_JOB) {
         if (!start_streaming(gcm) || !hash_lengths(gcm, gcm->aad_len, gcm->text_len)) {
             return false;
         }

@@ -14,20 +14,20 @@ struct gcm {
     bool has_h;
 
     /* The message */
-    enum { GCM_HOLDING, GCM_SEALED, GCM_STREAMING } phase;
+    enum { GCM_HOLDING, GCM_ONE_JOB, GCM_STREAMING } phase;
     bool encrypting;
     uint8_t iv[GCM_MAX_IV], held_aad[GCM_HELD_AAD];
     size_t iv_len;
     uint64_t aad_len, text_len;
-    uint8_t tag[BLOCK]; /* GCM_SEALED: of the message, if it ends here */
+    uint8_t tag[BLOCK]; /* GCM_ONE_JOB: of the message, if it ends here */
 
     /* GCM_STREAMING */
-    uint8_t tag_mask[BLOCK], hash[BLOCK], unhashed[BLOCK], debt[BLOCK];
+    uint8_t tag_mask[BLOCK], hash[BLOCK], unhashed[BLOCK], correction[BLOCK];
     size_t unhashed_len;
-    unsigned blocks_until_debt;
+    unsigned blocks_until_correction;
 };
 
-/* Both for a change of key and before freeing. */
+/* Call it when the key changes, and before freeing the context. */
 void gcm_drop_keys(struct gcm *gcm);
 
 /* For a copy made with memcpy, which must not share prepared keys. */

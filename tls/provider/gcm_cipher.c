@@ -1,4 +1,4 @@
-/* AES-GCM as EVP sees it: IVs, tags, and the records of TLS 1.2. */
+/* AES-GCM, behind OpenSSL's EVP interface: IVs, tags, and the records of TLS 1.2. */
 #include <string.h>
 
 #include "tls/provider/builtin.h"
@@ -238,7 +238,7 @@ static int begin(struct cipher *self, bool encrypting, cb_bytes key, cb_bytes iv
         self->iv_state = IV_READY;
     }
     if (key.data) {
-        /* Callers often give the same key with every IV, and preparing one is dear. */
+        /* Callers often give the same key with every IV, and preparing one is slow. */
         if (CRYPTO_memcmp(secret->bytes, key.data, key.len) != 0) {
             gcm_drop_keys(&self->gcm);
         }

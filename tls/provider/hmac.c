@@ -1,5 +1,8 @@
-/* HMAC as EVP sees it. One name covers every hash, so OpenSSL does those that the backend lacks. It
- * also does the MAC of a received CBC record, whose length must not show in the time taken. */
+/* HMAC, behind OpenSSL's EVP interface. One name covers every hash, so OpenSSL does those that the
+ * backend lacks. It also does the MAC of a received CBC record, whose length must not show in the
+ * time taken. */
+#include <cipherbed/backend.h>
+
 #include "tls/provider/builtin.h"
 #include "tls/provider/message.h"
 #include "tls/provider/stats.h"
@@ -125,12 +128,15 @@ static const OSSL_PARAM *gettable_params(void *context, void *provider) {
 
 /* ---- Messages */
 
-/* 0 if the backend cannot do it. */
+/* The backend's operation for this MAC, or 0 if OpenSSL must compute it. */
 static cb_op operation(const struct hmac *self) {
     const int type = self->record_len ? NID_undef : EVP_MD_get_type(self->hash);
-    return type == NID_sha1 && self->provider->has_hmac_sha1       ? CB_OP(CB_HMAC_SHA1, 0)
-           : type == NID_sha256 && self->provider->has_hmac_sha256 ? CB_OP(CB_HMAC_SHA256, 0)
-                                                                   : 0;
+    for (size_t i = 0; i < CB_COUNT(hmac_hashes); i++) {
+        if (hmac_hashes[i].nid == type && (self->provider->usable_hmacs >> i & 1)) {
+            return hmac_hashes[i].op;
+        }
+    }
+    return 0;
 }
 
 static bool give_to_openssl(struct hmac *self) {

@@ -2,7 +2,6 @@
 
 #include <cipherbed/backend.h>
 #include <openssl/crypto.h>
-#include <sched.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <sys/mman.h>
@@ -15,34 +14,13 @@
 
 enum { STACK_BYTES = 8 << 20, STACK_GUARD_BYTES = 64 << 10 };
 
-enum sharing { BY_THREAD, BY_NODE, BY_PROCESS, SHARING_COUNT };
-static const char *const sharing_names[SHARING_COUNT] = {"thread", "node", "process"};
-
-struct pool {
-    char *spec;
-    enum sharing sharing;
-    enum timing_policy policy;
-    pthread_key_t seat; /* each thread's instance */
-    struct instance *instances;
-};
-
 /* ---- Fork and exit */
 
-static pthread_mutex_t seating = PTHREAD_MUTEX_INITIALIZER; /* guards the lists and `threads` */
-static unsigned generation;
+static unsigned generation; /* goes up by one in each forked child */
 static atomic_bool exiting;
-
-static void lock_seating(void) {
-    pthread_mutex_lock(&seating);
-}
-
-static void unlock_seating(void) {
-    pthread_mutex_unlock(&seating);
-}
 
 static void enter_child(void) {
     generation++;
-    unlock_seating();
 }
 
 static void note_exit(void) {
@@ -50,7 +28,7 @@ static void note_exit(void) {
 }
 
 static void watch_process(void) {
-    pthread_atfork(lock_seating, unlock_seating, enter_child);
+    pthread_atfork(NULL, NULL, enter_child);
     (void)atexit(note_exit);
 }
 
@@ -58,7 +36,7 @@ bool instance_is_inherited(const struct instance *instance) {
     return instance->generation != generation;
 }
 
-/* OpenSSL cleans up at exit, by when a device's driver may have done the same. */
+/* OpenSSL frees its keys at exit, when a device's driver may have shut down already. */
 static bool may_be_gone(const struct instance *instance) {
     return exiting && cb_backend_info(instance->backend)->max_in_flight > 0;
 }
@@ -67,7 +45,8 @@ static bool may_be_gone(const struct instance *instance) {
 
 #if defined(__x86_64__) && !defined(__SANITIZE_ADDRESS__)
 
-/* A handshake makes dozens of calls, and ucontext would add three system calls to each. */
+/* Switches the stack by hand. A handshake makes dozens of calls, and ucontext would add three
+ * system calls to each. */
 __attribute__((naked, noinline)) static void
 call_below(__attribute__((unused)) void *argument, __attribute__((unused)) void (*work)(void *),
            __attribute__((unused)) char *top) {
@@ -172,9 +151,11 @@ cb_status instance_run(struct instance *instance, cb_op op, cb_job *job, cb_erro
     return a.status;
 }
 
-/* ---- Seating threads */
+/* ---- Lifetime */
 
-static struct instance *add_instance(struct pool *pool, unsigned node) {
+struct instance *instance_new(enum timing_policy policy, bool shared) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, watch_process);
     struct instance *instance = malloc(sizeof *instance);
     void *stack = mmap(NULL, STACK_BYTES, PROT_READ | PROT_WRITE,
                        MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_STACK, -1, 0);
@@ -187,53 +168,15 @@ static struct instance *add_instance(struct pool *pool, unsigned node) {
     }
     mprotect(stack, STACK_GUARD_BYTES, PROT_NONE);
     *instance = (struct instance){.lock = PTHREAD_MUTEX_INITIALIZER,
-                                  .policy = pool->policy,
-                                  .shared = pool->sharing != BY_THREAD,
+                                  .policy = policy,
+                                  .shared = shared,
                                   .stack = stack,
-                                  .generation = generation,
-                                  .node = node,
-                                  .next = pool->instances};
-    rsa_queue_init(&instance->queue);
-    return pool->instances = instance;
-}
-
-static struct instance *take_seat(struct pool *pool) {
-    unsigned node = 0;
-    if (pool->sharing == BY_NODE) {
-        getcpu(NULL, &node);
-    }
-    lock_seating();
-    struct instance *instance = pool->instances;
-    while (instance && (instance_is_inherited(instance) || instance->node != node ||
-                        (instance->threads && !instance->shared))) {
-        instance = instance->next;
-    }
-    instance = instance ? instance : add_instance(pool, node);
-    if (instance) {
-        instance->threads++;
-    }
-    unlock_seating();
+                                  .generation = generation};
     return instance;
 }
 
-static void leave_seat(void *seat) {
-    struct instance *instance = seat;
-    lock_seating();
-    instance->threads--;
-    unlock_seating();
-}
-
-struct instance *pool_instance(struct pool *pool, cb_error *error) {
-    struct instance *instance = pthread_getspecific(pool->seat);
-    if (instance && !instance_is_inherited(instance)) {
-        return instance;
-    }
-    instance = take_seat(pool);
-    if (!instance) {
-        cb_fail(error, CB_NO_MEMORY, "out of memory");
-        return NULL;
-    }
-    struct arguments a = {instance, .spec = pool->spec, .error = error};
+cb_status instance_open(struct instance *instance, const char *spec, cb_error *error) {
+    struct arguments a = {instance, .spec = spec, .error = error};
     pthread_mutex_lock(&instance->lock);
     if (!instance->backend) {
         instance_call(instance, call_open, &a);
@@ -242,79 +185,18 @@ struct instance *pool_instance(struct pool *pool, cb_error *error) {
         }
     }
     pthread_mutex_unlock(&instance->lock);
-    if (a.status == CB_OK && pthread_setspecific(pool->seat, instance) != 0) {
-        a.status = cb_fail(error, CB_NO_MEMORY, "out of memory");
-    }
-    if (a.status != CB_OK) {
-        leave_seat(instance);
-        return NULL;
-    }
-    return instance;
+    return a.status;
 }
 
-/* ---- Pools */
-
-struct pool *pool_open(const char *spec, const char *sharing, enum timing_policy policy,
-                       cb_error *error) {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, watch_process);
-    unsigned choice = 0;
-    while (choice < SHARING_COUNT && strcmp(sharing, sharing_names[choice]) != 0) {
-        choice++;
-    }
-    if (choice == SHARING_COUNT) {
-        cb_fail(error, CB_BAD_ARGUMENT, "sharing must be thread, node or process, not '%s'",
-                sharing);
-        return NULL;
-    }
-    struct pool *pool = calloc(1, sizeof *pool);
-    cb_fail(error, CB_NO_MEMORY, "out of memory");
-    if (!pool || pthread_key_create(&pool->seat, leave_seat) != 0) {
-        free(pool);
-        return NULL;
-    }
-    pool->sharing = (enum sharing)choice;
-    pool->policy = policy;
-    pool->spec = strdup(spec);
-    if (!pool->spec || !pool_instance(pool, error)) {
-        pool_close(pool);
-        return NULL;
-    }
-    return pool;
+static void call_close(void *backend) {
+    cb_close(backend);
 }
 
-static void call_close(void *argument) {
-    struct instance *instance = argument;
-    rsa_queue_drain(instance);
-    cb_close(instance->backend);
-}
-
-void pool_close(struct pool *pool) {
-    if (!pool) {
-        return;
+void instance_free(struct instance *instance, void (*before_close)(void *)) {
+    if (instance->backend && !instance_is_inherited(instance) && !may_be_gone(instance)) {
+        instance_call(instance, before_close, instance);
+        instance_call(instance, call_close, instance->backend);
     }
-    pthread_key_delete(pool->seat);
-    while (pool->instances) {
-        struct instance *instance = pool->instances;
-        pool->instances = instance->next;
-        if (instance->backend && !instance_is_inherited(instance) && !may_be_gone(instance)) {
-            instance_call(instance, call_close, instance);
-        }
-        munmap(instance->stack, STACK_BYTES);
-        free(instance);
-    }
-    free(pool->spec);
-    free(pool);
-}
-
-const char *pool_spec(const struct pool *pool) {
-    return pool->spec;
-}
-
-enum timing_policy pool_policy(const struct pool *pool) {
-    return pool->policy;
-}
-
-const cb_info *pool_info(struct pool *pool) {
-    return cb_backend_info(pool_instance(pool, NULL)->backend);
+    munmap(instance->stack, STACK_BYTES);
+    free(instance);
 }

@@ -1,12 +1,11 @@
-/* Open backends, and which thread uses which. */
+/* An open backend, and how to call it safely from inside OpenSSL. */
 #ifndef TLS_PROVIDER_INSTANCE_H
 #define TLS_PROVIDER_INSTANCE_H
 
 #include <cipherbed/cipherbed.h>
 #include <pthread.h>
 #include <stdbool.h>
-
-#include "tls/provider/rsa_queue.h"
+#include <sys/queue.h>
 
 /* What becomes of an operation that the backend does not declare constant-time. */
 enum timing_policy {
@@ -15,37 +14,39 @@ enum timing_policy {
     VARIABLE_TIME_ALLOWED
 };
 
-/* An open backend. It lives as long as its pool, and any thread may use it under its lock, so a key
+/* The RSA operations that wait on an instance. Only rsa_queue.c uses the lists. */
+struct rsa_queue {
+    TAILQ_HEAD(, rsa_request) gathered; /* not yet submitted to the backend */
+    TAILQ_HEAD(, rsa_request) asleep;   /* paused, and not yet woken */
+    TAILQ_HEAD(, rsa_batch) submitted;
+};
+
+/* An instance lives as long as its pool, and any thread may use it under its lock, so a key
  * stays where it was prepared when its EVP context moves to another thread. */
 struct instance {
     pthread_mutex_t lock;
     cb_backend *backend;
     enum timing_policy policy;
-    bool shared; /* several threads bring their work here */
+    bool shared; /* by several threads */
     struct rsa_queue queue;
     void *stack;
     unsigned generation; /* of the process that opened it */
+
+    /* For its pool */
     unsigned node, threads;
     struct instance *next;
 };
 
-/* The instances of one backend. */
-struct pool;
+/* An instance whose backend is not open yet. NULL if memory is short. */
+struct instance *instance_new(enum timing_policy policy, bool shared);
 
-/* Opens the calling thread's instance at once, so that a bad spec fails here. */
-struct pool *pool_open(const char *spec, const char *sharing, enum timing_policy policy,
-                       cb_error *error);
-void pool_close(struct pool *pool);
-const char *pool_spec(const struct pool *pool);
-enum timing_policy pool_policy(const struct pool *pool);
+/* Does nothing if the backend is open already. */
+cb_status instance_open(struct instance *instance, const char *spec, cb_error *error);
 
-/* Only for the thread that opened the pool, before it forks. */
-const cb_info *pool_info(struct pool *pool);
+/* Calls `before_close` with the instance if its backend is still usable, and then closes that. */
+void instance_free(struct instance *instance, void (*before_close)(void *));
 
-/* The calling thread's instance, opened if need be. NULL on failure. */
-struct instance *pool_instance(struct pool *pool, cb_error *error);
-
-/* Whether it was opened before a fork. Then its lock, device and sockets are the parent's, and
+/* Whether it was made before a fork. Then its lock, device and sockets are the parent's, and
  * nothing in it may be touched. */
 bool instance_is_inherited(const struct instance *instance);
 

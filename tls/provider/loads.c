@@ -5,8 +5,8 @@
 
 #include "tls/provider/builtin.h"
 
-/* A context cannot be freed, so a load that has ended waits for the next. The list only grows, and
- * is read without a lock. */
+/* A context cannot be freed, so the entry of a load that has ended is reused by the next one. The
+ * list only grows, and is read without a lock. */
 struct load {
     struct provider provider;
     void *context;

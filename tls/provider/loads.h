@@ -1,23 +1,24 @@
 /* The state of each load of the provider.
  *
- * What OpenSSL holds as our context is that of a private default provider, a different one for each
- * load. So that provider's algorithms can be offered as they are (see offers.c), and our own
- * functions look their state up. */
+ * The provider context that OpenSSL holds for us is really that of a private copy of the default
+ * provider, a different one for each load. That lets offers.c offer the default provider's
+ * algorithms unchanged, since they get the context that they expect. Our own functions find their
+ * state from it with provider_of(). */
 #ifndef TLS_PROVIDER_LOADS_H
 #define TLS_PROVIDER_LOADS_H
 
 #include <openssl/core_dispatch.h>
 
-#include "tls/provider/instance.h"
+#include "tls/provider/pool.h"
 
 struct provider {
-    struct pool *symmetric, *rsa; /* may be the same */
-    size_t piece_bytes;           /* the most that one job of a stream carries */
-    bool has_hmac_sha1, has_hmac_sha256;
-    OSSL_ALGORITHM *offered[OSSL_OP__HIGHEST + 1]; /* NULL, or up to an empty entry */
+    struct pool *symmetric, *rsa;                  /* may be the same */
+    size_t piece_bytes;                            /* the most that one job of a stream carries */
+    unsigned usable_hmacs;                         /* bit i: the backend may do hmac_hashes[i] */
+    OSSL_ALGORITHM *offered[OSSL_OP__HIGHEST + 1]; /* NULL, or ends in an empty entry */
 };
 
-/* A context whose state is zeros. NULL if memory is short. */
+/* Returns a context whose state is all zeros. NULL if memory is short. */
 void *load_begin(void);
 void load_end(void *context);
 

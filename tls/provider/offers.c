@@ -88,14 +88,19 @@ static bool is_usable(const struct pool *pool, enum support support) {
            (support == SUPPORT_VARIABLE_TIME && pool_policy(pool) == VARIABLE_TIME_ALLOWED);
 }
 
-/* One name covers both hashes, and OpenSSL does what the backend may not. */
+/* OpenSSL has one name for HMAC with every hash, so it is offered if the backend has any of them.
+ * Returns the weakest support among those that it has. */
 static enum support examine_hmac(struct provider *self) {
     const cb_info *info = pool_info(self->symmetric);
-    const enum support sha1 = support_of(cb_find_capability(info, CB_OP(CB_HMAC_SHA1, 0)));
-    const enum support sha256 = support_of(cb_find_capability(info, CB_OP(CB_HMAC_SHA256, 0)));
-    self->has_hmac_sha1 = is_usable(self->symmetric, sha1);
-    self->has_hmac_sha256 = is_usable(self->symmetric, sha256);
-    return sha1 == SUPPORT_NONE || sha256 == SUPPORT_VARIABLE_TIME ? sha256 : sha1;
+    enum support least = SUPPORT_NONE;
+    for (size_t i = 0; i < CB_COUNT(hmac_hashes); i++) {
+        const enum support support = support_of(cb_find_capability(info, hmac_hashes[i].op));
+        self->usable_hmacs |= (unsigned)is_usable(self->symmetric, support) << i;
+        if (support != SUPPORT_NONE && (least == SUPPORT_NONE || support < least)) {
+            least = support;
+        }
+    }
+    return least;
 }
 
 static enum support examine(struct provider *self, const struct offer *offer) {
@@ -124,7 +129,7 @@ static struct pool *pool_for(const struct provider *self, enum family family) {
     return family == RSA_FAMILY ? self->rsa : self->symmetric;
 }
 
-/* Names the first backend that has any of the families, and those that it has. */
+/* The error names the backend of the first refused family, and that backend's refused families. */
 static cb_status refuse_timing(const struct provider *self, unsigned families, cb_error *error) {
     const char *spec = pool_spec(pool_for(self, __builtin_ctz(families)));
     char list[sizeof "rsa,gcm,cbc,ctr,sha,hmac,"], *end = list;
@@ -159,7 +164,7 @@ static bool add(struct provider *self, int operation, const char *names, const c
     return list != NULL;
 }
 
-/* Those that this version of OpenSSL has, by the names that it gives them. */
+/* Offers the signatures such as RSA-SHA256 that this OpenSSL knows, under its names for them. */
 static bool add_sigalgs(struct provider *self) {
     bool ok = true;
     for (const OSSL_ALGORITHM *own = rsa_sigalgs; ok && own->algorithm_names; own++) {
@@ -171,7 +176,7 @@ static bool add_sigalgs(struct provider *self) {
     return ok;
 }
 
-/* Offers as ours, unchanged, those of the default provider's that we do not have. */
+/* Offers the default provider's algorithms for `operation` as ours, except those that we have. */
 static bool add_builtin(struct provider *self, int operation) {
     bool ok = true;
     for (const OSSL_ALGORITHM *other = builtin_algorithms(operation); ok && other->algorithm_names;

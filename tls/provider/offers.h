@@ -4,7 +4,7 @@
 
 #include "tls/provider/loads.h"
 
-/* Gives a bit for each family that is named, or for all if there is no list. */
+/* Sets a bit for each family in `list`, or every bit if `list` is NULL. */
 cb_status offers_parse_families(const char *list, unsigned *families, cb_error *error);
 
 /* Fills `offered` from the pools, as their policies about timing allow. */

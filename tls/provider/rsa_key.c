@@ -7,6 +7,7 @@
 #include <stdlib.h>
 
 #include "tls/provider/builtin.h"
+#include "tls/provider/rsa_queue.h"
 #include "tls/provider/stats.h"
 
 /* ---- On a backend */
@@ -209,7 +210,7 @@ static void end_generation(void *context) {
     }
 }
 
-/* ---- Questions, import and export */
+/* ---- Queries, import and export */
 
 static void *builtin_of(const void *key) {
     return key ? ((const struct rsa_key *)key)->builtin : NULL;

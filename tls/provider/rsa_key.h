@@ -13,7 +13,7 @@ struct rsa_key {
     atomic_uint references;               /* OpenSSL's, and each operation's */
 };
 
-/* Makes `*holder` refer to `key`, which may be NULL, and lets go of what it held. */
+/* Makes `*holder` refer to `key`, which may be NULL, and releases the key that it held. */
 void rsa_key_hold(struct rsa_key **holder, struct rsa_key *key);
 
 size_t rsa_key_bits(const struct rsa_key *key);

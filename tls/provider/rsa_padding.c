@@ -47,6 +47,7 @@ bool pad_pkcs1_signature(uint8_t *block, size_t len, const EVP_MD *hash, cb_byte
     return true;
 }
 
+/* SIZE_MAX for a name that it does not know. */
 static size_t salt_length(const char *salt, size_t digest_len, size_t most) {
     if (strcmp(salt, "digest") == 0) {
         return digest_len;
@@ -54,7 +55,12 @@ static size_t salt_length(const char *salt, size_t digest_len, size_t most) {
     if (strcmp(salt, "auto-digestmax") == 0) {
         return digest_len < most ? digest_len : most;
     }
-    return strcmp(salt, "max") == 0 || strcmp(salt, "auto") == 0 ? most : strtoul(salt, NULL, 10);
+    if (strcmp(salt, "max") == 0 || strcmp(salt, "auto") == 0) {
+        return most;
+    }
+    char *end;
+    const size_t number = strtoul(salt, &end, 10);
+    return end != salt && !*end ? number : SIZE_MAX;
 }
 
 static bool hash_salted(const EVP_MD *hash, cb_bytes digest, cb_bytes salt, uint8_t *out) {

@@ -1,5 +1,5 @@
 /* The encodings of RFC 8017 and RFC 5246 around the raw private operation. A block is as long as
- * the modulus. What is false has put its reason on OpenSSL's error queue. */
+ * the modulus. A function that returns false has put the reason on OpenSSL's error queue. */
 #ifndef TLS_PROVIDER_RSA_PADDING_H
 #define TLS_PROVIDER_RSA_PADDING_H
 

@@ -1,9 +1,10 @@
-/* A paused job asks to be resumed at once. Until the application gets round to that, other jobs
- * gather, and the first to be resumed submits them all.
+/* Each RSA operation pauses its async job, and asks to be resumed at once. Before the application
+ * does that, it runs other jobs, whose requests gather. The first job to be resumed submits them
+ * all as one batch.
  *
- * If the backend keeps the batch, one job of each thread becomes the timekeeper: it is resumed on a
- * timer, polls, and wakes the others as they finish. So waiting costs the same for one job as for a
- * thousand. Requests live on the heap, since a job may never be resumed. */
+ * If the batch does not finish at once, one job of each thread becomes the poller: it is resumed on
+ * a timer, polls the backend, and wakes the others as they finish. So waiting costs the same for
+ * one job as for a thousand. Requests live on the heap, because a job may never be resumed. */
 #include "tls/provider/rsa_queue.h"
 
 #include <cipherbed/backend.h>
@@ -11,7 +12,6 @@
 #include <time.h>
 
 #include "tls/provider/host.h"
-#include "tls/provider/instance.h"
 #include "tls/provider/provider.h"
 #include "tls/provider/stats.h"
 #include "tls/provider/waker.h"
@@ -21,19 +21,19 @@ enum { LARGEST_BATCH = 4096 };
 struct rsa_request {
     TAILQ_ENTRY(rsa_request) among_gathered, among_asleep;
     struct rsa_handle *handle;
-    struct rsa_flight *flight; /* NULL unless the backend has it */
+    struct rsa_batch *batch; /* NULL unless the backend has it */
     struct waker *waker;
     pthread_t thread;
-    bool asleep, timekeeper, abandoned;
+    bool asleep, is_poller, abandoned;
     cb_status status;
-    cb_error *error; /* its owner's; NULL once abandoned */
+    cb_error *error; /* the caller's; NULL once abandoned */
     size_t len;
     uint8_t block[];
 };
 
-struct rsa_flight {
-    TAILQ_ENTRY(rsa_flight) link;
-    cb_batch batch;
+struct rsa_batch {
+    TAILQ_ENTRY(rsa_batch) link;
+    cb_batch work;
     cb_report report;
     cb_error error;
     cb_job jobs[];
@@ -42,7 +42,7 @@ struct rsa_flight {
 void rsa_queue_init(struct rsa_queue *queue) {
     TAILQ_INIT(&queue->gathered);
     TAILQ_INIT(&queue->asleep);
-    TAILQ_INIT(&queue->flights);
+    TAILQ_INIT(&queue->submitted);
 }
 
 void rsa_handle_release(struct rsa_handle *handle) {
@@ -60,84 +60,84 @@ static void free_request(struct rsa_request *request) {
 
 /* ---- Batches */
 
-static void land(struct rsa_queue *queue, struct rsa_flight *flight, cb_status outcome) {
-    TAILQ_REMOVE(&queue->flights, flight, link);
-    stats_count_batch(flight->batch.count, &flight->report);
-    for (const cb_job *job = flight->jobs; job < flight->jobs + flight->batch.count; job++) {
+static void complete_batch(struct rsa_queue *queue, struct rsa_batch *batch, cb_status outcome) {
+    TAILQ_REMOVE(&queue->submitted, batch, link);
+    stats_count_batch(batch->work.count, &batch->report);
+    for (const cb_job *job = batch->jobs; job < batch->jobs + batch->work.count; job++) {
         struct rsa_request *request = job->user;
-        request->flight = NULL;
+        request->batch = NULL;
         request->status = job->status;
         if (request->abandoned) {
             free_request(request);
         } else if (job->status == outcome && outcome != CB_OK) {
-            *request->error = flight->error;
+            *request->error = batch->error;
         } else if (job->status != CB_OK) {
             cb_fail(request->error, job->status, "%s", cb_status_name(job->status));
         }
     }
-    free(flight);
+    free(batch);
 }
 
 /* A batch of the gathered requests that have the oldest one's key size. */
-static struct rsa_flight *pack(struct rsa_queue *queue) {
+static struct rsa_batch *make_batch(struct rsa_queue *queue) {
     const cb_op op = TAILQ_FIRST(&queue->gathered)->handle->op;
     struct rsa_request *request;
     size_t count = 0;
     TAILQ_FOREACH(request, &queue->gathered, among_gathered) {
         count += request->handle->op == op && count < LARGEST_BATCH;
     }
-    struct rsa_flight *flight = calloc(1, sizeof *flight + count * sizeof(cb_job));
-    if (!flight) {
+    struct rsa_batch *batch = calloc(1, sizeof *batch + count * sizeof(cb_job));
+    if (!batch) {
         return NULL;
     }
-    flight->report.size = sizeof flight->report;
-    flight->batch = (cb_batch){
-        .size = sizeof(cb_batch), .op = op, .jobs = flight->jobs, .report = &flight->report};
+    batch->report.size = sizeof batch->report;
+    batch->work = (cb_batch){
+        .size = sizeof(cb_batch), .op = op, .jobs = batch->jobs, .report = &batch->report};
     TAILQ_FOREACH(request, &queue->gathered, among_gathered) {
-        if (request->handle->op == op && flight->batch.count < count) {
-            flight->jobs[flight->batch.count++] = (cb_job){.key = request->handle->key,
-                                                           .in = request->block,
-                                                           .in_len = request->len,
-                                                           .out = request->block,
-                                                           .out_len = request->len,
-                                                           .user = request,
-                                                           .status = CB_DEVICE_ERROR};
+        if (request->handle->op == op && batch->work.count < count) {
+            batch->jobs[batch->work.count++] = (cb_job){.key = request->handle->key,
+                                                        .in = request->block,
+                                                        .in_len = request->len,
+                                                        .out = request->block,
+                                                        .out_len = request->len,
+                                                        .user = request,
+                                                        .status = CB_DEVICE_ERROR};
         }
     }
-    return flight;
+    return batch;
 }
 
 static void submit_gathered(struct instance *instance) {
     struct rsa_queue *queue = &instance->queue;
     while (!TAILQ_EMPTY(&queue->gathered)) {
-        struct rsa_flight *flight = pack(queue);
-        if (!flight) {
+        struct rsa_batch *batch = make_batch(queue);
+        if (!batch) {
             struct rsa_request *oldest = TAILQ_FIRST(&queue->gathered);
             TAILQ_REMOVE(&queue->gathered, oldest, among_gathered);
             oldest->status = cb_fail(oldest->error, CB_NO_MEMORY, "out of memory");
             continue;
         }
-        const cb_status status = cb_submit(instance->backend, &flight->batch, &flight->error);
+        const cb_status status = cb_submit(instance->backend, &batch->work, &batch->error);
         if (status == CB_BUSY) {
-            free(flight);
+            free(batch);
             return;
         }
-        for (uint64_t i = 0; i < flight->batch.count; i++) {
-            struct rsa_request *request = flight->jobs[i].user;
+        for (uint64_t i = 0; i < batch->work.count; i++) {
+            struct rsa_request *request = batch->jobs[i].user;
             TAILQ_REMOVE(&queue->gathered, request, among_gathered);
-            request->flight = flight;
+            request->batch = batch;
         }
-        TAILQ_INSERT_TAIL(&queue->flights, flight, link);
+        TAILQ_INSERT_TAIL(&queue->submitted, batch, link);
         if (status != CB_OK) {
-            land(queue, flight, status);
+            complete_batch(queue, batch, status);
         }
     }
 }
 
-static bool poll_flight(struct instance *instance, struct rsa_flight *flight, bool wait) {
-    const cb_status status = cb_poll(instance->backend, &flight->batch, wait, &flight->error);
+static bool poll_batch(struct instance *instance, struct rsa_batch *batch, bool wait) {
+    const cb_status status = cb_poll(instance->backend, &batch->work, wait, &batch->error);
     if (status != CB_PENDING) {
-        land(&instance->queue, flight, status);
+        complete_batch(&instance->queue, batch, status);
     }
     return status != CB_PENDING;
 }
@@ -149,10 +149,10 @@ static void advance(void *argument) {
     do {
         submit_gathered(instance);
         made_room = false;
-        for (struct rsa_flight *flight = TAILQ_FIRST(&instance->queue.flights), *next; flight;
-             flight = next) {
-            next = TAILQ_NEXT(flight, link);
-            made_room |= poll_flight(instance, flight, false);
+        for (struct rsa_batch *batch = TAILQ_FIRST(&instance->queue.submitted), *next; batch;
+             batch = next) {
+            next = TAILQ_NEXT(batch, link);
+            made_room |= poll_batch(instance, batch, false);
         }
     } while (made_room && !TAILQ_EMPTY(&instance->queue.gathered));
 }
@@ -161,17 +161,17 @@ static void finish(void *argument) {
     const struct rsa_request *request = argument;
     struct instance *instance = request->handle->instance;
     for (submit_gathered(instance); request->status == CB_PENDING; submit_gathered(instance)) {
-        poll_flight(instance,
-                    request->flight ? request->flight : TAILQ_FIRST(&instance->queue.flights),
-                    true);
+        poll_batch(instance,
+                   request->batch ? request->batch : TAILQ_FIRST(&instance->queue.submitted), true);
     }
 }
 
-void rsa_queue_drain(struct instance *instance) {
-    for (struct rsa_flight *flight = TAILQ_FIRST(&instance->queue.flights), *next; flight;
-         flight = next) {
-        next = TAILQ_NEXT(flight, link);
-        poll_flight(instance, flight, true);
+void rsa_queue_drain(void *argument) {
+    struct instance *instance = argument;
+    for (struct rsa_batch *batch = TAILQ_FIRST(&instance->queue.submitted), *next; batch;
+         batch = next) {
+        next = TAILQ_NEXT(batch, link);
+        poll_batch(instance, batch, true);
     }
 }
 
@@ -184,7 +184,7 @@ static void leave_sleepers(struct rsa_queue *queue, struct rsa_request *request)
     }
 }
 
-/* Wakes the thread's finished jobs. Returns one that sleeps on: the timekeeper, if there is one. */
+/* Wakes the thread's finished jobs. Returns one that is still pending: the poller, if any. */
 static struct rsa_request *wake_finished(struct rsa_queue *queue, pthread_t thread) {
     struct rsa_request *sleeper = NULL;
     for (struct rsa_request *request = TAILQ_FIRST(&queue->asleep), *next; request;
@@ -196,17 +196,17 @@ static struct rsa_request *wake_finished(struct rsa_queue *queue, pthread_t thre
         if (request->status != CB_PENDING) {
             leave_sleepers(queue, request);
             waker_wake(request->waker);
-        } else if (!sleeper || request->timekeeper) {
+        } else if (!sleeper || request->is_poller) {
             sleeper = request;
         }
     }
     return sleeper;
 }
 
-/* For a request that is leaving: those that stay must not sleep for ever. */
-static void hand_over(struct rsa_queue *queue, pthread_t thread) {
+/* Called when a request leaves. If the thread now has no poller, wakes a job to become one. */
+static void pass_on_polling(struct rsa_queue *queue, pthread_t thread) {
     struct rsa_request *sleeper = wake_finished(queue, thread);
-    if (sleeper && !sleeper->timekeeper) {
+    if (sleeper && !sleeper->is_poller) {
         leave_sleepers(queue, sleeper);
         waker_wake(sleeper->waker);
     }
@@ -214,10 +214,10 @@ static void hand_over(struct rsa_queue *queue, pthread_t thread) {
 
 static void fall_asleep(struct rsa_queue *queue, struct rsa_request *request) {
     const struct rsa_request *sleeper = wake_finished(queue, request->thread);
-    request->timekeeper = !sleeper || !sleeper->timekeeper;
+    request->is_poller = !sleeper || !sleeper->is_poller;
     request->asleep = true;
     TAILQ_INSERT_TAIL(&queue->asleep, request, among_asleep);
-    if (request->timekeeper) {
+    if (request->is_poller) {
         waker_wake_soon(request->waker);
     }
 }
@@ -232,10 +232,10 @@ static void abandon(void *argument) {
     stats_count(COUNT_RSA_ABANDONED);
     pthread_mutex_lock(&instance->lock);
     leave_sleepers(&instance->queue, request);
-    hand_over(&instance->queue, request->thread);
+    pass_on_polling(&instance->queue, request->thread);
     request->abandoned = true;
     request->error = NULL;
-    if (!request->flight) {
+    if (!request->batch) {
         if (request->status == CB_PENDING) {
             TAILQ_REMOVE(&instance->queue.gathered, request, among_gathered);
         }
@@ -244,8 +244,8 @@ static void abandon(void *argument) {
     pthread_mutex_unlock(&instance->lock);
 }
 
-/* Both ways of waiting start and end with the lock held, unless this one finds that the process
- * has forked, and returns false. */
+/* wait_paused and wait_blocking start and end with the lock held. The exception is a fork during
+ * the pause: wait_paused then returns false, without the lock. */
 static bool wait_paused(struct instance *instance, struct rsa_request *request) {
     waker_watch(request->waker, abandon, request);
     waker_wake(request->waker);
@@ -307,7 +307,7 @@ cb_status rsa_queue_run(struct rsa_handle *handle, uint8_t *block, size_t len, c
     } else if (!wait_paused(instance, request)) {
         return CB_BUSY;
     }
-    hand_over(&instance->queue, request->thread);
+    pass_on_polling(&instance->queue, request->thread);
     const cb_status status = request->status;
     if (status == CB_OK) {
         memcpy(block, request->block, len);

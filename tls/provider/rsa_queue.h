@@ -5,23 +5,16 @@
 #include <cipherbed/cipherbed.h>
 #include <stdbool.h>
 #include <stddef.h>
-#include <sys/queue.h>
 
-struct instance;
+#include "tls/provider/instance.h"
 
 /* An RSA key on one instance, whose lock guards it. */
 struct rsa_handle {
     struct instance *instance;
     cb_op op;
     cb_key *key;    /* NULL if the backend declined it */
-    unsigned users; /* the key that it was made from, and each request */
+    unsigned users; /* references: one from the rsa_key, and one from each request */
     struct rsa_handle *next;
-};
-
-struct rsa_queue {
-    TAILQ_HEAD(, rsa_request) gathered; /* not yet handed to the backend */
-    TAILQ_HEAD(, rsa_request) asleep;   /* paused, and not yet woken */
-    TAILQ_HEAD(, rsa_flight) flights;
 };
 
 void rsa_queue_init(struct rsa_queue *queue);
@@ -30,8 +23,8 @@ void rsa_queue_init(struct rsa_queue *queue);
  * that the process forked meanwhile: ask again, with a new handle. */
 cb_status rsa_queue_run(struct rsa_handle *handle, uint8_t *block, size_t len, cb_error *error);
 
-/* These two need the instance to themselves. */
-void rsa_queue_drain(struct instance *instance);
+/* The caller of these two holds the instance's lock, or is its only user. */
+void rsa_queue_drain(void *instance);
 void rsa_handle_release(struct rsa_handle *handle);
 
 #endif

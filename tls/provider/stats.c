@@ -42,7 +42,7 @@ struct named_counter {
 static struct {
     struct {
         _Alignas(64) atomic_ullong values[COUNTER_COUNT];
-    } shards[SHARDS]; /* by core, so that cores do not fight over a cache line */
+    } shards[SHARDS]; /* one for each core, so that cores share no cache line */
     atomic_ullong batches_of_size[LARGEST_LISTED_BATCH + 1];
     struct named_counter from_backend[CB_MAX_COUNTERS];
 } *shared;

@@ -30,6 +30,9 @@ void stats_name_backends(const char *backend, const char *rsa_backend);
 void stats_count(enum counter counter);
 void stats_count_batch(uint64_t jobs, const cb_report *report);
 
+/* Has the counters written to CIPHERBED_STATS at exit. Fails if that would destroy another file. */
+cb_status stats_file_start(cb_error *error);
+
 /* Counts a failure of a backend and puts its reason on OpenSSL's error queue. Always false. */
 bool report_failure(const cb_error *error);
 

@@ -1,5 +1,4 @@
-#include "tls/provider/stats_file.h"
-
+/* The file that CIPHERBED_STATS names, which gets the counters at exit. */
 #include <cipherbed/backend.h>
 #include <errno.h>
 #include <jansson.h>
@@ -11,12 +10,13 @@
 #include <unistd.h>
 
 #include "tls/provider/provider.h"
+#include "tls/provider/stats.h"
 
 enum { REWRITES = 3 };
 
 static char path[2 * PATH_MAX];
 
-/* The provider cannot know which files its program reads, so it replaces only its own. */
+/* The provider cannot know which files its program reads, so it replaces only counters. */
 static cb_status check_replaceable(cb_error *error) {
     struct stat file;
     if (stat(path, &file) != 0 || (S_ISREG(file.st_mode) && file.st_size == 0)) {
@@ -48,7 +48,8 @@ static bool write_whole(const char *text) {
     return false;
 }
 
-/* If the counts moved meanwhile, this write may have replaced a sibling's newer one. */
+/* Forked processes share the counters and the file. If the counts changed during a write, that
+ * write may have replaced another process's newer one, so it is repeated. */
 static void write_at_exit(void) {
     cb_error error;
     if (check_replaceable(&error) != CB_OK) {
@@ -73,7 +74,7 @@ static void write_at_exit(void) {
     free(written);
 }
 
-/* A daemon will have left its folder by the time it exits. A link is followed, not replaced. */
+/* The path is made absolute, because a daemon changes directory. A link is followed. */
 static void find_path(void) {
     const char *file = secure_getenv("CIPHERBED_STATS");
     if (file && *file && !realpath(file, path)) {

@@ -14,28 +14,35 @@ void prepared_drop(struct prepared *prepared) {
     *prepared = (struct prepared){0};
 }
 
-static enum counter counter_for(cb_op op) {
-    switch (CB_OP_ALGORITHM(op)) {
-    case CB_AES_GCM_ENC:
-    case CB_AES_GCM_DEC:
-        return COUNT_AES_GCM;
-    case CB_AES_CBC_ENC:
-    case CB_AES_CBC_DEC:
-        return COUNT_AES_CBC;
-    case CB_AES_CTR:
-        return COUNT_AES_CTR;
-    case CB_GHASH:
-        return COUNT_GHASH;
-    case CB_SHA1:
-    case CB_SHA256:
-        return COUNT_SHA;
-    default:
-        return COUNT_HMAC;
+/* The algorithms that the provider runs as single jobs. */
+static const struct algorithm {
+    uint32_t number;
+    enum counter counter;
+    bool has_key;
+} algorithms[] = {
+    {CB_AES_GCM_ENC, COUNT_AES_GCM, true}, {CB_AES_GCM_DEC, COUNT_AES_GCM, true},
+    {CB_AES_CBC_ENC, COUNT_AES_CBC, true}, {CB_AES_CBC_DEC, COUNT_AES_CBC, true},
+    {CB_AES_CTR, COUNT_AES_CTR, true},     {CB_GHASH, COUNT_GHASH, true},
+    {CB_SHA1, COUNT_SHA, false},           {CB_SHA256, COUNT_SHA, false},
+    {CB_HMAC_SHA1, COUNT_HMAC, true},      {CB_HMAC_SHA256, COUNT_HMAC, true},
+};
+
+static const struct algorithm *algorithm_of(cb_op op) {
+    for (size_t i = 0; i < CB_COUNT(algorithms); i++) {
+        if (algorithms[i].number == CB_OP_ALGORITHM(op)) {
+            return &algorithms[i];
+        }
     }
+    return NULL;
 }
 
 static cb_status run(struct provider *provider, struct prepared *prepared, cb_op op,
                      cb_bytes secret, cb_job *job, cb_error *error) {
+    const struct algorithm *algorithm = algorithm_of(op);
+    if (!algorithm) {
+        return cb_fail(error, CB_BAD_ARGUMENT, "the provider does not know algorithm %#x",
+                       (unsigned)CB_OP_ALGORITHM(op));
+    }
     if (!prepared->key || prepared->op != op || instance_is_inherited(prepared->instance)) {
         prepared_drop(prepared);
         *prepared =
@@ -45,10 +52,9 @@ static cb_status run(struct provider *provider, struct prepared *prepared, cb_op
     if (!instance) {
         return CB_UNAVAILABLE;
     }
-    const enum counter counter = counter_for(op);
     cb_status status = CB_OK;
     pthread_mutex_lock(&instance->lock);
-    if (!prepared->key && counter != COUNT_SHA) {
+    if (!prepared->key && algorithm->has_key) {
         const cb_key_material material = {.size = sizeof material, .secret = secret};
         status = instance_key_new(instance, op, &material, &prepared->key, error);
     }
@@ -58,7 +64,7 @@ static cb_status run(struct provider *provider, struct prepared *prepared, cb_op
     }
     pthread_mutex_unlock(&instance->lock);
     if (status == CB_OK || status == CB_AUTH_FAILED) {
-        stats_count(counter);
+        stats_count(algorithm->counter);
     }
     return status;
 }
@@ -136,14 +142,24 @@ bool keystream_apply(struct keystream *stream, const struct aes_secret *secret, 
 /* ---- A cipher's constants */
 
 int describe_cipher(OSSL_PARAM params[], unsigned mode, size_t key_bits) {
-    const bool gcm = mode == EVP_CIPH_GCM_MODE;
-    return give_number(params, OSSL_CIPHER_PARAM_MODE, mode) &&
-           give_number(params, OSSL_CIPHER_PARAM_KEYLEN, key_bits / 8) &&
-           give_number(params, OSSL_CIPHER_PARAM_IVLEN, gcm ? 12 : BLOCK) &&
-           give_number(params, OSSL_CIPHER_PARAM_BLOCK_SIZE,
-                       mode == EVP_CIPH_CBC_MODE ? BLOCK : 1) &&
-           give_number(params, OSSL_CIPHER_PARAM_AEAD, gcm) &&
-           give_number(params, OSSL_CIPHER_PARAM_CUSTOM_IV, gcm);
+    static const struct mode {
+        unsigned number;
+        size_t iv_len, block_len;
+        bool is_aead;
+    } modes[] = {{EVP_CIPH_GCM_MODE, 12, 1, true},
+                 {EVP_CIPH_CBC_MODE, BLOCK, BLOCK, false},
+                 {EVP_CIPH_CTR_MODE, BLOCK, 1, false}};
+    for (const struct mode *row = modes; row < modes + CB_COUNT(modes); row++) {
+        if (row->number == mode) {
+            return give_number(params, OSSL_CIPHER_PARAM_MODE, mode) &&
+                   give_number(params, OSSL_CIPHER_PARAM_KEYLEN, key_bits / 8) &&
+                   give_number(params, OSSL_CIPHER_PARAM_IVLEN, row->iv_len) &&
+                   give_number(params, OSSL_CIPHER_PARAM_BLOCK_SIZE, row->block_len) &&
+                   give_number(params, OSSL_CIPHER_PARAM_AEAD, row->is_aead) &&
+                   give_number(params, OSSL_CIPHER_PARAM_CUSTOM_IV, row->is_aead);
+        }
+    }
+    return REFUSE(INVALID_MODE);
 }
 
 const OSSL_PARAM *cipher_description(void *provider) {

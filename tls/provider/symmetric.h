@@ -6,8 +6,8 @@
 
 enum { BLOCK = 16 };
 
-/* A key on a backend, prepared by the first job that needs it. It starts as zeros, and so does that
- * of a copied context. */
+/* A key on a backend, prepared by the first job that needs it. It starts as all zeros, and must be
+ * zeroed in a copy of its context. */
 struct prepared {
     struct instance *instance;
     cb_key *key;
@@ -21,7 +21,7 @@ void prepared_drop(struct prepared *prepared);
 cb_status symmetric_try(struct provider *provider, struct prepared *prepared, cb_op op,
                         cb_bytes secret, cb_job *job);
 
-/* The same, for a caller that has no other way. */
+/* The same, but every failure is reported, for a caller that has no fallback. */
 bool symmetric_run(struct provider *provider, struct prepared *prepared, cb_op op, cb_bytes secret,
                    cb_job *job);
 

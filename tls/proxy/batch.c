@@ -25,7 +25,7 @@ static int on_wake(SSL *ssl, void *argument) {
     return 1;
 }
 
-/* The first to be resumed runs the operations of all. */
+/* The first handshake to be resumed runs the RSA operations of all of them. */
 static void resume_ready(uv_check_t *check) {
     struct batch *batch = check->data;
     for (struct pause *pause; (pause = TAILQ_FIRST(&batch->ready));) {
@@ -69,7 +69,7 @@ void batch_close(struct batch *batch) {
 }
 
 /* With a callback, the provider needs no descriptor for each connection. */
-void batch_enrol(struct pause *pause, SSL *ssl) {
+void batch_attach(struct pause *pause, SSL *ssl) {
     SSL_set_async_callback(ssl, on_wake);
     SSL_set_async_callback_arg(ssl, pause);
 }

@@ -1,7 +1,6 @@
 /* The handshakes that the provider has paused at their RSA operation. They are resumed once the
- * loop has handled all its input, so that a busy turn makes a large batch and an idle one adds no
- * delay.
- */
+ * loop has handled all its input, so that a busy loop makes a large batch, and an idle one adds no
+ * delay. */
 #ifndef TLS_PROXY_BATCH_H
 #define TLS_PROXY_BATCH_H
 
@@ -37,7 +36,7 @@ int batch_init(struct batch *batch, uv_loop_t *loop);
 void batch_close(struct batch *batch);
 
 /* Before the handshake starts. `pause` has its batch, resume and owner. */
-void batch_enrol(struct pause *pause, SSL *ssl);
+void batch_attach(struct pause *pause, SSL *ssl);
 
 /* After each SSL_ERROR_WANT_ASYNC. */
 void batch_wait(struct pause *pause, SSL *ssl);

@@ -1,4 +1,4 @@
-/* The certificates and their keys, as the files were at one time. */
+/* The certificates and their keys, from one reading of their files. */
 #ifndef TLS_PROXY_CERTIFICATES_H
 #define TLS_PROXY_CERTIFICATES_H
 
@@ -19,5 +19,12 @@ bool certificates_load(struct certificates *certificates, OSSL_LIB_CTX *library,
                        const struct settings *settings);
 
 void certificates_free(struct certificates *certificates);
+
+/* policy.c: a server's context with the versions, suites and groups that the proxy accepts, and no
+ * certificate. Complains and returns NULL on failure. */
+SSL_CTX *policy_new_context(OSSL_LIB_CTX *library, const struct settings *settings);
+
+/* Describes the first error on OpenSSL's queue. */
+const char *openssl_reason(void);
 
 #endif

@@ -8,21 +8,21 @@
 #include "harness/util/terminal.h"
 #include "tls/proxy/address.h"
 #include "tls/proxy/endpoint.h"
-#include "tls/proxy/worker.h"
 
 /* How long a client may go on sending to an upstream that has gone. Closing at once would reset the
  * connection, and could destroy a response that the client has yet to read. */
 #define LINGER_MS 5000
-/* Relaying queues one write at a time; more are alerts that a client provokes and does not read. */
+/* The relay queues one write at a time. Any more are alerts, to a client that does not read. */
 #define MAX_QUEUED_WRITES 4
-/* No event tells that the kernel has sent its last byte, so an ending connection asks. */
+/* No event says that the kernel has sent its last byte, so an ending connection polls. */
 #define FLUSH_POLL_MS 100
+#define COMPLAINT_INTERVAL_MS 1000
 
 enum stage { HANDSHAKING, CONNECTING, RELAYING, CLOSED };
 
 struct connection {
     LIST_ENTRY(connection) link;
-    struct worker *worker;
+    struct connection_set *set;
     enum stage stage;
     SSL *ssl;
     struct wire wire;
@@ -37,15 +37,24 @@ struct connection {
     unsigned open_handles;
 };
 
-static void settle(struct connection *connection);
+static void update_endpoints(struct connection *connection);
 static void connect_upstream(struct connection *connection);
 
 static const struct settings *settings_of(const struct connection *connection) {
-    return connection->worker->proxy->settings;
+    return connection->set->proxy->settings;
 }
 
 static void count(struct connection *connection, enum counter which, uint64_t amount) {
-    counters_add(&connection->worker->counters, which, amount);
+    counters_add(&connection->set->counters, which, amount);
+}
+
+bool may_complain(const struct connection_set *set, uint64_t *quiet_until_ms) {
+    const uint64_t now = uv_now(set->loop);
+    if (now < *quiet_until_ms && !set->proxy->settings->verbose) {
+        return false;
+    }
+    *quiet_until_ms = now + COMPLAINT_INTERVAL_MS;
+    return true;
 }
 
 /* ---- The end --------------------------------------------------------------------------------- */
@@ -54,12 +63,15 @@ static void free_if_unused(struct connection *connection) {
     if (connection->open_handles > 0 || connection->paused) {
         return;
     }
-    struct worker *worker = connection->worker;
+    struct connection_set *set = connection->set;
     LIST_REMOVE(connection, link);
     SSL_free(connection->ssl);
     wire_drop_unread(&connection->wire);
     free(connection);
-    worker_connection_ended(worker);
+    atomic_fetch_sub(&set->proxy->open_connections, 1);
+    if (LIST_EMPTY(&set->all)) {
+        set->on_empty(set);
+    }
 }
 
 static void on_closed(uv_handle_t *handle) {
@@ -87,10 +99,10 @@ static void close_connection(struct connection *connection) {
 }
 
 static void report(struct connection *connection, enum counter which, const char *cause) {
-    struct worker *worker = connection->worker;
+    struct connection_set *set = connection->set;
     count(connection, which, 1);
     char text[ADDRESS_TEXT_SIZE];
-    if (which == COUNT_UPSTREAM_FAILURES && worker_may_complain(worker, &worker->quiet_until_ms)) {
+    if (which == COUNT_UPSTREAM_FAILURES && may_complain(set, &set->quiet_until_ms)) {
         complain("upstream %s: %s", address_format(connection->upstream_address->ai_addr, text),
                  cause);
     } else if (settings_of(connection)->verbose) {
@@ -123,9 +135,9 @@ static void fail_tls(struct connection *connection) {
     ERR_clear_error();
 }
 
-void connection_cut_off_all(struct worker *worker) {
+void connection_cut_off_all(struct connection_set *set) {
     struct connection *connection;
-    LIST_FOREACH(connection, &worker->connections, link) {
+    LIST_FOREACH(connection, &set->all, link) {
         if (connection->stage != CLOSED) {
             fail(connection, COUNT_CUT_OFF, "cut off, as the proxy is stopping");
         }
@@ -138,7 +150,7 @@ static bool is_lingering(const struct connection *connection) {
     return connection->upstream.write_error && connection->client.shut_down;
 }
 
-/* Both directions have, but the kernel may still hold their last bytes. */
+/* Both directions have ended, but the kernel may still hold their last bytes. */
 static bool has_ended(const struct connection *connection) {
     return connection->client.shut_down && connection->upstream.shut_down &&
            connection->client.read_ended;
@@ -146,7 +158,7 @@ static bool has_ended(const struct connection *connection) {
 
 static void note_progress(struct connection *connection) {
     if (!is_lingering(connection)) {
-        connection->progress_ms = uv_now(&connection->worker->loop);
+        connection->progress_ms = uv_now(connection->set->loop);
     }
 }
 
@@ -158,12 +170,13 @@ static void allow_time(struct connection *connection, uint64_t milliseconds) {
 
 /* Closes a relay that is over or idle, or else sets the timer. One that is over waits for the
  * kernel to send the rest, which a closed socket would drop at the next byte from its peer. */
-static void review_relay(struct connection *connection) {
-    const bool to_client = endpoint_review(&connection->client, &connection->progress_ms);
-    const bool to_upstream = endpoint_review(&connection->upstream, &connection->progress_ms);
+static void check_relay(struct connection *connection) {
+    const bool to_client = endpoint_check_progress(&connection->client, &connection->progress_ms);
+    const bool to_upstream =
+        endpoint_check_progress(&connection->upstream, &connection->progress_ms);
     const bool flushed = !to_client && !to_upstream;
     const bool ending = has_ended(connection) || is_lingering(connection);
-    const uint64_t quiet_ms = uv_now(&connection->worker->loop) - connection->progress_ms;
+    const uint64_t quiet_ms = uv_now(connection->set->loop) - connection->progress_ms;
     const uint64_t allowed_ms =
         ending && flushed ? LINGER_MS : settings_of(connection)->idle_timeout_ms;
     if (ending && flushed && (has_ended(connection) || quiet_ms >= allowed_ms)) {
@@ -184,13 +197,13 @@ static void on_timer(uv_timer_t *timer) {
     } else if (connection->stage == CONNECTING) {
         give_up_on_address(connection, UV_ETIMEDOUT);
     } else {
-        review_relay(connection);
+        check_relay(connection);
     }
 }
 
 /* ---- The relay ------------------------------------------------------------------------------- */
 
-/* Must follow every call into libssl, since the outbox is the whole worker's. */
+/* Must follow every call into libssl, because all the worker's connections share the outbox. */
 static void send_records(struct connection *connection) {
     struct outbox *outbox = connection->wire.outbox;
     endpoint_send(&connection->client, outbox->data, outbox->len);
@@ -200,7 +213,7 @@ static void send_records(struct connection *connection) {
 static void send_plaintext(struct connection *connection, size_t len) {
     if (len > 0 && !connection->upstream.write_error) {
         note_progress(connection);
-        endpoint_send(&connection->upstream, connection->worker->plaintext, len);
+        endpoint_send(&connection->upstream, connection->set->plaintext, len);
         count(connection, COUNT_BYTES_TO_UPSTREAM, len);
     }
 }
@@ -210,7 +223,7 @@ static bool is_inside_record(const SSL *ssl) {
 }
 
 static void decrypt_unread(struct connection *connection) {
-    uint8_t *plaintext = connection->worker->plaintext;
+    uint8_t *plaintext = connection->set->plaintext;
     size_t len = 0, got;
     ERR_clear_error();
     while (SSL_read_ex(connection->ssl, plaintext + len, CHUNK_BYTES - len, &got)) {
@@ -239,7 +252,7 @@ static void end_response(struct connection *connection, int status) {
     struct endpoint *upstream = &connection->upstream;
     note_progress(connection);
     if (status == UV_EOF && upstream->write_error == UV_ECONNRESET) {
-        status = UV_ECONNRESET; /* the kernel reports a reset once, and told a write */
+        status = UV_ECONNRESET; /* the kernel reports a reset only once, and a write saw it */
     }
     if (status == UV_EOF) {
         (void)SSL_shutdown(connection->ssl);
@@ -265,12 +278,12 @@ static void on_upstream_read(uv_stream_t *stream, ssize_t len, const uv_buf_t *b
             fail_tls(connection);
         }
     }
-    settle(connection);
+    update_endpoints(connection);
 }
 
 static void on_sent(struct endpoint *endpoint) {
     note_progress(endpoint->socket.data);
-    settle(endpoint->socket.data);
+    update_endpoints(endpoint->socket.data);
 }
 
 /* ---- Reaching the upstream ------------------------------------------------------------------- */
@@ -298,11 +311,11 @@ static void on_connected(uv_connect_t *request, int status) {
     note_progress(connection);
     allow_time(connection, settings_of(connection)->idle_timeout_ms);
     decrypt_unread(connection);
-    settle(connection);
+    update_endpoints(connection);
 }
 
 static void open_endpoint(struct connection *connection, struct endpoint *endpoint) {
-    (void)uv_tcp_init(&connection->worker->loop, &endpoint->socket);
+    (void)uv_tcp_init(connection->set->loop, &endpoint->socket);
     endpoint->socket.data = connection;
     endpoint->on_sent = on_sent;
     connection->open_handles++;
@@ -350,11 +363,11 @@ static void continue_handshake(struct connection *connection) {
     }
 }
 
-/* A closed connection is resumed like any other: only its end releases the async job. */
+/* A closed connection is resumed too, because an async job is released only when it returns. */
 static void on_resume(void *owner) {
     struct connection *connection = owner;
     continue_handshake(connection);
-    settle(connection);
+    update_endpoints(connection);
     free_if_unused(connection);
 }
 
@@ -380,18 +393,18 @@ static void on_client_read(uv_stream_t *stream, ssize_t len, const uv_buf_t *buf
     if (!wire_keep(&connection->wire) && connection->stage != CLOSED) {
         fail_client(connection, uv_strerror(UV_ENOMEM));
     }
-    settle(connection);
+    update_endpoints(connection);
 }
 
 static void lend_buffer(uv_handle_t *handle, size_t suggested, uv_buf_t *buffer) {
     (void)suggested;
     const struct connection *connection = handle->data;
-    *buffer = (uv_buf_t){.base = (char *)connection->worker->received, .len = CHUNK_BYTES};
+    *buffer = (uv_buf_t){.base = (char *)connection->set->received, .len = CHUNK_BYTES};
 }
 
 /* Follows every event: passes on each direction's end, and reads from a socket only while the other
  * one keeps up. */
-static void settle(struct connection *connection) {
+static void update_endpoints(struct connection *connection) {
     struct endpoint *client = &connection->client, *upstream = &connection->upstream;
     if (connection->stage == CLOSED) {
         return;
@@ -400,7 +413,7 @@ static void settle(struct connection *connection) {
         endpoint_finish_sending(client);
         endpoint_finish_sending(upstream);
         if (has_ended(connection) || is_lingering(connection)) {
-            review_relay(connection);
+            check_relay(connection);
         }
         if (connection->stage == CLOSED) {
             return;
@@ -415,26 +428,26 @@ static void settle(struct connection *connection) {
 }
 
 static bool start_tls(struct connection *connection) {
-    struct worker *worker = connection->worker;
-    connection->ssl = credentials_new_ssl(worker->proxy->credentials, &worker->next_certificate);
-    BIO *bio = connection->ssl ? wire_bio_new(worker->proxy->wire_method, &connection->wire) : NULL;
+    struct connection_set *set = connection->set;
+    connection->ssl = credentials_new_ssl(set->proxy->credentials, &set->next_certificate);
+    BIO *bio = connection->ssl ? wire_bio_new(set->proxy->wire_method, &connection->wire) : NULL;
     if (bio) {
         SSL_set_bio(connection->ssl, bio, bio);
-        batch_enrol(&connection->pause, connection->ssl);
+        batch_attach(&connection->pause, connection->ssl);
     }
     return bio != NULL;
 }
 
-void connection_start(struct worker *worker, int client) {
+void connection_start(struct connection_set *set, int client) {
     struct connection *connection = xcalloc(1, sizeof *connection);
-    const struct settings *settings = worker->proxy->settings;
-    connection->worker = worker;
-    connection->wire.outbox = &worker->outbox;
+    const struct settings *settings = set->proxy->settings;
+    connection->set = set;
+    connection->wire.outbox = &set->outbox;
     connection->pause =
-        (struct pause){.batch = &worker->batch, .resume = on_resume, .owner = connection};
+        (struct pause){.batch = &set->batch, .resume = on_resume, .owner = connection};
     connection->upstream_address = settings->upstream;
-    LIST_INSERT_HEAD(&worker->connections, connection, link);
-    (void)uv_timer_init(&worker->loop, &connection->timer);
+    LIST_INSERT_HEAD(&set->all, connection, link);
+    (void)uv_timer_init(set->loop, &connection->timer);
     connection->timer.data = connection;
     connection->open_handles = 1;
     open_endpoint(connection, &connection->client);
@@ -448,6 +461,6 @@ void connection_start(struct worker *worker, int client) {
     } else {
         count(connection, COUNT_ACCEPTED, 1);
         allow_time(connection, settings->handshake_timeout_ms);
-        settle(connection);
+        update_endpoints(connection);
     }
 }

@@ -3,10 +3,9 @@
 #include <stdlib.h>
 
 #include "harness/util/terminal.h"
-#include "tls/proxy/policy.h"
 
 /* libssl calls this unless it resumes a session, and again after a HelloRetryRequest. */
-static int deal_certificate(SSL *ssl, void *argument) {
+static int choose_certificate(SSL *ssl, void *argument) {
     struct credentials *credentials = argument;
     const struct certificates *all = &credentials->certificates;
     size_t *turn = SSL_get_app_data(ssl);
@@ -15,9 +14,9 @@ static int deal_certificate(SSL *ssl, void *argument) {
     }
     SSL_set_app_data(ssl, NULL);
     pthread_mutex_lock(&credentials->lock);
-    const bool dealt = SSL_set_SSL_CTX(ssl, all->contexts[(*turn)++ % all->count]) != NULL;
+    const bool chosen = SSL_set_SSL_CTX(ssl, all->contexts[(*turn)++ % all->count]) != NULL;
     pthread_mutex_unlock(&credentials->lock);
-    return dealt;
+    return chosen;
 }
 
 /* libssl gives this no argument of ours, so every context points to the tickets. */
@@ -47,7 +46,7 @@ bool credentials_open(struct credentials *credentials, OSSL_LIB_CTX *library,
     point_to_tickets(credentials->sessions, credentials);
     SSL_CTX_set_timeout(credentials->sessions, (long)settings->session_seconds);
     SSL_CTX_set_tlsext_ticket_key_evp_cb(credentials->sessions, prepare_ticket);
-    SSL_CTX_set_cert_cb(credentials->sessions, deal_certificate, credentials);
+    SSL_CTX_set_cert_cb(credentials->sessions, choose_certificate, credentials);
     return true;
 }
 

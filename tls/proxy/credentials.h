@@ -21,8 +21,8 @@ void credentials_free(struct credentials *credentials);
 /* Puts `certificates` in service, and leaves the old ones in their place. */
 void credentials_swap(struct credentials *credentials, struct certificates *certificates);
 
-/* A server's end of a connection. If it needs a certificate it takes number `*turn`, and moves that
- * on, so that the handshakes of one batch have different exponents. NULL if memory ran out. */
+/* A server's SSL object. A full handshake takes certificate number `*turn` and increments that,
+ * so that the handshakes of one batch have different exponents. NULL if memory ran out. */
 SSL *credentials_new_ssl(const struct credentials *credentials, size_t *turn);
 
 #endif

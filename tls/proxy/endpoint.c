@@ -65,12 +65,12 @@ void endpoint_finish_sending(struct endpoint *endpoint) {
     }
 }
 
-bool endpoint_review(struct endpoint *endpoint, uint64_t *progress_ms) {
+bool endpoint_check_progress(struct endpoint *endpoint, uint64_t *progress_ms) {
     uv_os_fd_t fd = -1;
     (void)uv_fileno((uv_handle_t *)&endpoint->socket, &fd);
     const struct send_queue queue = send_queue_of(fd);
     const uint64_t now = uv_now(endpoint->socket.loop);
-    /* Data that goes out and is never acknowledged is only being sent again, to a dead peer. */
+    /* Only acknowledged data is progress. The kernel also retransmits to a dead peer. */
     if (queue.acknowledged != endpoint->acknowledged && now > *progress_ms + queue.quiet_ms) {
         *progress_ms = now - queue.quiet_ms;
     }

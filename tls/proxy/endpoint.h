@@ -10,7 +10,7 @@ struct endpoint {
     void (*on_sent)(struct endpoint *endpoint); /* after each queued write, failed or not */
     unsigned queued_writes;
     int write_error;       /* libuv's; from then on, what is sent is dropped */
-    uint64_t acknowledged; /* bytes, when endpoint_review last looked */
+    uint64_t acknowledged; /* bytes, when endpoint_check_progress last looked */
     bool reading, read_ended, write_ended, shut_down;
 };
 
@@ -22,7 +22,7 @@ void endpoint_finish_sending(struct endpoint *endpoint);
 
 /* Moves `*progress_ms`, in the loop's time, up to when the peer last took data from the kernel.
  * True if the kernel has more to send it. */
-bool endpoint_review(struct endpoint *endpoint, uint64_t *progress_ms);
+bool endpoint_check_progress(struct endpoint *endpoint, uint64_t *progress_ms);
 
 void endpoint_set_reading(struct endpoint *endpoint, bool wanted, uv_alloc_cb allocate,
                           uv_read_cb on_read);

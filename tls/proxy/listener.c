@@ -7,8 +7,6 @@
 
 #include "harness/util/admission.h"
 #include "harness/util/terminal.h"
-#include "tls/proxy/connection.h"
-#include "tls/proxy/worker.h"
 
 /* So that a flood of clients cannot keep the loop from its connections and its orders. */
 #define CLIENTS_PER_TURN 256
@@ -16,21 +14,21 @@
 static void on_clients(uv_poll_t *watch, int status, int events);
 
 static void on_pause_over(uv_timer_t *pause) {
-    struct worker *worker = pause->data;
-    (void)uv_poll_start(&worker->listener.watch, UV_READABLE, on_clients);
+    struct listener *listener = pause->data;
+    (void)uv_poll_start(&listener->watch, UV_READABLE, on_clients);
 }
 
-static void refuse(struct worker *worker, const char *cause) {
-    counters_add(&worker->counters, COUNT_REFUSED, 1);
-    if (worker_may_complain(worker, &worker->listener.quiet_until_ms)) {
+static void refuse(struct listener *listener, const char *cause) {
+    counters_add(&listener->set->counters, COUNT_REFUSED, 1);
+    if (may_complain(listener->set, &listener->quiet_until_ms)) {
         complain("refusing clients: %s", cause);
     }
 }
 
-static void admit(struct worker *worker, int client) {
-    struct proxy *proxy = worker->proxy;
+static void admit(struct listener *listener, int client) {
+    struct proxy *proxy = listener->set->proxy;
     if (atomic_fetch_add(&proxy->open_connections, 1) < proxy->settings->max_connections) {
-        connection_start(worker, client);
+        connection_start(listener->set, client);
         return;
     }
     atomic_fetch_sub(&proxy->open_connections, 1);
@@ -38,13 +36,12 @@ static void admit(struct worker *worker, int client) {
     (void)snprintf(cause, sizeof cause, "%" PRIu64 " connections are open, the most that %s allows",
                    proxy->settings->max_connections,
                    proxy->settings->is_short_of_files ? "`ulimit -n`" : "--max-connections");
-    refuse(worker, cause);
+    refuse(listener, cause);
     close(client);
 }
 
-static void stall(struct worker *worker, const char *cause) {
-    struct listener *listener = &worker->listener;
-    if (worker_may_complain(worker, &listener->quiet_until_ms)) {
+static void stall(struct listener *listener, const char *cause) {
+    if (may_complain(listener->set, &listener->quiet_until_ms)) {
         complain("cannot accept clients, who must wait: %s", cause);
     }
     (void)uv_poll_stop(&listener->watch);
@@ -53,21 +50,21 @@ static void stall(struct worker *worker, const char *cause) {
 
 static void on_clients(uv_poll_t *watch, int status, int events) {
     (void)events;
-    struct worker *worker = watch->data;
+    struct listener *listener = watch->data;
     if (status < 0) {
-        stall(worker, uv_strerror(status));
+        stall(listener, uv_strerror(status));
         return;
     }
     for (int i = 0, client; i < CLIENTS_PER_TURN; i++) {
-        switch (admission_take(worker->listener.fd, &worker->listener.spare, &client)) {
+        switch (admission_take(listener->fd, &listener->spare, &client)) {
         case ADMISSION_ACCEPTED:
-            admit(worker, client);
+            admit(listener, client);
             break;
         case ADMISSION_SHED:
-            refuse(worker, strerror(errno));
+            refuse(listener, strerror(errno));
             break;
         case ADMISSION_STALLED:
-            stall(worker, strerror(errno));
+            stall(listener, strerror(errno));
             return;
         case ADMISSION_NONE:
             return;
@@ -75,13 +72,13 @@ static void on_clients(uv_poll_t *watch, int status, int events) {
     }
 }
 
-int listener_open(struct worker *worker, int fd) {
-    struct listener *listener = &worker->listener;
-    listener->watch.data = listener->pause.data = worker;
-    int error = uv_timer_init(&worker->loop, &listener->pause);
-    error = error ? error : uv_tcp_init(&worker->loop, &listener->socket);
+int listener_open(struct listener *listener, struct connection_set *set, int fd) {
+    listener->set = set;
+    listener->watch.data = listener->pause.data = listener;
+    int error = uv_timer_init(set->loop, &listener->pause);
+    error = error ? error : uv_tcp_init(set->loop, &listener->socket);
     error = error ? error : uv_tcp_open(&listener->socket, fd);
-    error = error ? error : uv_poll_init(&worker->loop, &listener->watch, fd);
+    error = error ? error : uv_poll_init(set->loop, &listener->watch, fd);
     if (error) {
         return error;
     }

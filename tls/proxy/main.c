@@ -5,7 +5,6 @@
 
 #include "harness/util/terminal.h"
 #include "tls/proxy/address.h"
-#include "tls/proxy/policy.h"
 #include "tls/proxy/worker.h"
 
 static const int handled_signals[] = {SIGTERM, SIGINT, SIGHUP, SIGUSR1};
@@ -29,11 +28,11 @@ static void print_counters(const struct supervisor *supervisor) {
     json_t *workers = json_array();
     for (size_t i = 0; i < supervisor->worker_count; i++) {
         const struct worker *worker = supervisor->workers[i];
-        counters_sum_into(&worker->counters, all);
-        json_array_append_new(workers,
-                              json_pack("{sisisI}", "cpu", worker->core.cpu, "node",
-                                        (int)worker->core.node, "handshakes",
-                                        (json_int_t)worker->counters.values[COUNT_HANDSHAKES]));
+        counters_sum_into(&worker->connections.counters, all);
+        json_array_append_new(
+            workers, json_pack("{sisisI}", "cpu", worker->core.cpu, "node", (int)worker->core.node,
+                               "handshakes",
+                               (json_int_t)worker->connections.counters.values[COUNT_HANDSHAKES]));
     }
     json_object_set_new(all, "workers", workers);
     json_object_set_new(all, "provider", offload_counters());
@@ -61,11 +60,11 @@ static void on_ticket_period(uv_timer_t *timer) {
     }
 }
 
-/* All of them or none. At the start it is the workers that prove the keys. */
-static bool load_certificates(const struct proxy *proxy, bool prove) {
+/* Replaces all the certificates or none. At the start, each worker tests the keys itself. */
+static bool load_certificates(const struct proxy *proxy, bool test_keys) {
     struct certificates certificates;
     const bool ok = certificates_load(&certificates, proxy->offload->library, proxy->settings) &&
-                    (!prove || offload_prove(proxy->offload, &certificates));
+                    (!test_keys || offload_test_keys(proxy->offload, &certificates));
     if (ok) {
         credentials_swap(proxy->credentials, &certificates);
     }

@@ -17,8 +17,8 @@ static bool refuse(const cb_error *error) {
     return false;
 }
 
-/* A backend with a queue is a device, unless it has only RSA: then the queue is a scheduler's, and
- * the work is a core's. */
+/* A backend that queues batches is taken to be a device. The exception is one that has only RSA,
+ * such as fiat: it queues in order to form groups, and computes on the CPU. */
 static bool examine(const char *spec, struct traits *traits) {
     cb_backend *backend;
     cb_error error = {0};
@@ -109,7 +109,7 @@ static json_int_t count_of(const char *name) {
     return count;
 }
 
-static bool sign_nothing(OSSL_LIB_CTX *library, EVP_PKEY *key) {
+static bool sign_empty_message(OSSL_LIB_CTX *library, EVP_PKEY *key) {
     size_t len = (size_t)EVP_PKEY_get_size(key);
     uint8_t *signature = xcalloc(len, 1);
     EVP_MD_CTX *context = EVP_MD_CTX_new();
@@ -139,11 +139,12 @@ static void explain_declined_key(const EVP_PKEY *key, const char *path) {
     json_decref(counters);
 }
 
-/* Serving workers add batches too, but none of them leaves a key to OpenSSL. */
-static bool prove_key(const struct offload *offload, EVP_PKEY *key, const char *path) {
+/* Other workers may add to rsa_batches meanwhile, so openssl_rsa_private must also stay the same.
+ */
+static bool test_key(const struct offload *offload, EVP_PKEY *key, const char *path) {
     const json_int_t batches = count_of("rsa_batches"), declined = count_of("openssl_rsa_private");
     ERR_clear_error();
-    if (!sign_nothing(offload->library, key)) {
+    if (!sign_empty_message(offload->library, key)) {
         const char *detail = "";
         const char *reason = ERR_reason_error_string(ERR_peek_error_data(&detail, NULL));
         complain("cannot sign with %s: %s", path, *detail || !reason ? detail : reason);
@@ -157,10 +158,10 @@ static bool prove_key(const struct offload *offload, EVP_PKEY *key, const char *
     return true;
 }
 
-bool offload_prove(const struct offload *offload, const struct certificates *certificates) {
+bool offload_test_keys(const struct offload *offload, const struct certificates *certificates) {
     for (size_t i = 0; i < certificates->count; i++) {
-        if (!prove_key(offload, SSL_CTX_get0_privatekey(certificates->contexts[i]),
-                       certificates->key_files.items[i])) {
+        if (!test_key(offload, SSL_CTX_get0_privatekey(certificates->contexts[i]),
+                      certificates->key_files.items[i])) {
             return false;
         }
     }

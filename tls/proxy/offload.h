@@ -1,4 +1,4 @@
-/* The proxy's dealings with the cipherbed provider. */
+/* Loads the cipherbed provider for the proxy, and checks that it does the work. */
 #ifndef TLS_PROXY_OFFLOAD_H
 #define TLS_PROXY_OFFLOAD_H
 
@@ -10,8 +10,7 @@
 struct offload {
     OSSL_LIB_CTX *library; /* prefers the provider, whatever OpenSSL's configuration says */
     OSSL_PROVIDER *provider, *default_provider;
-    bool
-        leaves_rsa_to_openssl; /* no backend was named, and the default has none in constant time */
+    bool leaves_rsa_to_openssl; /* no backend was named, and the default has no constant-time RSA */
 };
 
 /* Complains on failure. Close it either way. */
@@ -19,8 +18,8 @@ bool offload_open(struct offload *offload, const struct settings *settings);
 void offload_close(struct offload *offload);
 
 /* Signs with each key on the calling thread's backend, and checks by the provider's counters that
- * it did the work: OpenSSL passes over a provider in silence. Complains if not. */
-bool offload_prove(const struct offload *offload, const struct certificates *certificates);
+ * it did the work, because OpenSSL falls back to another provider silently. Complains if not. */
+bool offload_test_keys(const struct offload *offload, const struct certificates *certificates);
 
 /* Says on standard error which backend does what. */
 void offload_describe(const struct offload *offload);

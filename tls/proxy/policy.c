@@ -1,9 +1,9 @@
-#include "tls/proxy/policy.h"
-
+/* The versions, suites and groups that the proxy accepts. */
 #include <openssl/err.h>
 #include <string.h>
 
 #include "harness/util/terminal.h"
+#include "tls/proxy/certificates.h"
 
 /* Forward secrecy and AEAD, in ciphers that the backends have. */
 #define TLS13_SUITES "TLS_AES_128_GCM_SHA256:TLS_AES_256_GCM_SHA384"

@@ -1,5 +1,6 @@
 /* What the kernel has done with the bytes written to a TCP socket. It takes megabytes, and reports
- * room only when a third of them have gone, so writes say little about a slow reader. */
+ * room only when a third of them have gone, so writes say little about a slow reader.
+ * This is a header of its own because <linux/tcp.h> and <uv.h> cannot be included together. */
 #ifndef TLS_PROXY_SEND_QUEUE_H
 #define TLS_PROXY_SEND_QUEUE_H
 

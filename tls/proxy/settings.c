@@ -129,7 +129,7 @@ bool settings_parse(int argc, char **argv, struct settings *settings, int *statu
     return settings->upstream != NULL;
 }
 
-/* Beside the standard streams. */
+/* Leaves out the three standard streams. */
 static uint64_t count_inherited_files(uint64_t limit) {
     DIR *folder = opendir("/proc/self/fd");
     if (!folder) {

@@ -10,7 +10,7 @@ struct settings {
     struct addrinfo *listen, *upstream;
     const char *certificates, *keys; /* lists of files and folders; `keys` may be NULL */
     const char *backend;             /* NULL leaves the choice to the provider */
-    const char *rsa_backend;         /* NULL for the same */
+    const char *rsa_backend;         /* NULL: the same as `backend` */
     const char *sharing;             /* NULL: by NUMA node for a device, and otherwise none */
     const char *algorithms;          /* what the provider is to offer */
     const char *allow_variable_time; /* NULL unless it was asked for */
@@ -18,7 +18,7 @@ struct settings {
     bool legacy_suite, resumption, verbose;
     uint64_t workers; /* 0: one for each core */
     uint64_t max_connections;
-    bool is_short_of_files; /* their limit set `max_connections` */
+    bool is_short_of_files; /* the limit on open files decided `max_connections` */
     uint64_t session_seconds;
     uint64_t handshake_timeout_ms, connect_timeout_ms, idle_timeout_ms, drain_timeout_ms;
     struct arena arena;

@@ -34,7 +34,7 @@ bool tickets_rotate(struct tickets *tickets) {
     return made;
 }
 
-/* With no name, the newest. */
+/* Copies the key of that name, or the newest if `name` is NULL. */
 static bool copy_key(struct tickets *tickets, const uint8_t *name, struct ticket_key *key) {
     bool found = false;
     pthread_mutex_lock(&tickets->lock);

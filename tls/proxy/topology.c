@@ -1,5 +1,4 @@
-#include "tls/proxy/topology.h"
-
+/* The cores that the workers run on, and their NUMA nodes. */
 #include <ctype.h>
 #include <dirent.h>
 #include <errno.h>
@@ -9,6 +8,7 @@
 #include <string.h>
 
 #include "harness/util/memory.h"
+#include "tls/proxy/worker.h"
 
 #define MAX_CPUS 8192
 

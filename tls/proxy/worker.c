@@ -6,30 +6,19 @@
 #include <string.h>
 
 #include "harness/util/terminal.h"
-#include "tls/proxy/connection.h"
 
-#define REST_MS 1000
-#define COMPLAINT_INTERVAL_MS 1000
-
-bool worker_may_complain(struct worker *worker, uint64_t *quiet_until_ms) {
-    const uint64_t now = uv_now(&worker->loop);
-    if (now < *quiet_until_ms && !worker->proxy->settings->verbose) {
-        return false;
-    }
-    *quiet_until_ms = now + COMPLAINT_INTERVAL_MS;
-    return true;
-}
+#define IDLE_MS 1000
 
 static void end_if_drained(struct worker *worker) {
-    if (!worker->listener.is_open && LIST_EMPTY(&worker->connections)) {
+    if (!worker->listener.is_open && LIST_EMPTY(&worker->connections.all)) {
         uv_stop(&worker->loop);
     }
 }
 
 /* The pool of async jobs and the heap would otherwise stay as large as the largest burst. */
-static void return_memory(uv_timer_t *rest) {
-    const struct worker *worker = rest->data;
-    if (LIST_EMPTY(&worker->connections)) {
+static void return_memory(uv_timer_t *idle_timer) {
+    const struct worker *worker = idle_timer->data;
+    if (LIST_EMPTY(&worker->connections.all)) {
         ASYNC_cleanup_thread();
 #ifdef __GLIBC__
         (void)malloc_trim(0);
@@ -37,11 +26,9 @@ static void return_memory(uv_timer_t *rest) {
     }
 }
 
-void worker_connection_ended(struct worker *worker) {
-    if (LIST_EMPTY(&worker->connections)) {
-        (void)uv_timer_start(&worker->rest, return_memory, REST_MS, 0);
-    }
-    atomic_fetch_sub(&worker->proxy->open_connections, 1);
+static void on_empty(struct connection_set *set) {
+    struct worker *worker = set->loop->data;
+    (void)uv_timer_start(&worker->idle_timer, return_memory, IDLE_MS, 0);
     end_if_drained(worker);
 }
 
@@ -56,20 +43,20 @@ static void on_order(uv_async_t *wake) {
     struct worker *worker = wake->data;
     listener_close(&worker->listener);
     if (worker->order == ORDER_STOP) {
-        connection_cut_off_all(worker);
+        connection_cut_off_all(&worker->connections);
     }
     end_if_drained(worker);
 }
 
 /* Pinning comes first, since the provider picks a shared device by the node that a thread is on. */
 static bool prepare_thread(struct worker *worker) {
-    const struct proxy *proxy = worker->proxy;
+    const struct proxy *proxy = worker->connections.proxy;
     const int error = topology_pin(worker->core);
     if (error) {
         complain("a worker runs unpinned, as core %d refuses it: %s", worker->core.cpu,
                  strerror(error));
     }
-    return offload_prove(proxy->offload, &proxy->credentials->certificates);
+    return offload_test_keys(proxy->offload, &proxy->credentials->certificates);
 }
 
 static void run(void *argument) {
@@ -81,20 +68,22 @@ static void run(void *argument) {
     }
     ASYNC_cleanup_thread();
     worker->has_ended = true;
-    (void)uv_async_send(worker->proxy->worker_ended);
+    (void)uv_async_send(worker->connections.proxy->worker_ended);
 }
 
 static int prepare_loop(struct worker *worker, int listening_socket) {
-    worker->wake.data = worker->rest.data = worker;
-    int error = batch_init(&worker->batch, &worker->loop);
+    worker->loop.data = worker->wake.data = worker->idle_timer.data = worker;
+    int error = batch_init(&worker->connections.batch, &worker->loop);
     error = error ? error : uv_async_init(&worker->loop, &worker->wake, on_order);
-    error = error ? error : uv_timer_init(&worker->loop, &worker->rest);
-    return error ? error : listener_open(worker, listening_socket);
+    error = error ? error : uv_timer_init(&worker->loop, &worker->idle_timer);
+    return error ? error : listener_open(&worker->listener, &worker->connections, listening_socket);
 }
 
 struct worker *worker_start(struct proxy *proxy, struct core core, int listening_socket) {
     struct worker *worker = xcalloc(1, sizeof *worker);
-    worker->proxy = proxy;
+    worker->connections.proxy = proxy;
+    worker->connections.loop = &worker->loop;
+    worker->connections.on_empty = on_empty;
     worker->core = core;
     int error = uv_loop_init(&worker->loop);
     error = error ? error : uv_sem_init(&worker->started, 0);
@@ -127,14 +116,15 @@ void worker_join(struct worker *worker) {
     (void)uv_thread_join(&worker->thread);
 }
 
-/* The handles are closed here, by the thread that sends orders, so that none meets a closed one. */
+/* The handles are closed here, by the thread that sends orders, so that no order is ever
+ * sent to a closed handle. */
 void worker_free(struct worker *worker) {
     listener_close(&worker->listener);
     uv_walk(&worker->loop, close_handle, NULL);
     (void)uv_run(&worker->loop, UV_RUN_DEFAULT);
     (void)uv_loop_close(&worker->loop);
-    batch_close(&worker->batch);
+    batch_close(&worker->connections.batch);
     uv_sem_destroy(&worker->started);
-    free(worker->outbox.data);
+    free(worker->connections.outbox.data);
     free(worker);
 }

@@ -1,6 +1,4 @@
-/* Loading: the settings, and the backends that they choose. */
-#include "tls/provider/provider.h"
-
+/* The entry points that load the provider: its settings, and the backends that they choose. */
 #include <cipherbed/backend.h>
 #include <openssl/provider.h>
 #include <stdlib.h>
@@ -9,22 +7,23 @@
 #include "tls/provider/algorithms.h"
 #include "tls/provider/builtin.h"
 #include "tls/provider/offers.h"
+#include "tls/provider/provider.h"
 #include "tls/provider/stats.h"
-#include "tls/provider/stats_file.h"
 
-/* The released layout; later ones may be longer. */
+/* The size of the settings in the first release; later ones may be longer. */
 #define FIRST_SETTINGS_SIZE (offsetof(cb_provider_settings, rsa_sharing) + sizeof(const char *))
 
 /* ---- Settings */
 
-/* Set while cb_provider_load is at work, since OpenSSL 3.0 passes a provider no arguments. */
+/* Set while cb_provider_load runs, because OpenSSL 3.0 passes a provider no arguments. */
 static _Thread_local struct loading {
     const cb_provider_settings *settings;
     cb_error *error;
     bool reached;
 } *loading;
 
-static void settle(const char **value, const char *variable, const char *configured) {
+/* The caller's setting wins, then the environment's, then the configuration file's. */
+static void fill_in(const char **value, const char *variable, const char *configured) {
     const char *from_environment = secure_getenv(variable);
     if (!*value) {
         *value = from_environment && *from_environment ? from_environment : configured;
@@ -50,14 +49,14 @@ static cb_provider_settings gather_settings(const OSSL_CORE_HANDLE *handle,
             OSSL_FUNC_core_get_params(core)(handle, wanted);
         }
     }
-    settle(&chosen.backend, "CIPHERBED_BACKEND", file.backend);
-    settle(&chosen.rsa_backend, "CIPHERBED_RSA_BACKEND", file.rsa_backend);
-    settle(&chosen.algorithms, "CIPHERBED_ALGORITHMS", file.algorithms);
-    settle(&chosen.sharing, "CIPHERBED_SHARING", file.sharing ? file.sharing : "thread");
-    settle(&chosen.rsa_sharing, "CIPHERBED_RSA_SHARING",
-           file.rsa_sharing ? file.rsa_sharing : chosen.sharing);
-    settle(&chosen.allow_variable_time, "CIPHERBED_ALLOW_VARIABLE_TIME",
-           file.allow_variable_time ? file.allow_variable_time : "no");
+    fill_in(&chosen.backend, "CIPHERBED_BACKEND", file.backend);
+    fill_in(&chosen.rsa_backend, "CIPHERBED_RSA_BACKEND", file.rsa_backend);
+    fill_in(&chosen.algorithms, "CIPHERBED_ALGORITHMS", file.algorithms);
+    fill_in(&chosen.sharing, "CIPHERBED_SHARING", file.sharing ? file.sharing : "thread");
+    fill_in(&chosen.rsa_sharing, "CIPHERBED_RSA_SHARING",
+            file.rsa_sharing ? file.rsa_sharing : chosen.sharing);
+    fill_in(&chosen.allow_variable_time, "CIPHERBED_ALLOW_VARIABLE_TIME",
+            file.allow_variable_time ? file.allow_variable_time : "no");
     return chosen;
 }
 
@@ -199,7 +198,7 @@ OSSL_PROVIDER *cb_provider_load(OSSL_LIB_CTX *library, const cb_provider_setting
         cb_fail(error, CB_BAD_ARGUMENT, "the size of the provider's settings is not set");
         return NULL;
     }
-    /* Reads OpenSSL's configuration now, lest a provider named there take these settings. */
+    /* Reads OpenSSL's configuration first, or a provider named there would take these settings. */
     OPENSSL_init_crypto(OPENSSL_INIT_LOAD_CONFIG, NULL);
     cb_fail(error, CB_UNAVAILABLE, "OpenSSL cannot load the cipherbed provider");
     struct loading request = {settings, error, false};
