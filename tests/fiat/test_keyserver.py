@@ -72,6 +72,19 @@ def test_the_server_tells_whether_it_is_constant_time(cipherbed, path, backend, 
         assert (b"no longer constant-time" in client.recv(8192)) == (not flags)
 
 
+def test_a_refused_key_takes_none_of_a_clients_4096_places(plain, path):
+    key = family()[3]
+    with ExitStack() as held:
+        server = held.enter_context(KeyServer(plain, path, "fiat"))
+        client = held.enter_context(Backend(server.spec))
+        for _ in range(4095):
+            held.enter_context(client.prepare(OP, key))
+        for _ in range(2):
+            with client.prepare(OP, key), pytest.raises(CipherbedError) as refused:
+                client.prepare(OP, key)
+            assert "limit of 4096 keys" in refused.value.message
+
+
 def test_a_client_is_as_constant_time_as_its_server(plain, path, rng):
     with KeyServer(plain, path, "fiat:timeout=0") as server, Backend(server.spec) as careful:
         assert careful.capability(OP).flags & CAP_CONSTANT_TIME
