@@ -9,8 +9,7 @@ import traceback
 from contextlib import redirect_stdout, suppress
 
 from . import interruption
-from .errors import CommandFailed, InputError
-from .text import one_line
+from .errors import CommandFailed, InputError, one_line
 
 command, *arguments = sys.argv[1:]
 
@@ -22,7 +21,7 @@ def complain(message: str) -> int:
 
 
 def run() -> int:
-    """Status 1 means that a backend failed, so no trouble of our own may end in it."""
+    """Our own errors give status 2, because 1 would say that a backend failed."""
     try:
         return int(importlib.import_module(f".{command}_command", __package__).main(arguments))
     except SystemExit:  # after --help
@@ -67,4 +66,4 @@ def main() -> int:
     return status
 
 
-os._exit(main())  # an ordinary exit would fail once more on a standard error that is full
+os._exit(main())  # sys.exit would flush standard error again, and fail if that is full

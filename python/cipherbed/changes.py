@@ -9,9 +9,9 @@ from . import wording
 from .merge import group
 from .results import Benchmark, Measurement, Result, Workload
 
-# A single worker process, or a single moment, is slow now and then with no change to the code.
+# One worker process can be slow by chance, so a figure from fewer than this proves nothing.
 MIN_PROCESSES = 3
-# The bias that one process may have, and that more of them average out.
+# How far one process's speed may be off. The error shrinks with the root of their number.
 PROCESS_BIAS = 0.04
 # A spread covers only the middle half of one run's slices, and runs differ by more than that.
 SPREADS_OF_NOISE = 2
@@ -56,7 +56,7 @@ def _judge(old: float, new: float, noise: float | None, threshold: float) -> Ver
 
 
 def _had_unequal_cores(old: Measurement, new: Measurement) -> bool:
-    """A run that never had its core to itself cannot always know it, but the other run shows it."""
+    """A run whose core was shared throughout may not notice. Its issue width is then lower."""
     was, now = old.issue_width, new.issue_width
     return bool(was and now and max(was, now) > 1.05 * min(was, now))
 
@@ -80,7 +80,7 @@ def _noise(old: Measurement, new: Measurement, same_cpu: bool, threshold: float)
 
 
 def _costs(row: Measurement) -> dict[str, float]:
-    """Cycles, which a change of frequency leaves alone; where there are none, instructions."""
+    """Cycles, which do not depend on the frequency; or instructions, for a counted row."""
     if row.cycles_per_op:
         return {"cycles": row.cycles_per_op}
     totals = ("instructions", "thread_instructions")
@@ -109,7 +109,7 @@ def _figure_changes(old: Result, new: Result, threshold: float) -> Iterator[Chan
 
 
 def _failing(result: Result) -> dict[tuple[str, str, str], bool]:
-    """Whatever was really run, and whether it failed. A skip says nothing either way."""
+    """Each check and benchmark that ran, and whether it failed. Skipped checks are left out."""
     checks = group(result.checks, lambda row: (row.backend, row.op, row.source))
     outcomes = {
         place: any(row.failed for row in rows)

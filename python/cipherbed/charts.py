@@ -1,5 +1,6 @@
 """Decides which charts a run gets and what is in them. templates/charts.js draws them."""
 
+import colorsys
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence, Set
 from dataclasses import dataclass
@@ -27,7 +28,7 @@ class View(Struct):
 
     label: str
     points: list[Point]
-    overtaking: list[Point] = []  # where a device gets ahead of the CPU for good
+    overtaking: list[Point] = []  # from where on a device stays ahead of the CPU
 
 
 class Chart(Struct):
@@ -37,11 +38,11 @@ class Chart(Struct):
     x_title: str
     unit: str
     views: list[View]
-    scatter: bool = False  # of points that their ticks name, and of no operation
+    scatter: bool = False  # the ticks name the points, and the chart is of no operation
 
     @property
     def fullest_view(self) -> View:
-        """The one to show first: the last of those with the longest curves."""
+        """The view to show first: the one with the longest curves, or the last such."""
         return max(reversed(self.views), key=lambda view: len({point.x for point in view.points}))
 
 
@@ -93,7 +94,7 @@ def _curves(rows: Sequence[Measurement], axes: Axes) -> Iterator[tuple[str, list
     by_held = group(rows, lambda row: axes.held(row.workload)._replace(keys=0))
     for held in sorted(by_held, key=lambda load: (not _is_special(load), load)):
         label, members = axes.label(rows[0].op, held), by_held[held]
-        # The number of keys follows the batch size, so it parts curves only where it was varied.
+        # The number of keys follows the batch size, so it splits curves only if it was varied.
         key_counts = {(row.batch, row.keys) for row in members}
         if len(key_counts) == len({row.batch for row in members}):
             yield label, members
@@ -173,3 +174,24 @@ def galleries(run: Run) -> list[Gallery]:
         Gallery("S-box area against depth", "lower left is better", None, _sbox_charts(run), False)
     )
     return [gallery for gallery in found if gallery.charts]
+
+
+# Distinct on white, with the likeliest confusions far apart in the order.
+COLOURS = (
+    "#2563eb", "#e8710a", "#0f9d58", "#d6336c", "#7c3aed", "#06aed5",
+    "#8c564b", "#c9a400", "#1e3a5f", "#f08bc0", "#7cb518", "#7b8494",
+    "#00695c", "#c13fd6", "#ff6f59", "#a3b8f0",
+)  # fmt: skip
+GOLDEN_TURN = 0.381966  # of the colour wheel, between one further colour and the next
+
+
+def _colour(index: int) -> str:
+    if index < len(COLOURS):
+        return COLOURS[index]
+    channels = colorsys.hls_to_rgb(index * GOLDEN_TURN % 1, (0.3, 0.45, 0.6)[index % 3], 0.6)
+    return "#" + "".join(f"{round(channel * 255):02x}" for channel in channels)
+
+
+def assign_colours(backends: Iterable[str]) -> dict[str, str]:
+    """One colour for each backend, throughout a report."""
+    return {name: _colour(index) for index, name in enumerate(dict.fromkeys(backends))}

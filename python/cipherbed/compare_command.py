@@ -9,9 +9,8 @@ from collections.abc import Sequence
 from . import output, results, wording
 from .arguments import Parser
 from .changes import Change, Verdict, changes
-from .errors import InputError
+from .errors import InputError, one_line
 from .merge import identity
-from .text import one_line
 
 DESCRIPTION = """\
 Show what changed between two result files by more than both the threshold and their noise.

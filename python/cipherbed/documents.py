@@ -11,10 +11,10 @@ import jinja2
 import msgspec
 from markupsafe import Markup
 
-from . import charts, palette, ranking, tables, wording
+from . import charts, ranking, tables, wording
 from .conformance import Conformance
+from .errors import one_line
 from .merge import Run
-from .text import one_line
 
 TEMPLATES = resources.files(__package__) / "templates"
 
@@ -92,11 +92,16 @@ def script_hash(script: str) -> str:
     return f"'sha256-{base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()}'"
 
 
+def chart_scripts() -> list[str]:
+    plotly = resources.files("plotly") / "package_data" / "plotly.min.js"
+    return [plotly.read_text(encoding="utf-8"), asset("charts.js")]
+
+
 def html(runs: Sequence[Run]) -> str:
     rows = [row for run in runs for row in run.rows]
     listed = [name for run in runs for name in [*run.backends, *run.libraries]]
     active = {row.backend for row in rows}
-    colours = palette.assign(
+    colours = charts.assign_colours(
         [*(name for name in listed if name in active), *(row.backend for row in rows), *listed]
     )
     ops = list(dict.fromkeys(row.op for row in rows))
@@ -104,8 +109,7 @@ def html(runs: Sequence[Run]) -> str:
 
     scripts = [asset("page.js")]
     if any(galleries):
-        plotly = resources.files("plotly") / "package_data" / "plotly.min.js"
-        scripts[:0] = [plotly.read_text(encoding="utf-8"), asset("charts.js")]
+        scripts[:0] = chart_scripts()
     return render(
         "report.html.jinja",
         html_text,

@@ -5,8 +5,7 @@ import subprocess
 from pathlib import Path
 
 from . import results
-from .errors import CommandFailed
-from .text import one_line
+from .errors import CommandFailed, one_line
 
 
 def program() -> str:
@@ -15,7 +14,8 @@ def program() -> str:
 
 
 def _stop(child: subprocess.Popen[str]) -> None:
-    """It keeps its results after one signal, but not after two, and may have had ours already."""
+    """Waits before it signals, because Ctrl-C may have reached the child already. The child
+    saves its results after one signal, but not after two."""
     for seconds, insist in ((0.5, child.terminate), (10, child.kill)):
         try:
             child.communicate(timeout=seconds)

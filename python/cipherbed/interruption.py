@@ -10,7 +10,7 @@ _received: list[int] = []
 
 
 class Interrupted(BaseException):
-    """Raised for the first signal alone, so that a second cannot cut the cleaning up short."""
+    """Raised only for the first signal, so that a second cannot interrupt the clean-up."""
 
 
 def _interrupt(number: int, _: object) -> None:
@@ -34,7 +34,7 @@ def caught() -> Iterator[None]:
 
 @contextmanager
 def deferred() -> Iterator[None]:
-    """Holds the signals back. A child would inherit that, so start none."""
+    """Blocks the signals. Start no child meanwhile, because it would inherit the mask."""
     before = signal.pthread_sigmask(signal.SIG_BLOCK, SIGNALS)
     try:
         yield
@@ -47,6 +47,6 @@ def happened() -> bool:
 
 
 def end_if_interrupted() -> None:
-    """By the signal itself, which tells a shell to stop its script too."""
+    """Dies of the signal that was received, which tells a shell to stop its script too."""
     if _received:
         signal.raise_signal(_received[0])

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from .errors import last_line
 from .servers import Server, ServerError
-from .text import last_line
 
 PROGRAM = "cipherbed-http-load"
 GCM_1_3 = "TLS_AES_128_GCM_SHA256"

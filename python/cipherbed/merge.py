@@ -98,7 +98,7 @@ class Run:
 
 
 class _Repeats:
-    """The runs of one machine and build. Each integer is a set of them, with a bit for each."""
+    """The runs of one machine and build. The dictionaries hold sets of runs, as bit masks."""
 
     def __init__(self) -> None:
         self.runs: list[Run] = []
@@ -107,9 +107,10 @@ class _Repeats:
         self._with_version: dict[tuple[str, str], int] = defaultdict(int)
 
     def add(self, result: Result) -> Run:
-        """To the first run that has none of its subjects, and no other version of a library.
+        """Adds the result to the first run that it neither repeats nor contradicts.
 
-        Files name no host, so a repeat may well come from a twin of this machine.
+        A run is unfit if it has one of the same checks or benchmarks, or another version of a
+        library. Files name no host, so a repeat may come from another machine of the same kind.
         """
         subjects, libraries = _subjects(result), result.machine.libraries.items()
         unfit = 0
@@ -117,7 +118,7 @@ class _Repeats:
             unfit |= self._with_subject[subject]
         for name, version in libraries:
             unfit |= self._with_library[name] & ~self._with_version[name, version]
-        chosen = ~unfit & (unfit + 1)
+        chosen = ~unfit & (unfit + 1)  # the lowest clear bit
         for subject in subjects:
             self._with_subject[subject] |= chosen
         for name, version in libraries:
@@ -130,7 +131,7 @@ class _Repeats:
         return run
 
     def share_failures(self) -> None:
-        """A repeated benchmark must not escape the verdict of a check that went to another run."""
+        """A check that failed in one run marks the backend as wrong in all of them."""
         wrong = {pair for run in self.runs for pair in run.wrong}
         for run in self.runs:
             cleared = {(row.backend, row.op) for row in run.checks if row.passed}

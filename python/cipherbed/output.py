@@ -14,12 +14,13 @@ from .errors import InputError
 
 HEAD_BYTES = 64 << 10  # of a file, to tell its kind
 
-# How each of our own outputs starts. One may quote a vector, and is replaced all the same.
+# How each of our own outputs starts. These may be replaced even if they quote a vector.
 _OURS = re.compile(
     rb'\s*(\{\s*"(study_)?format"|<\?xml|<!DOCTYPE html>|# cipherbed report|"(record|experiment)",)'
 )
-# A kind of file, its names and its contents, as in harness/util/file_uses.c.
-_PRECIOUS = (
+# Files that are never replaced: a description, then patterns for the name and the contents.
+# The same rule is in harness/util/file_uses.c.
+_PROTECTED = (
     (
         "a key file",
         r"\.(key|pem|der|p12|pfx|jwk)$",
@@ -34,12 +35,12 @@ _PRECIOUS = (
 )
 
 
-def _precious_kind(path: Path) -> str:
+def _protected_kind(path: Path) -> str:
     with path.open("rb") as file:
         head = file.read(HEAD_BYTES)
     if not head or _OURS.match(head):
         return ""
-    for kind, name, content in _PRECIOUS:
+    for kind, name, content in _PROTECTED:
         if re.search(name, f"{path}\n{path.resolve()}", re.I | re.M) or re.search(
             content, head, re.I
         ):
@@ -66,7 +67,7 @@ def refuse_stdout_among(inputs: Sequence[str]) -> None:
 
 
 def refuse_shared(*destinations: Path) -> None:
-    """One output would replace another."""
+    """Refuses two destinations that are the same file."""
     for first, second in combinations(destinations, 2):
         if os.path.realpath(first) == os.path.realpath(second):
             raise InputError(f"cannot write both {first} and {second}: they are one file")
@@ -81,7 +82,7 @@ def _refuse_unfit(destination: Path, inputs: Sequence[str]) -> None:
         raise InputError(f"cannot write {destination}: it is {kind}")
     if _is_among(destination.stat(), inputs):
         raise InputError(f"cannot write {destination}: it is one of the inputs")
-    if kind := _precious_kind(destination):
+    if kind := _protected_kind(destination):
         advice = "name another file, or remove that one first"
         raise InputError(f"cannot write {destination}: it is {kind}; {advice}")
     if not os.access(destination, os.W_OK):
@@ -90,7 +91,7 @@ def _refuse_unfit(destination: Path, inputs: Sequence[str]) -> None:
 
 @contextmanager
 def replacing(destination: Path, inputs: Sequence[str]) -> Iterator[Callable[[str], None]]:
-    """Proves at once that `destination` can be written, and yields a function that replaces it."""
+    """Checks at once that `destination` can be written, and yields a function that replaces it."""
     target = Path(os.path.realpath(destination))
     draft = target.parent / f".cipherbed-{secrets.token_hex(8)}.tmp"
 

@@ -23,7 +23,7 @@ def comparable(run: Run, clock: Clock) -> list[Measurement]:
 
 
 @dataclass(frozen=True)
-class Contest:
+class Comparison:
     """The outcome of one operation at one workload."""
 
     winner: Measurement
@@ -32,13 +32,13 @@ class Contest:
 
     @property
     def doubt(self) -> str:
-        """Why the lead proves nothing, if it does not."""
+        """Why the lead may be noise, or "" if it is clear."""
         if self.runner_up is None:
             return ""
         first, second = self.winner.spread, self.runner_up.spread
         if self.winner.clock == "measured" and (first is None or second is None):
             return "spread unknown"
-        # The bars that the charts draw, half a spread to each side, touch.
+        # The charts' error bars reach half a spread to each side. Do these two touch?
         touching = self.lead * (1 - (first or 0) / 2) <= 1 + (second or 0) / 2
         return "within the spread" if touching else ""
 
@@ -51,7 +51,7 @@ class Contest:
         return any(row and is_noisy(row) for row in (self.winner, self.runner_up))
 
 
-def contest(rows: Sequence[Measurement]) -> Contest | None:
+def compare(rows: Sequence[Measurement]) -> Comparison | None:
     """Ranks by ops/s, or by cycles where a model states no frequency."""
     by_rate = [(row.ops_per_second, row) for row in rows if row.ops_per_second]
     by_cycles = [(1 / row.cycles_per_op, row) for row in rows if row.cycles_per_op]
@@ -62,20 +62,21 @@ def contest(rows: Sequence[Measurement]) -> Contest | None:
     best, winner = ranked[0]
     for speed, row in ranked:
         if row.backend != winner.backend:
-            return Contest(winner, row, best / speed)
-    return Contest(winner, None, 1)
+            return Comparison(winner, row, best / speed)
+    return Comparison(winner, None, 1)
 
 
 @dataclass(frozen=True)
-class Answer:
-    """One operation or kind of RSA: its heaviest contested workload, and the others."""
+class OperationRanking:
+    """One operation, with bare and guarded RSA apart. The headline is the heaviest workload
+    that more than one backend ran."""
 
     op: str
-    headline: Contest
-    others: list[Contest]
+    headline: Comparison
+    others: list[Comparison]
 
     @property
-    def upsets(self) -> dict[str, list[str]]:
+    def other_leaders(self) -> dict[str, list[str]]:
         """The workloads at which another backend clearly leads, by backend."""
         clear = [other.winner for other in self.others if other.is_clear]
         return {
@@ -88,7 +89,7 @@ class Answer:
 @dataclass(frozen=True)
 class Ranking:
     clock: Clock
-    answers: list[Answer]
+    answers: list[OperationRanking]
 
     @property
     def wins(self) -> list[tuple[str, int]]:
@@ -100,13 +101,13 @@ class Ranking:
         return sum(bool(answer.headline.doubt) for answer in self.answers)
 
     @property
-    def uncontested(self) -> int:
+    def single_backend(self) -> int:
         return sum(answer.headline.runner_up is None for answer in self.answers)
 
 
 @dataclass(frozen=True)
 class Crossover:
-    """A device against the fastest CPU backend, at the batch size that settles it."""
+    """A device against the fastest CPU backend, at the batch size where it overtakes, if any."""
 
     device: Measurement
     cpu: Measurement
@@ -123,11 +124,11 @@ def _crossover(
 ) -> Crossover | None:
     outcome = None
     for row in sorted(device, key=lambda row: -row.batch):
-        if rivals := contest(cpus.get((row.op, row.workload), [])):
-            duel = contest([row, rivals.winner])
-            if not (duel and duel.winner is row and duel.is_clear):
-                return outcome or Crossover(row, rivals.winner, overtakes=False)
-            outcome = Crossover(row, rivals.winner, overtakes=True)
+        if best_cpu := compare(cpus.get((row.op, row.workload), [])):
+            pair = compare([row, best_cpu.winner])
+            if not (pair and pair.winner is row and pair.is_clear):
+                return outcome or Crossover(row, best_cpu.winner, overtakes=False)
+            outcome = Crossover(row, best_cpu.winner, overtakes=True)
     return outcome
 
 
@@ -145,7 +146,7 @@ def crossovers(run: Run) -> list[Crossover]:
     return [each for each in found if each]
 
 
-def _weight(outcome: Contest) -> tuple[bool, bool, Workload]:
+def _headline_order(outcome: Comparison) -> tuple[bool, bool, Workload]:
     load = outcome.winner.workload
     return outcome.runner_up is not None, not load.exponents, load
 
@@ -157,10 +158,10 @@ def rankings(run: Run) -> list[Ranking]:
         answers = []
         by_op = group(comparable(run, clock), lambda row: (row.op, row.guarded))
         for (op, _), rows in by_op.items():
-            outcomes = map(contest, group(rows, lambda row: row.workload).values())
-            contests = sorted(filter(None, outcomes), key=_weight)
-            if contests:
-                answers.append(Answer(op, contests[-1], contests[:-1]))
+            outcomes = map(compare, group(rows, lambda row: row.workload).values())
+            comparisons = sorted(filter(None, outcomes), key=_headline_order)
+            if comparisons:
+                answers.append(OperationRanking(op, comparisons[-1], comparisons[:-1]))
         if answers:
             found.append(Ranking(clock, answers))
     return found

@@ -107,7 +107,7 @@ class Measurement(Benchmark, kw_only=True):
     seconds_per_batch: Figure = None
     device_ops_per_second: Figure = None
     floor_cycles_per_op: Figure = None
-    below_floor: str = ""  # why, if it is
+    below_floor: str = ""  # why the figure is below its floor, if it is
 
     def __post_init__(self) -> None:
         if self.clock == "counted":  # The speed of an emulator is never a result.
@@ -146,7 +146,7 @@ class Result(Struct):
     date: str = ""
 
     def __post_init__(self) -> None:
-        # Where a file does not say, only a backend that guards itself was guarded.
+        # In a file without `guarded`, only a backend that uses OpenSSL's EVP was guarded.
         own = {each.name for each in self.backends if each.facts.get("rsa", "").startswith("evp")}
         for row in [*self.measurements, *self.unmeasured]:
             if not is_rsa_private(row.op):

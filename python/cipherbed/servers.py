@@ -17,7 +17,7 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any, Self
 
-from .text import last_line
+from .errors import last_line
 
 HOST = "127.0.0.1"
 TIMEOUT_SECONDS = 120  # only a hang should reach it

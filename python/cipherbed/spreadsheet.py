@@ -7,8 +7,8 @@ from collections.abc import Iterator, Sequence
 from msgspec.structs import asdict
 
 from . import tables
+from .errors import one_line
 from .merge import Run
-from .text import one_line
 
 COLUMNS = (
     "record", "machine", "backend", "op", "size", "mix", "batch", "keys", "threads", "clock",

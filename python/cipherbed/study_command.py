@@ -10,12 +10,15 @@ from pathlib import Path
 
 from . import interruption, output
 from .arguments import Parser
-from .errors import InputError
-from .studies import formats
-from .studies.catalogue import STUDIES
+from .errors import InputError, one_line
+from .studies import aes_instructions, batch_rsa, cell_rsa, formats, gpu_offload, ssl_impact
 from .studies.lab import Lab
 from .studies.model import Experiment, Findings, Outcome, Study, is_noisy
-from .text import one_line
+
+STUDIES = {
+    module.STUDY.name: module.STUDY
+    for module in (ssl_impact, aes_instructions, batch_rsa, cell_rsa, gpu_offload)
+}
 
 INTERRUPTED = "the study was interrupted"
 
@@ -62,7 +65,7 @@ def _list(studies: Iterable[Study]) -> None:
 
 
 def _tell(progress: str) -> None:
-    with suppress(OSError):  # A terminal that has gone must not cost the results.
+    with suppress(OSError):  # The results are still saved if the terminal has gone.
         print(one_line(progress), file=sys.stderr, flush=True)
 
 

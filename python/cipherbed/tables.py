@@ -109,8 +109,8 @@ def figures(run: Run) -> dict[Clock, Table]:
     }
 
 
-def _telling(found: Sequence[Crossover]) -> list[Crossover]:
-    """Of one device and operation. If it never overtakes, the message at which it comes closest."""
+def _worth_showing(found: Sequence[Crossover]) -> list[Crossover]:
+    """One device's crossovers for one operation. If it never overtakes, only the closest."""
     if any(each.overtakes for each in found):
         return list(found)
     return [max(found, key=lambda each: each.share)]
@@ -119,7 +119,7 @@ def _telling(found: Sequence[Crossover]) -> list[Crossover]:
 def overtaking(run: Run) -> Table:
     rows = []
     sweeps = group(crossovers(run), lambda each: (each.device.backend, each.device.op))
-    for each in (each for found in sweeps.values() for each in _telling(found)):
+    for each in (each for found in sweeps.values() for each in _worth_showing(found)):
         row = each.device
         load = wording.phrase(wording.message(row.op, row.workload), wording.threads(row.workload))
         verdict = f"from batch {row.batch}" if each.overtakes else f"not by batch {row.batch}"

@@ -11,14 +11,13 @@ from typing import NamedTuple
 
 from . import harness, output
 from .arguments import Parser
-from .errors import InputError
+from .errors import InputError, one_line
 from .merge import group
 from .results import Measurement
-from .text import one_line
 
 FORMAT = 1
 NEAR_PEAK = 0.95
-OPTION_PLUS = re.compile(r"\+(?=[^+/=]*=)")  # as for hybrid, any other is part of a path
+OPTION_PLUS = re.compile(r"\+(?=[^+/=]*=)")  # a + before NAME=; any other + is part of a path
 
 DESCRIPTION = """\
 Time a CPU backend and a device over a range of batch sizes, and save the thresholds for hybrid.
@@ -81,7 +80,7 @@ def _parts(spec: str, cpu: str, device: str | None) -> tuple[str, str]:
 
 
 def _files_named(cpu: str, device: str, via: str | None, worker: str | None) -> list[str]:
-    """Whatever in these may be a path: a plug-in, the value of an option, or a program."""
+    """The words in these that may be paths: a plug-in, the value of an option, or a program."""
     parts = [part for spec in (cpu, device) for part in OPTION_PLUS.sub(":", spec).split(":")]
     words = [part.rpartition("=")[2] for part in parts if re.search(r"[/=]|\.so$", part)]
     with suppress(ValueError):  # The command line explains an open quote.

@@ -105,7 +105,7 @@ def threads(load: Workload) -> str:
 
 
 def keys(load: Workload) -> str:
-    """Silent about the default of one key a job."""
+    """Gives "" for the default of one key a job."""
     return "" if load.keys in (0, min(load.batch, DEFAULT_KEYS)) else plural(load.keys, "key")
 
 

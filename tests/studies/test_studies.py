@@ -1,4 +1,7 @@
-"""Each study's structure and arithmetic, from one quick run. Nothing here asserts a speed."""
+"""Each study's structure, arithmetic and deterministic verdicts, from one quick run.
+
+Nothing here asserts a speed, or a verdict that rests on one.
+"""
 
 import csv
 import math
@@ -19,8 +22,19 @@ def quotients(above, below):
     return pytest.approx([a / b for a, b in zip(above, below, strict=True)])
 
 
+def deterministic_verdicts(data):
+    """By statement, from the experiments whose figures are all simulated or counted."""
+    return {
+        claim["statement"]: claim["verdict"]
+        for experiment in data["experiments"].values()
+        if {c["source"] for table in experiment["tables"] for c in table["columns"]}
+        <= {"paper", "simulated", "counted"}
+        for claim in experiment["claims"]
+    }
+
+
 def whole(data, folder):
-    """What every study owes: all experiments ran, verdicts follow, and the files agree."""
+    """What every study owes: all experiments ran, and its three files agree."""
     experiments = data["experiments"]
     skipped = {name: each["reason"] for name, each in experiments.items() if each["reason"]}
     if skipped:
@@ -30,11 +44,7 @@ def whole(data, folder):
         ours = [c for t in experiment["tables"] for c in t["columns"] if c["source"] != "paper"]
         assert name == "cpi" or any(any(c["values"]) for c in ours), name
         for claim in experiment["claims"]:
-            value, least, most = claim["value"], claim["least"], claim["most"]
-            assert (least, most) != (None, None)
-            within = value is not None and (least or -math.inf) <= value <= (most or math.inf)
-            expected = "not tested" if value is None else "holds" if within else "does not hold"
-            assert claim["verdict"] == expected
+            assert (claim["least"], claim["most"]) != (None, None)
         figures += [
             (name, row, c["source"], value)
             for table in experiment["tables"]
@@ -54,7 +64,17 @@ def whole(data, folder):
 
 
 def test_ssl_impact(study, tmp_path):
-    tables = whole(study("ssl-impact"), tmp_path)
+    data = study("ssl-impact")
+    tables = whole(data, tmp_path)
+    verdicts = deterministic_verdicts(data)
+    # This figure lies near its bound, and depends on the system's nginx and OpenSSL.
+    assert verdicts.pop("A larger L2 cache makes little difference to SSL.") != "not tested"
+    assert verdicts == {
+        "SSL makes a transaction's path at least 10 times as long.": "holds",
+        "Under SSL, L1 instruction misses stay very low.": "holds",
+        "A larger L1 cache helps SSL.": "holds",
+        "The handshake dominates SSL's cost.": "holds",
+    }
     [path] = tables["path-length"]
     plain, secure = (column(path, name, "counted") for name in ("plain HTTP", "TLS 1.3, AES-GCM"))
     assert column(path, "TLS 1.3 over plain", "counted") == quotients(secure, plain)
@@ -67,7 +87,14 @@ def test_ssl_impact(study, tmp_path):
 
 
 def test_aes_instructions(study, tmp_path):
-    tables = whole(study("aes-instructions"), tmp_path)
+    data = study("aes-instructions")
+    tables = whole(data, tmp_path)
+    assert deterministic_verdicts(data) == {
+        "A 6-cycle round, started every 2, gives CBC 4.1 cycles/byte.": "holds",
+        "A 6-cycle round, started every 2, gives ECB 1.2 cycles/byte.": "holds",
+        "An S-box over GF((2²)⁴) needs no more than 419 gates.": "holds",
+        "That field saves 84% of a truth table's gates.": "does not hold",
+    }
     [modes], [one_round], [stack], [link] = map(tables.get, ("modes", "round", "stack", "link"))
     slow, fast = (column(modes, name, "measured") for name in ("Tables", "Instructions of 2010"))
     assert column(modes, "Gain", "measured") == quotients(slow, fast)
@@ -97,6 +124,9 @@ def test_batch_rsa(study, tmp_path):
 def test_gpu_offload(study, tmp_path):
     data = study("gpu-offload")
     tables = whole(data, tmp_path)
+    assert deterministic_verdicts(data) == {
+        "Sharing a number among threads shortens a job.": "holds",
+    }
     rsa = data["experiments"]["rsa"]
     on_a_cpu = "not a GPU's figures" in rsa["notes"][0]
     assert {claim["verdict"] == "not tested" for claim in rsa["claims"]} == {on_a_cpu}
@@ -108,6 +138,15 @@ def test_gpu_offload(study, tmp_path):
 def test_cell_rsa_and_its_page(study, tmp_path):
     data = study("cell-rsa")
     tables = whole(data, tmp_path)
+    assert deterministic_verdicts(data) == {
+        "Modular exponentiation is the bulk of a decryption.": "holds",
+        "An SPU with MPM takes 215 million cycles for RSA-4096.": "not tested",
+        "Six SPUs with MPM are over 7 times as fast as the PPU at RSA-4096.": "not tested",
+        "A 16-SPU blade could reach 237 signatures a second at RSA-4096.": "not tested",
+        "A library for fixed key sizes could double MPM's speed.": "holds",
+        "Giving each prime its own SPU cuts the latency.": "holds",
+        "Splitting a job lowers the peak throughput.": "does not hold",
+    }
     *own, total = column(tables["profile"][0], "Own cycles, RSA-1024", "simulated")
     assert sum(filter(None, own)) == total
     *theirs, _ = column(tables["profile"][0], "Cycles with callees, RSA-4096", "paper")

@@ -9,8 +9,8 @@ import subprocess
 
 import pytest
 from cipherbed.studies import callgrind
-from cipherbed.studies.catalogue import STUDIES
 from cipherbed.studies.model import Claim
+from cipherbed.study_command import STUDIES
 from support.library import ROOT
 
 

@@ -17,10 +17,10 @@ from .model import (
     Study,
     Table,
     Value,
-    abreast,
     curves,
     ratio,
     ratios,
+    side_by_side,
     times,
 )
 
@@ -48,7 +48,7 @@ METHODS = {
 
 STACKS = ["CBC and SHA-1, tables", "CBC and SHA-1, instructions", "GCM, instructions"]
 TABLE_5 = [199, 768, 1199]
-# AES-NI, PCLMULQDQ, and SSSE3, with which OpenSSL would use byte shuffles instead; and SHA-NI.
+# Hides AES-NI, PCLMULQDQ and SHA-NI. Also SSSE3, or OpenSSL would use shuffles and not tables.
 WITHOUT_INSTRUCTIONS = "~0x1200020200000000:~0x20000000"
 
 
@@ -72,7 +72,7 @@ def modes(lab: Lab) -> Findings:
 
     def plot(row: int) -> charts.Chart:
         at = {name: column.values[row] for name, column in zip(series, columns, strict=False)}
-        return abreast(f"AES-128 {MODE_NAMES[row]}", ("message", "16 KiB"), "cycles/byte", at)
+        return side_by_side(f"AES-128 {MODE_NAMES[row]}", ("message", "16 KiB"), "cycles/byte", at)
 
     quantity = "Tables over the instructions of 2010"
     return Findings(

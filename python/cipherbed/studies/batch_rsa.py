@@ -1,7 +1,7 @@
 """Shacham and Boneh: several RSA private operations for the price of one."""
 
 from .. import harness
-from ..text import last_line
+from ..errors import last_line
 from . import web
 from .lab import Lab, Missing
 from .model import (

@@ -59,7 +59,7 @@ def _options(caches: Caches | None, folder: str) -> list[str]:
 
 
 def _repeats(transaction: Transaction) -> int:
-    """Once a second nginx formats the time, which adds half again to a plain transaction."""
+    """Plain requests repeat more: once a second nginx formats the time, which adds 50% to one."""
     return 2 if transaction.suite else 5
 
 
@@ -67,7 +67,7 @@ def _repeats(transaction: Transaction) -> int:
 def count(
     lab: Lab, transactions: Sequence[Transaction], caches: Caches | None = None
 ) -> dict[Transaction, Events]:
-    """Repeats each, and takes the least after the first, when caches are warm and set-up is over.
+    """Repeats each transaction and takes the least count. The first is left out as a warm-up.
 
     Callgrind dumps its counts at every accept, so dump N + 1 holds the Nth connection.
     """

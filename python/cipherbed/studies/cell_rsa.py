@@ -33,7 +33,7 @@ TABLE_1 = {
     "mpm_madd": (1, 39648),
 }
 TABLE_1_TOTAL = 215159632
-# By SPUs: the table's number, what the SPUs face, and both sides' signatures a second by key size.
+# By SPUs: the table's number, their rival, and both sides' signatures a second by key size.
 SPEEDS = {
     1: (2, "PPU", [291.2, 57.0, 9.1], [176.8, 64.0, 14.1]),
     6: (3, "PPU", [384.5, 71.7, 11.2], [524.7, 329.7, 83.9]),

@@ -5,12 +5,11 @@ import io
 import json
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass
-from importlib import resources
 
 import msgspec
 from markupsafe import Markup
 
-from .. import documents, palette, results, spreadsheet, wording
+from .. import charts, documents, results, spreadsheet, wording
 from .model import Column, Outcome, Source, Study, Table, Value, is_noisy, spread
 
 FORMAT = 1
@@ -109,11 +108,10 @@ def _spell(column: Column, value: Value) -> str:
 
 def as_html(run: Run) -> str:
     plots = [plot for outcome in run.outcomes for plot in outcome.findings.plots]
-    colours = palette.assign(point.backend for plot in plots for point in plot.views[0].points)
-    scripts = []
-    if colours:
-        plotly = resources.files("plotly") / "package_data" / "plotly.min.js"
-        scripts = [plotly.read_text(encoding="utf-8"), documents.asset("charts.js")]
+    colours = charts.assign_colours(
+        point.backend for plot in plots for point in plot.views[0].points
+    )
+    scripts = documents.chart_scripts() if colours else []
     styles = (documents.asset(name) for name in ("page.css", f"{TEMPLATES}/study.css"))
     return documents.render(
         f"{TEMPLATES}/study.html.jinja",

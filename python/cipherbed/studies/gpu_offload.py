@@ -52,7 +52,7 @@ class Bench(NamedTuple):
     batches: Sequence[int]
 
     def on_gpu(self, value: Value) -> Value:
-        """A claim about GPUs is tested on nothing else."""
+        """None unless the device is a GPU, so that the claim is not tested on a CPU."""
         return value if self.is_gpu else None
 
 

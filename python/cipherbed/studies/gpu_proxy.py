@@ -20,7 +20,7 @@ class Runs(NamedTuple):
 
 
 def device(lab: Lab) -> tuple[str, bool]:
-    """The backend for the best device, and whether that is more than the CPU again."""
+    """The backend for the best device, and whether that is a real device and not the CPU."""
     spec = lab.first(["cuda", "opencl"])
     return spec, lab.backend(spec).facts.get("device_type") != "cpu"
 

@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import TypeVar
 
 from .. import harness, results, servers
+from ..errors import last_line
 from ..ranking import is_noisy
-from ..text import last_line
 from .model import Experiment, Findings, Outcome, Timed, Value
 
 T = TypeVar("T")
@@ -157,7 +157,7 @@ class Lab:
         keys: int | None = None,
         seconds: float = 5,
     ) -> Rows:
-        """Times those of `specs` that are available, and notes the rest. No question runs twice."""
+        """Times those of `specs` that are available, and notes the rest. Results are cached."""
         arguments: tuple[str, ...] = (
             *("bench", "--backend", ",".join(self._available(specs)), "--op", ",".join(ops)),
             *(("--size", str(size)) if size else ()),

@@ -15,7 +15,7 @@ Value = float | None
 
 
 class Timed(float):
-    """A figure that remembers how steady its benchmark was. `ratio` and `times` pass it on."""
+    """A figure with its benchmark's spread and noise flag. `ratio` and `times` keep those."""
 
     spread: float | None
     noisy: bool
@@ -80,7 +80,7 @@ class Table:
 
 @dataclass(frozen=True)
 class Claim:
-    """What a paper says, and the test that one of this run's figures puts it to."""
+    """A paper's statement, and the bounds within which a figure of this run must lie."""
 
     statement: str
     quantity: str
@@ -122,7 +122,9 @@ def curves(
     return charts.Chart(title, x_title, unit, [charts.View("", points)])
 
 
-def abreast(title: str, held: tuple[str, str], unit: str, at: Mapping[str, Value]) -> charts.Chart:
+def side_by_side(
+    title: str, held: tuple[str, str], unit: str, at: Mapping[str, Value]
+) -> charts.Chart:
     """One figure for each name, side by side. `held` names what they have in common."""
     return curves(title, held[0], unit, {1: held[1]}, {name: [y] for name, y in at.items()})
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from .. import harness, load, servers
-from ..text import last_line
+from ..errors import last_line
 from .lab import Failed, Lab, Missing
 from .model import Timed
 
@@ -144,7 +144,7 @@ def nginx(
             )
             started.append(running.enter_context(worker))
         site = Site(lab, started[0].plain_port, started[0].port, started)
-        if not under:  # A first handshake's set-up is no part of any figure.
+        if not under:  # A warm-up, since the first handshake includes one-time set-up.
             site.load(CBC_SHA, 1, clients=workers, count=4 * workers)
         yield site
 
