@@ -39,7 +39,7 @@ typedef struct row {
     cb_capability capability;
     const key_type *key; /* NULL if the algorithm has no prepared key */
 
-    /* A row sets one of these three. */
+    /* rows_run calls whichever of these three the row sets. */
     cb_status (*run)(const row_call *call, cb_work *work);      /* the whole batch */
     cb_status (*try_task)(const row_call *call, cb_task *task); /* an error fails the batch */
     void (*run_task)(cb_task *task);                            /* cannot fail */
@@ -123,30 +123,29 @@ static inline cb_status rows_prepare_key(void *table, cb_op op, const cb_key_mat
     return status;
 }
 
-/* Not inlined, so that rows_run needs no stack frame. */
-__attribute__((noinline, unused)) static cb_status rows_run_tasks(const row_call *call,
-                                                                  cb_work *work, const row *found) {
-    cb_task *task = work->tasks, *const end = task + work->count;
-    cb_status status = CB_OK;
-    if (found->try_task) {
-        while (task < end && status == CB_OK) {
-            status = found->try_task(call, task++);
-        }
-    } else {
-        while (task < end) {
-            found->run_task(task++);
-        }
-    }
-    return status;
-}
-
 static inline cb_status rows_run(void *table, cb_work *work, cb_error *error) {
     const row *found = rows_find(table, work->op);
     if (!found) {
         return rows_refuse(work->op, error);
     }
     const row_call *call = rows_call(table, found, work->op, error);
-    return found->run ? found->run(call, work) : rows_run_tasks(call, work, found);
+    if (found->run) {
+        return found->run(call, work);
+    }
+    cb_task *task = work->tasks, *const last = task + work->count - 1;
+    if (!found->try_task) {
+        while (task <= last) {
+            found->run_task(task++);
+        }
+        return CB_OK;
+    }
+    while (task < last) {
+        const cb_status status = found->try_task(call, task++);
+        if (status != CB_OK) {
+            return status;
+        }
+    }
+    return found->try_task(call, task); /* a jump, which saves a lone task a few cycles */
 }
 
 #define ROW_CALLS .prepare_key = rows_prepare_key, .free_key = rows_free_key, .run = rows_run

@@ -55,9 +55,13 @@ static cb_status run_kernel(const row_call *call, cb_work *work) {
 
 cb_status aesni_run(void *table, cb_work *work, cb_error *error) {
     const row *found = rows_find(table, work->op);
-    return found && found->run == run_kernel
-               ? run_kernel(&(row_call){.detail = found->detail}, work)
-               : rows_run(table, work, error);
+    if (!found) {
+        return rows_refuse(work->op, error);
+    }
+    if (found->run == run_kernel) {
+        return run_kernel(&(row_call){.detail = found->detail}, work);
+    }
+    return found->run(rows_call(table, found, work->op, error), work);
 }
 
 static cb_status run_cbc_encrypt(const row_call *call, cb_work *work) {

@@ -27,8 +27,8 @@ void aesni_add_aes_rows(row_table *table, struct aesni_symmetric *self);
 /* These rows need the CPU's SHA extensions. */
 void aesni_add_sha_rows(row_table *table, struct aesni_symmetric *self);
 
-/* As rows_run, but with one indirect jump fewer on the way to an AES kernel. That jump would add
- * 2% to a 64-byte message. */
+/* As rows_run for rows that set `run`, but with one indirect jump fewer on the way to an AES
+ * kernel. That jump would add 2% to a 64-byte message. */
 cb_status aesni_run(void *table, cb_work *work, cb_error *error);
 
 #endif

@@ -2,9 +2,9 @@
 #ifndef BACKENDS_IPP_ADAPTER_H
 #define BACKENDS_IPP_ADAPTER_H
 
-#include <cipherbed/backend.h>
+#include "backends/rows.h"
+
 #include <ippcp.h>
-#include <stdbool.h>
 
 /* Returns from the caller unless an IPP call succeeds. */
 #define IPP_TRY(call)                                                                              \
@@ -14,6 +14,14 @@
             return tried;                                                                          \
         }                                                                                          \
     } while (0)
+
+static inline cb_status ipp_outcome(const row_call *call, IppStatus status) {
+    if (status == ippStsNoErr) {
+        return CB_OK;
+    }
+    return cb_fail(call->error, status == ippStsNoMemErr ? CB_NO_MEMORY : CB_DEVICE_ERROR,
+                   "IPP failed: %s", ippcpGetStatusString(status));
+}
 
 /* IPP never allocates: its caller supplies each context. A key owns all of its blocks. */
 typedef struct ipp_key {
@@ -25,14 +33,13 @@ typedef struct ipp_key {
 
 /* Zeroed and aligned to a cache line, or NULL, which every IPP call refuses. */
 void *ipp_allocate(ipp_key *key, int size);
-void ipp_free_key(ipp_key *key);
+void ipp_release_key(const row_call *call, void *prepared);
 
 /* symmetric.c */
-IppStatus ipp_prepare_symmetric(ipp_key *key, cb_op op, cb_bytes secret);
-IppStatus ipp_run_symmetric(cb_op op, cb_task *task);
+void ipp_add_symmetric_rows(row_table *table);
 
-/* public_key.c. An objection says why IPP cannot take a key, and is NULL if it can. */
-const char *ipp_objection(cb_op op, const cb_key_material *material);
+/* public_key.c. ipp_key_refusal says why IPP cannot take a key, and gives NULL if it can. */
+const char *ipp_key_refusal(cb_op op, const cb_key_material *material);
 IppStatus ipp_prepare_public_key(ipp_key *owner, cb_op op, const cb_key_material *material);
 IppStatus ipp_run_public_key(cb_task *task);
 int ipp_bit_length(cb_bytes value);

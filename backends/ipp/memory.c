@@ -26,12 +26,13 @@ void *ipp_allocate(ipp_key *key, int size) {
     return block->data;
 }
 
-void ipp_free_key(ipp_key *key) {
+void ipp_release_key(const row_call *call, void *prepared) {
+    (void)call;
+    ipp_key *key = prepared;
     while (key->blocks) {
         struct ipp_block *block = key->blocks;
         key->blocks = block->next;
         cb_wipe(block, block->bytes);
         free(block);
     }
-    free(key);
 }

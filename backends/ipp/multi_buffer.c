@@ -1,11 +1,11 @@
 /* Eight RSA or modexp jobs at once on crypto_mb, which needs a CPU with IFMA. */
 #include "adapter.h"
+#include "backends/clock.h"
 
 #include <crypto_mb/cpu_features.h>
 #include <crypto_mb/exp.h>
 #include <crypto_mb/rsa.h>
 #include <endian.h>
-#include <time.h>
 
 #define LANES 8
 #define TIMED_TURNS 3
@@ -117,12 +117,6 @@ static IppStatus run_group(cb_op op, struct group *group) {
     return status == MBX_STATUS_OK ? ippStsNoErr : ippStsErr;
 }
 
-static int64_t thread_nanoseconds(void) {
-    struct timespec now;
-    (void)clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
-    return now.tv_sec * INT64_C(1000000000) + now.tv_nsec;
-}
-
 /* A call costs the same however many lanes are idle: as much as 2 to 11 single calls, depending on
  * the operation and the CPU. So both are timed, on a copy of a job. */
 static IppStatus measure_break_even(cb_op op, cb_task sample, int64_t *jobs) {
@@ -132,9 +126,9 @@ static IppStatus measure_break_even(cb_op op, cb_task sample, int64_t *jobs) {
     int64_t fastest[2] = {INT64_MAX, INT64_MAX};
     IppStatus status = ippStsNoErr;
     for (int turn = 0; turn < 2 * TIMED_TURNS && status == ippStsNoErr; turn++) {
-        const int64_t start = thread_nanoseconds();
+        const int64_t start = clock_ns(CLOCK_THREAD_CPUTIME_ID);
         status = turn % 2 ? run_group(op, &group) : ipp_run_public_key(&sample);
-        const int64_t elapsed = thread_nanoseconds() - start + 1;
+        const int64_t elapsed = clock_ns(CLOCK_THREAD_CPUTIME_ID) - start + 1;
         fastest[turn % 2] = elapsed < fastest[turn % 2] ? elapsed : fastest[turn % 2];
     }
     cb_wipe(discarded, sizeof discarded);
@@ -151,9 +145,8 @@ static IppStatus choose_lanes(ipp_lane_policy *policy, cb_op op, const struct gr
     if (*in_lanes || group->count == 1) {
         return ippStsNoErr;
     }
-    const uint32_t algorithm = CB_OP_ALGORITHM(op);
-    const int row = algorithm == CB_RSA_PRIVATE ? 0 : algorithm == CB_RSA_PUBLIC ? 1 : 2;
-    int64_t *break_even = &policy->break_even[row][CB_OP_BITS(op) / 1024 - 1];
+    int64_t *break_even =
+        &policy->break_even[CB_OP_ALGORITHM(op) - CB_RSA_PRIVATE][CB_OP_BITS(op) / 1024 - 1];
     if (*break_even == 0) {
         IPP_TRY(measure_break_even(op, *group->tasks[0], break_even));
     }

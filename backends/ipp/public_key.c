@@ -93,10 +93,7 @@ static cb_bytes exponent_of(cb_op op, const cb_key_material *material) {
     return CB_OP_ALGORITHM(op) == CB_MODEXP ? material->d : material->e;
 }
 
-const char *ipp_objection(cb_op op, const cb_key_material *material) {
-    if (material->n.data[material->n.len - 1] % 2 == 0) {
-        return "IPP needs an odd modulus";
-    }
+const char *ipp_key_refusal(cb_op op, const cb_key_material *material) {
     const int bits = ipp_bit_length(exponent_of(op, material));
     if (CB_OP_ALGORITHM(op) != CB_RSA_PRIVATE && (bits == 0 || bits > (int)CB_OP_BITS(op))) {
         return "IPP needs an exponent that is neither zero nor longer than the modulus";

@@ -3,79 +3,144 @@
 
 #define COUNTER_BITS 128
 
-/* The _TT methods use the SHA instructions if the CPU has them; the plain ones never do. */
-static const IppsHashMethod *hash_method(uint32_t algorithm) {
-    return algorithm == CB_SHA1 || algorithm == CB_HMAC_SHA1 ? ippsHashMethod_SHA1_TT()
-                                                             : ippsHashMethod_SHA256_TT();
+static void *context_of(const cb_task *task) {
+    return ((const ipp_key *)task->key)->context;
 }
 
-IppStatus ipp_prepare_symmetric(ipp_key *key, cb_op op, cb_bytes secret) {
-    const uint32_t algorithm = CB_OP_ALGORITHM(op);
-    const Ipp8u *bytes = secret.len ? secret.data : (const Ipp8u *)"";
-    const int len = (int)secret.len;
+/* ---- AES ------------------------------------------------------------------------------------- */
+
+/* If a call for a size fails, the size stays 0 and the next call refuses the context. */
+static cb_status prepare_aes(const row_call *call, const cb_key_material *material,
+                             void *prepared) {
+    ipp_key *key = prepared;
     int size = 0;
-    switch (algorithm) {
-    case CB_AES_GCM_ENC:
-    case CB_AES_GCM_DEC:
-        IPP_TRY(ippsAES_GCMGetSize(&size));
-        key->context = ipp_allocate(key, size);
-        return ippsAES_GCMInit(bytes, len, key->context, size);
-    case CB_HMAC_SHA1:
-    case CB_HMAC_SHA256:
-        IPP_TRY(ippsHMACGetSize_rmf(&size));
-        key->context = ipp_allocate(key, size);
-        return ippsHMACInit_rmf(bytes, len, key->context, hash_method(algorithm));
-    default:
-        IPP_TRY(ippsAESGetSize(&size));
-        key->context = ipp_allocate(key, size);
-        return ippsAESInit(bytes, len, key->context, size);
-    }
+    (void)ippsAESGetSize(&size);
+    key->context = ipp_allocate(key, size);
+    return ipp_outcome(
+        call, ippsAESInit(material->secret.data, (int)material->secret.len, key->context, size));
 }
 
-static IppStatus run_block_mode(uint32_t algorithm, const IppsAESSpec *aes, cb_task *task) {
-    const int len = (int)task->len;
+/* IPP calls an empty message an error in these five. */
+static cb_status run_ecb_encrypt(const row_call *call, cb_task *task) {
+    return task->len == 0 ? CB_OK
+                          : ipp_outcome(call, ippsAESEncryptECB(task->in, task->out, (int)task->len,
+                                                                context_of(task)));
+}
+
+static cb_status run_ecb_decrypt(const row_call *call, cb_task *task) {
+    return task->len == 0 ? CB_OK
+                          : ipp_outcome(call, ippsAESDecryptECB(task->in, task->out, (int)task->len,
+                                                                context_of(task)));
+}
+
+static cb_status run_cbc_encrypt(const row_call *call, cb_task *task) {
+    return task->len == 0 ? CB_OK
+                          : ipp_outcome(call, ippsAESEncryptCBC(task->in, task->out, (int)task->len,
+                                                                context_of(task), task->iv));
+}
+
+static cb_status run_cbc_decrypt(const row_call *call, cb_task *task) {
+    return task->len == 0 ? CB_OK
+                          : ipp_outcome(call, ippsAESDecryptCBC(task->in, task->out, (int)task->len,
+                                                                context_of(task), task->iv));
+}
+
+static cb_status run_ctr(const row_call *call, cb_task *task) {
     Ipp8u counter[16];
-    if (len == 0) {
-        return ippStsNoErr; /* IPP would call it an error */
-    }
-    switch (algorithm) {
-    case CB_AES_ECB_ENC:
-        return ippsAESEncryptECB(task->in, task->out, len, aes);
-    case CB_AES_ECB_DEC:
-        return ippsAESDecryptECB(task->in, task->out, len, aes);
-    case CB_AES_CBC_ENC:
-        return ippsAESEncryptCBC(task->in, task->out, len, aes, task->iv);
-    case CB_AES_CBC_DEC:
-        return ippsAESDecryptCBC(task->in, task->out, len, aes, task->iv);
-    default:
-        memcpy(counter, task->iv, sizeof counter);
-        return ippsAESEncryptCTR(task->in, task->out, len, aes, counter, COUNTER_BITS);
-    }
+    memcpy(counter, task->iv, sizeof counter);
+    return task->len == 0
+               ? CB_OK
+               : ipp_outcome(call, ippsAESEncryptCTR(task->in, task->out, (int)task->len,
+                                                     context_of(task), counter, COUNTER_BITS));
 }
 
-static IppStatus run_gcm(uint32_t algorithm, IppsAES_GCMState *gcm, cb_task *task) {
+static cb_status prepare_gcm(const row_call *call, const cb_key_material *material,
+                             void *prepared) {
+    ipp_key *key = prepared;
+    int size = 0;
+    (void)ippsAES_GCMGetSize(&size);
+    key->context = ipp_allocate(key, size);
+    return ipp_outcome(call, ippsAES_GCMInit(material->secret.data, (int)material->secret.len,
+                                             key->context, size));
+}
+
+static inline IppStatus run_gcm(cb_task *task, __typeof__(ippsAES_GCMEncrypt) *crypt) {
+    IppsAES_GCMState *gcm = context_of(task);
     IPP_TRY(ippsAES_GCMStart(task->iv, (int)task->iv_len, task->aad, (int)task->aad_len, gcm));
-    IPP_TRY((algorithm == CB_AES_GCM_ENC ? ippsAES_GCMEncrypt : ippsAES_GCMDecrypt)(
-        task->in, task->out, (int)task->len, gcm));
+    IPP_TRY(crypt(task->in, task->out, (int)task->len, gcm));
     return ippsAES_GCMGetTag(task->tag, sizeof task->tag, gcm);
 }
 
-IppStatus ipp_run_symmetric(cb_op op, cb_task *task) {
-    const uint32_t algorithm = CB_OP_ALGORITHM(op);
-    const ipp_key *key = task->key;
-    switch (algorithm) {
-    case CB_SHA1:
-    case CB_SHA256:
-        return ippsHashMessage_rmf(task->in, (int)task->len, task->out, hash_method(algorithm));
-    case CB_HMAC_SHA1:
-    case CB_HMAC_SHA256:
-        /* Finishing leaves the context keyed and ready for the next message. */
-        IPP_TRY(ippsHMACUpdate_rmf(task->in, (int)task->len, key->context));
-        return ippsHMACFinal_rmf(task->out, algorithm == CB_HMAC_SHA1 ? 20 : 32, key->context);
-    case CB_AES_GCM_ENC:
-    case CB_AES_GCM_DEC:
-        return run_gcm(algorithm, key->context, task);
-    default:
-        return run_block_mode(algorithm, key->context, task);
+static cb_status run_gcm_encrypt(const row_call *call, cb_task *task) {
+    return ipp_outcome(call, run_gcm(task, ippsAES_GCMEncrypt));
+}
+
+static cb_status run_gcm_decrypt(const row_call *call, cb_task *task) {
+    return ipp_outcome(call, run_gcm(task, ippsAES_GCMDecrypt));
+}
+
+/* ---- SHA and HMAC ---------------------------------------------------------------------------- */
+
+typedef struct hash {
+    const IppsHashMethod *(*method)(void);
+    int digest_len;
+} hash;
+
+/* The _TT methods use the SHA instructions if the CPU has them; the plain ones never do. */
+static const hash sha1 = {ippsHashMethod_SHA1_TT, 20};
+static const hash sha256 = {ippsHashMethod_SHA256_TT, 32};
+
+static cb_status run_hash(const row_call *call, cb_task *task) {
+    const hash *kind = call->detail;
+    return ipp_outcome(call,
+                       ippsHashMessage_rmf(task->in, (int)task->len, task->out, kind->method()));
+}
+
+static cb_status prepare_hmac(const row_call *call, const cb_key_material *material,
+                              void *prepared) {
+    const hash *kind = call->detail;
+    const cb_bytes secret = material->secret;
+    ipp_key *key = prepared;
+    int size = 0;
+    IppStatus status = ippsHMACGetSize_rmf(&size);
+    if (status == ippStsNoErr) {
+        key->context = ipp_allocate(key, size);
+        status = ippsHMACInit_rmf(secret.len ? secret.data : (const Ipp8u *)"", (int)secret.len,
+                                  key->context, kind->method());
     }
+    return ipp_outcome(call, status);
+}
+
+/* Finishing leaves the context keyed and ready for the next message. */
+static cb_status run_hmac(const row_call *call, cb_task *task) {
+    const hash *kind = call->detail;
+    IppStatus status = ippsHMACUpdate_rmf(task->in, (int)task->len, context_of(task));
+    if (status == ippStsNoErr) {
+        status = ippsHMACFinal_rmf(task->out, kind->digest_len, context_of(task));
+    }
+    return ipp_outcome(call, status);
+}
+
+void ipp_add_symmetric_rows(row_table *table) {
+    static const key_type aes = {sizeof(ipp_key), prepare_aes, ipp_release_key};
+    static const key_type gcm = {sizeof(ipp_key), prepare_gcm, ipp_release_key};
+    static const key_type hmac = {sizeof(ipp_key), prepare_hmac, ipp_release_key};
+    const Ipp64u instructions = ippCPUID_AES | ippCPUID_CLMUL;
+    const uint32_t aes_flags =
+        (ippcpGetEnabledCpuFeatures() & instructions) == instructions ? CB_CAP_CONSTANT_TIME : 0;
+    const uint32_t sha_flags = CB_CAP_CONSTANT_TIME;
+    const row rows[] = {
+        {CB_CAP_AES(CB_AES_ECB_ENC, aes_flags), &aes, .try_task = run_ecb_encrypt},
+        {CB_CAP_AES(CB_AES_ECB_DEC, aes_flags), &aes, .try_task = run_ecb_decrypt},
+        {CB_CAP_AES(CB_AES_CBC_ENC, aes_flags), &aes, .try_task = run_cbc_encrypt},
+        {CB_CAP_AES(CB_AES_CBC_DEC, aes_flags), &aes, .try_task = run_cbc_decrypt},
+        {CB_CAP_AES(CB_AES_CTR, aes_flags), &aes, .try_task = run_ctr},
+        {CB_CAP_AES(CB_AES_GCM_ENC, aes_flags), &gcm, .try_task = run_gcm_encrypt},
+        {CB_CAP_AES(CB_AES_GCM_DEC, aes_flags), &gcm, .try_task = run_gcm_decrypt},
+        {CB_CAP_HASH(CB_SHA1, sha_flags), NULL, .try_task = run_hash, .detail = &sha1},
+        {CB_CAP_HASH(CB_SHA256, sha_flags), NULL, .try_task = run_hash, .detail = &sha256},
+        {CB_CAP_HASH(CB_HMAC_SHA1, sha_flags), &hmac, .try_task = run_hmac, .detail = &sha1},
+        {CB_CAP_HASH(CB_HMAC_SHA256, sha_flags), &hmac, .try_task = run_hmac, .detail = &sha256},
+    };
+    rows_add(table, NULL, rows, CB_COUNT(rows));
 }

@@ -2,11 +2,10 @@
 #ifndef BACKENDS_IPSEC_MB_ADAPTER_H
 #define BACKENDS_IPSEC_MB_ADAPTER_H
 
+#include "backends/rows.h"
 #include "library.h"
 
-#include <cipherbed/backend.h>
 #include <stdalign.h>
-#include <stdbool.h>
 
 /* A lane counts bytes in 16 bits. */
 #define MAX_LANE_BYTES 65534
@@ -31,31 +30,35 @@ typedef struct ipsec_manager {
     IMB_JOB burst[IMB_MAX_BURST_SIZE];
 } ipsec_manager;
 
+/* The context of the rows. */
+typedef struct ipsec_instance {
+    row_table table;
+    ipsec_manager managers[MAX_MANAGERS];
+    int manager_count;
+    struct ipsec_race *race; /* NULL if there is only one manager */
+    char library[48];
+    cb_fact facts[2];
+} ipsec_instance;
+
+/* The detail of a row. */
+typedef struct ipsec_algorithm {
+    /* Runs at most IMB_MAX_BURST_SIZE tasks. False if the library left a job unfinished. */
+    bool (*run)(ipsec_manager *manager, const row_call *call, cb_task *tasks, uint32_t count);
+    IMB_CIPHER_MODE mode;
+    IMB_CIPHER_DIRECTION direction;
+    const struct ipsec_hash *hash;
+} ipsec_algorithm;
+
 /* jobs.c: ECB, CBC, CTR, SHA and HMAC. Their keys suit every manager. */
-void ipsec_prepare_job_key(IMB_MGR *state, cb_op op, cb_bytes secret, ipsec_key *key);
-bool ipsec_run_jobs(ipsec_manager *manager, cb_op op, cb_task *tasks, uint64_t count);
+void ipsec_add_job_rows(ipsec_instance *self);
 
 /* gcm.c: GCM and GHASH, which the library runs one message at a time. */
-void ipsec_prepare_gcm_key(const ipsec_manager *manager, cb_op op, cb_bytes secret, ipsec_key *key);
-void ipsec_run_gcm(const ipsec_manager *manager, cb_op op, cb_task *tasks, uint64_t count);
+void ipsec_add_gcm_rows(ipsec_instance *self);
 
-static inline bool ipsec_is_direct(cb_op op) {
-    const uint32_t algorithm = CB_OP_ALGORITHM(op);
-    return algorithm == CB_AES_GCM_ENC || algorithm == CB_AES_GCM_DEC || algorithm == CB_GHASH;
-}
+/* race.c: runs the work's row on the manager that is fastest for work of that shape. */
+cb_status ipsec_run(void *instance, cb_work *work, cb_error *error);
 
-/* False if the library left a job unfinished. */
-static inline bool ipsec_run(ipsec_manager *manager, cb_op op, cb_task *tasks, uint64_t count) {
-    if (!ipsec_is_direct(op)) {
-        return ipsec_run_jobs(manager, op, tasks, count);
-    }
-    ipsec_run_gcm(manager, op, tasks, count);
-    return true;
-}
-
-/* race.c: the manager that is fastest for work of this shape. Release a race with free(). */
-typedef struct ipsec_race ipsec_race;
-ipsec_race *ipsec_race_new(ipsec_manager *managers, int count);
-ipsec_manager *ipsec_race_winner(ipsec_race *race, const cb_work *work);
+/* NULL without memory. Release it with free(). */
+struct ipsec_race *ipsec_race_new(size_t row_count);
 
 #endif

@@ -7,48 +7,62 @@
 #include <endian.h>
 
 #define BLOCK IMB_AES_BLOCK_SIZE
-#define HASH_BLOCK IMB_SHA_256_BLOCK_SIZE
+#define MAX_HASH_BLOCK IMB_SHA_256_BLOCK_SIZE
 #define PIECE_BYTES (MAX_LANE_BYTES - MAX_LANE_BYTES % BLOCK)
 
-static bool is_sha1(uint32_t algorithm) {
-    return algorithm == CB_SHA1 || algorithm == CB_HMAC_SHA1;
+typedef struct ipsec_hash {
+    size_t digest_len, block_len;
+    IMB_HASH_ALG plain, hmac;
+    size_t whole_call, one_block_call; /* offsets in IMB_MGR */
+} ipsec_hash;
+
+#define CALLS(name) offsetof(IMB_MGR, name), offsetof(IMB_MGR, name##_one_block)
+static const ipsec_hash sha1 = {20, 64, IMB_AUTH_SHA_1, IMB_AUTH_HMAC_SHA_1, CALLS(sha1)};
+static const ipsec_hash sha256 = {32, 64, IMB_AUTH_SHA_256, IMB_AUTH_HMAC_SHA_256, CALLS(sha256)};
+
+static const ipsec_algorithm *algorithm_of(const row_call *call) {
+    return call->detail;
 }
 
-static uint64_t digest_bytes(uint32_t algorithm) {
-    return is_sha1(algorithm) ? IMB_SHA1_DIGEST_SIZE_IN_BYTES : IMB_SHA256_DIGEST_SIZE_IN_BYTES;
-}
-
-static void hash_alone(IMB_MGR *state, uint32_t algorithm, cb_bytes message, uint8_t *digest) {
-    (is_sha1(algorithm) ? state->sha1 : state->sha256)(message.data, message.len, digest);
+static void hash_alone(IMB_MGR *state, const ipsec_hash *hash, cb_bytes message, uint8_t *digest) {
+    (*(hash_fn_t *)((char *)state + hash->whole_call))(message.data, message.len, digest);
 }
 
 /* The library takes an HMAC key as the hash states that follow its two padded blocks. */
-static void absorb_key(IMB_MGR *state, uint32_t algorithm, cb_bytes secret, uint8_t pad,
+static void absorb_key(IMB_MGR *state, const ipsec_hash *hash, cb_bytes secret, uint8_t pad,
                        uint8_t *hash_state) {
-    uint8_t block[HASH_BLOCK] = {0};
-    if (secret.len > sizeof block) {
-        hash_alone(state, algorithm, secret, block);
+    uint8_t block[MAX_HASH_BLOCK] = {0};
+    if (secret.len > hash->block_len) {
+        hash_alone(state, hash, secret, block);
     } else if (secret.len > 0) {
         memcpy(block, secret.data, secret.len);
     }
-    for (size_t i = 0; i < sizeof block; i++) {
+    for (size_t i = 0; i < hash->block_len; i++) {
         block[i] ^= pad;
     }
-    (is_sha1(algorithm) ? state->sha1_one_block : state->sha256_one_block)(block, hash_state);
+    (*(hash_one_block_t *)((char *)state + hash->one_block_call))(block, hash_state);
     cb_wipe(block, sizeof block);
 }
 
-void ipsec_prepare_job_key(IMB_MGR *state, cb_op op, cb_bytes secret, ipsec_key *key) {
-    const uint32_t algorithm = CB_OP_ALGORITHM(op);
-    if (algorithm == CB_HMAC_SHA1 || algorithm == CB_HMAC_SHA256) {
-        absorb_key(state, algorithm, secret, 0x36, key->hmac.inner);
-        absorb_key(state, algorithm, secret, 0x5c, key->hmac.outer);
-        return;
-    }
+static cb_status prepare_hmac(const row_call *call, const cb_key_material *material,
+                              void *prepared) {
+    IMB_MGR *state = ((const ipsec_instance *)call->context)->managers[0].state;
+    ipsec_key *key = prepared;
+    absorb_key(state, algorithm_of(call)->hash, material->secret, 0x36, key->hmac.inner);
+    absorb_key(state, algorithm_of(call)->hash, material->secret, 0x5c, key->hmac.outer);
+    return CB_OK;
+}
+
+static cb_status prepare_aes(const row_call *call, const cb_key_material *material,
+                             void *prepared) {
+    const IMB_MGR *state = ((const ipsec_instance *)call->context)->managers[0].state;
+    const cb_bytes secret = material->secret;
+    ipsec_key *key = prepared;
     const keyexp_t expand = secret.len == IMB_KEY_128_BYTES   ? state->keyexp_128
                             : secret.len == IMB_KEY_192_BYTES ? state->keyexp_192
                                                               : state->keyexp_256;
     expand(secret.data, key->aes.encrypt, key->aes.decrypt);
+    return CB_OK;
 }
 
 /* ---- Describing a job ------------------------------------------------------------------------ */
@@ -66,12 +80,12 @@ static void describe_cipher(IMB_JOB *job, const cb_task *task, uint64_t offset, 
     job->iv_len_in_bytes = task->iv_len;
 }
 
-static void describe_hash(IMB_JOB *job, const cb_task *task, uint32_t algorithm) {
+static void describe_hash(IMB_JOB *job, const cb_task *task, const ipsec_hash *hash) {
     job->src = task->in;
     job->hash_start_src_offset_in_bytes = 0;
     job->msg_len_to_hash_in_bytes = task->len;
     job->auth_tag_output = task->out;
-    job->auth_tag_output_len_in_bytes = digest_bytes(algorithm);
+    job->auth_tag_output_len_in_bytes = hash->digest_len;
 }
 
 static uint64_t piece_at(const cb_task *task, uint64_t offset) {
@@ -97,16 +111,16 @@ static bool flush(IMB_MGR *state) {
     return completed;
 }
 
-static bool run_ecb(IMB_MGR *state, cb_op op, const cb_task *tasks, uint32_t count) {
-    const bool encrypts = CB_OP_ALGORITHM(op) == CB_AES_ECB_ENC;
+static bool run_ecb(ipsec_manager *manager, const row_call *call, cb_task *tasks, uint32_t count) {
+    IMB_MGR *state = manager->state;
     bool completed = true;
     for (const cb_task *task = tasks; task < tasks + count; task++) {
         for (uint64_t offset = 0; offset < task->len; offset += PIECE_BYTES) {
             IMB_JOB *job = IMB_GET_NEXT_JOB(state);
             describe_cipher(job, task, offset, piece_at(task, offset), NULL);
-            job->key_len_in_bytes = CB_OP_BITS(op) / 8;
+            job->key_len_in_bytes = CB_OP_BITS(call->op) / 8;
             job->cipher_mode = IMB_CIPHER_ECB;
-            job->cipher_direction = encrypts ? IMB_DIR_ENCRYPT : IMB_DIR_DECRYPT;
+            job->cipher_direction = algorithm_of(call)->direction;
             job->hash_alg = IMB_AUTH_NULL;
             job->chain_order = IMB_ORDER_CIPHER_HASH;
             completed &= submit(state);
@@ -115,19 +129,21 @@ static bool run_ecb(IMB_MGR *state, cb_op op, const cb_task *tasks, uint32_t cou
     return flush(state) && completed;
 }
 
-static bool run_sha(IMB_MGR *state, uint32_t algorithm, const cb_task *tasks, uint32_t count) {
+static bool run_sha(ipsec_manager *manager, const row_call *call, cb_task *tasks, uint32_t count) {
+    IMB_MGR *state = manager->state;
+    const ipsec_hash *hash = algorithm_of(call)->hash;
     bool completed = true;
     for (const cb_task *task = tasks; task < tasks + count; task++) {
         if (task->len > MAX_LANE_BYTES) {
-            hash_alone(state, algorithm, (cb_bytes){task->in, task->len}, task->out);
+            hash_alone(state, hash, (cb_bytes){task->in, task->len}, task->out);
             continue;
         }
         IMB_JOB *job = IMB_GET_NEXT_JOB(state);
-        describe_hash(job, task, algorithm);
+        describe_hash(job, task, hash);
         job->key_len_in_bytes = IMB_KEY_128_BYTES; /* later versions dispatch on it regardless */
         job->cipher_mode = IMB_CIPHER_NULL;
         job->cipher_direction = IMB_DIR_ENCRYPT;
-        job->hash_alg = is_sha1(algorithm) ? IMB_AUTH_SHA_1 : IMB_AUTH_SHA_256;
+        job->hash_alg = hash->plain;
         job->chain_order = IMB_ORDER_HASH_CIPHER;
         completed &= submit(state);
     }
@@ -136,18 +152,15 @@ static bool run_sha(IMB_MGR *state, uint32_t algorithm, const cb_task *tasks, ui
 
 /* ---- CBC, CTR and HMAC: bursts --------------------------------------------------------------- */
 
-static bool cipher_burst(ipsec_manager *manager, cb_op op, uint32_t count) {
-    const uint32_t algorithm = CB_OP_ALGORITHM(op);
-    const IMB_CIPHER_MODE mode = algorithm == CB_AES_CTR ? IMB_CIPHER_CNTR : IMB_CIPHER_CBC;
-    const IMB_CIPHER_DIRECTION direction =
-        algorithm == CB_AES_CBC_DEC ? IMB_DIR_DECRYPT : IMB_DIR_ENCRYPT;
-    return count == 0 ||
-           IMB_SUBMIT_CIPHER_BURST_NOCHECK(manager->state, manager->burst, count, mode, direction,
-                                           (IMB_KEY_SIZE_BYTES)(CB_OP_BITS(op) / 8)) == count;
+static bool cipher_burst(ipsec_manager *manager, const row_call *call, uint32_t count) {
+    const ipsec_algorithm *cipher = algorithm_of(call);
+    return count == 0 || IMB_SUBMIT_CIPHER_BURST_NOCHECK(
+                             manager->state, manager->burst, count, cipher->mode, cipher->direction,
+                             (IMB_KEY_SIZE_BYTES)(CB_OP_BITS(call->op) / 8)) == count;
 }
 
 /* Long messages advance together, a piece in each burst, so that they too fill the lanes. */
-static bool run_cbc_encrypt(ipsec_manager *manager, cb_op op, const cb_task *tasks,
+static bool run_cbc_encrypt(ipsec_manager *manager, const row_call *call, cb_task *tasks,
                             uint32_t count) {
     bool unfinished = true;
     for (uint64_t offset = 0; unfinished; offset += PIECE_BYTES) {
@@ -160,14 +173,14 @@ static bool run_cbc_encrypt(ipsec_manager *manager, cb_op op, const cb_task *tas
                 unfinished |= task->len > offset + PIECE_BYTES;
             }
         }
-        if (!cipher_burst(manager, op, jobs)) {
+        if (!cipher_burst(manager, call, jobs)) {
             return false;
         }
     }
     return true;
 }
 
-static bool run_cbc_decrypt(ipsec_manager *manager, cb_op op, const cb_task *tasks,
+static bool run_cbc_decrypt(ipsec_manager *manager, const row_call *call, cb_task *tasks,
                             uint32_t count) {
     uint32_t jobs = 0;
     for (const cb_task *task = tasks; task < tasks + count; task++) {
@@ -175,7 +188,7 @@ static bool run_cbc_decrypt(ipsec_manager *manager, cb_op op, const cb_task *tas
             describe_cipher(&manager->burst[jobs++], task, 0, task->len, task->iv);
         }
     }
-    return cipher_burst(manager, op, jobs);
+    return cipher_burst(manager, call, jobs);
 }
 
 static uint64_t bytes_before_wrap(const uint8_t *counter) {
@@ -195,12 +208,12 @@ static void counter_after_wrap(uint8_t *next, const uint8_t *counter) {
 }
 
 /* The library counts in the low 32 bits. What lies past their wrap is a job of its own. */
-static bool run_ctr(ipsec_manager *manager, cb_op op, const cb_task *tasks, uint32_t count) {
+static bool run_ctr(ipsec_manager *manager, const row_call *call, cb_task *tasks, uint32_t count) {
     uint8_t carried[IMB_MAX_BURST_SIZE][BLOCK];
     uint32_t jobs = 0;
     for (const cb_task *task = tasks; task < tasks + count; task++) {
         if (jobs + 2 > IMB_MAX_BURST_SIZE) {
-            if (!cipher_burst(manager, op, jobs)) {
+            if (!cipher_burst(manager, call, jobs)) {
                 return false;
             }
             jobs = 0;
@@ -216,54 +229,66 @@ static bool run_ctr(ipsec_manager *manager, cb_op op, const cb_task *tasks, uint
                             task->iv);
         }
     }
-    return cipher_burst(manager, op, jobs);
+    return cipher_burst(manager, call, jobs);
 }
 
-static bool run_hmac(ipsec_manager *manager, uint32_t algorithm, cb_task *tasks, uint32_t count) {
+static bool run_hmac(ipsec_manager *manager, const row_call *call, cb_task *tasks, uint32_t count) {
+    const ipsec_hash *hash = algorithm_of(call)->hash;
     uint32_t jobs = 0;
     for (cb_task *task = tasks; task < tasks + count; task++) {
         if (task->len == 0) {
-            task->status = CB_UNSUPPORTED;
+            task->status =
+                cb_fail(call->error, CB_UNSUPPORTED, "ipsec-mb has no HMAC of an empty message");
             continue;
         }
         const ipsec_key *key = task->key;
         IMB_JOB *job = &manager->burst[jobs++];
-        describe_hash(job, task, algorithm);
+        describe_hash(job, task, hash);
         job->u.HMAC._hashed_auth_key_xor_ipad = key->hmac.inner;
         job->u.HMAC._hashed_auth_key_xor_opad = key->hmac.outer;
     }
-    const IMB_HASH_ALG hash = is_sha1(algorithm) ? IMB_AUTH_HMAC_SHA_1 : IMB_AUTH_HMAC_SHA_256;
     return jobs == 0 ||
-           IMB_SUBMIT_HASH_BURST_NOCHECK(manager->state, manager->burst, jobs, hash) == jobs;
+           IMB_SUBMIT_HASH_BURST_NOCHECK(manager->state, manager->burst, jobs, hash->hmac) == jobs;
 }
 
-static bool run_group(ipsec_manager *manager, cb_op op, cb_task *tasks, uint32_t count) {
-    const uint32_t algorithm = CB_OP_ALGORITHM(op);
-    switch (algorithm) {
-    case CB_AES_ECB_ENC:
-    case CB_AES_ECB_DEC:
-        return run_ecb(manager->state, op, tasks, count);
-    case CB_AES_CBC_ENC:
-        return run_cbc_encrypt(manager, op, tasks, count);
-    case CB_AES_CBC_DEC:
-        return run_cbc_decrypt(manager, op, tasks, count);
-    case CB_AES_CTR:
-        return run_ctr(manager, op, tasks, count);
-    case CB_SHA1:
-    case CB_SHA256:
-        return run_sha(manager->state, algorithm, tasks, count);
-    default:
-        return run_hmac(manager, algorithm, tasks, count);
-    }
-}
+/* ---- The rows -------------------------------------------------------------------------------- */
 
-bool ipsec_run_jobs(ipsec_manager *manager, cb_op op, cb_task *tasks, uint64_t count) {
-    for (uint64_t first = 0; first < count; first += IMB_MAX_BURST_SIZE) {
-        const uint64_t left = count - first;
-        if (!run_group(manager, op, tasks + first,
-                       left < IMB_MAX_BURST_SIZE ? (uint32_t)left : IMB_MAX_BURST_SIZE)) {
-            return false;
-        }
+#define AES_ROW(algorithm, function, mode, direction)                                              \
+    {                                                                                              \
+        CB_CAP_AES(algorithm, CB_CAP_CONSTANT_TIME), &aes_key,                                     \
+            .detail = &(const ipsec_algorithm) {                                                   \
+            function, mode, direction, NULL                                                        \
+        }                                                                                          \
     }
-    return true;
+#define SHA_ROW(algorithm, sha)                                                                    \
+    {                                                                                              \
+        CB_CAP_HASH(algorithm, CB_CAP_CONSTANT_TIME), NULL, .detail = &(const ipsec_algorithm) {   \
+            run_sha, .hash = &(sha)                                                                \
+        }                                                                                          \
+    }
+#define HMAC_ROW(algorithm, sha)                                                                   \
+    {                                                                                              \
+        {algorithm, .flags = CB_CAP_CONSTANT_TIME, .max_len = MAX_LANE_BYTES}, &hmac_key,          \
+            .detail = &(const ipsec_algorithm) {                                                   \
+            run_hmac, .hash = &(sha)                                                               \
+        }                                                                                          \
+    }
+
+static const key_type aes_key = {sizeof(ipsec_key), .prepare = prepare_aes};
+static const key_type hmac_key = {sizeof(ipsec_key), .prepare = prepare_hmac};
+
+static const row rows[] = {
+    AES_ROW(CB_AES_ECB_ENC, run_ecb, IMB_CIPHER_ECB, IMB_DIR_ENCRYPT),
+    AES_ROW(CB_AES_ECB_DEC, run_ecb, IMB_CIPHER_ECB, IMB_DIR_DECRYPT),
+    AES_ROW(CB_AES_CBC_ENC, run_cbc_encrypt, IMB_CIPHER_CBC, IMB_DIR_ENCRYPT),
+    AES_ROW(CB_AES_CBC_DEC, run_cbc_decrypt, IMB_CIPHER_CBC, IMB_DIR_DECRYPT),
+    AES_ROW(CB_AES_CTR, run_ctr, IMB_CIPHER_CNTR, IMB_DIR_ENCRYPT),
+    SHA_ROW(CB_SHA1, sha1),
+    SHA_ROW(CB_SHA256, sha256),
+    HMAC_ROW(CB_HMAC_SHA1, sha1),
+    HMAC_ROW(CB_HMAC_SHA256, sha256),
+};
+
+void ipsec_add_job_rows(ipsec_instance *self) {
+    rows_add(&self->table, self, rows, CB_COUNT(rows));
 }

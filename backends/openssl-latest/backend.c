@@ -16,8 +16,8 @@ static cb_status open_latest(const cb_option *options, uint64_t option_count, cb
     char path[PATH_MAX];
     (void)snprintf(path, sizeof path, "%.*s/openssl-latest/libcrypto.so",
                    (int)(slash - own.dli_fname), own.dli_fname);
-    return openssl_open(path, cb_option_value(options, option_count, "rsa", "bare"), info, instance,
-                        error);
+    return openssl_open(path, &(option_reader){options, option_count, error, CB_OK}, info,
+                        instance);
 }
 
 const cb_backend_table cb_backend_entry = {
@@ -29,6 +29,6 @@ const cb_backend_table cb_backend_entry = {
     .open = open_latest,
     .close = openssl_close,
     .prepare_key = openssl_prepare_key,
-    .free_key = openssl_free_key,
+    .free_key = rows_free_key,
     .run = openssl_run,
 };

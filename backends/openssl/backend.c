@@ -3,9 +3,8 @@
 
 static cb_status open_openssl(const cb_option *options, uint64_t option_count, cb_info *info,
                               void **instance, cb_error *error) {
-    return openssl_open(cb_option_value(options, option_count, "lib", NULL),
-                        cb_option_value(options, option_count, "rsa", "bare"), info, instance,
-                        error);
+    option_reader reader = {options, option_count, error, CB_OK};
+    return openssl_open(option_text(&reader, "lib"), &reader, info, instance);
 }
 
 static const cb_option_help option_help[] = {
@@ -22,6 +21,6 @@ const cb_backend_table cb_backend_entry = {
     .open = open_openssl,
     .close = openssl_close,
     .prepare_key = openssl_prepare_key,
-    .free_key = openssl_free_key,
+    .free_key = rows_free_key,
     .run = openssl_run,
 };

@@ -1,7 +1,5 @@
 #include "bignum.h"
 
-#include <stdlib.h>
-
 #define SECRET 0x04 /* OpenSSL's BN_FLG_CONSTTIME */
 
 typedef struct power {
@@ -47,41 +45,51 @@ static bool set_power(const bignum_calls *bn, BN_CTX *pool, power *to, cb_bytes 
     return to->montgomery && bn->BN_MONT_CTX_set(to->montgomery, to->modulus, pool);
 }
 
-static bool set_primes(const bignum_calls *bn, bignum_key *key, const cb_key_material *material) {
+static bool start_key(const bignum_calls *bn, bignum_key *key, cb_bytes n, cb_bytes exponent) {
+    key->pool = bn->BN_CTX_new();
+    if (!key->pool) {
+        return false;
+    }
+    bn->BN_CTX_start(key->pool);
+    return set_power(bn, key->pool, &key->whole, n, exponent, 0);
+}
+
+static cb_status prepare_public(const row_call *call, const cb_key_material *material, void *key) {
+    return status_of(start_key(call->context, key, material->n, material->e));
+}
+
+static cb_status prepare_private(const row_call *call, const cb_key_material *material,
+                                 void *prepared) {
+    const bignum_calls *bn = call->context;
+    bignum_key *key = prepared;
+    if (!start_key(bn, key, material->n, material->e)) {
+        return CB_DEVICE_ERROR;
+    }
     key->qinv = new_number(bn, key->pool, material->qinv);
-    return key->qinv && set_power(bn, key->pool, &key->p, material->p, material->dp, SECRET) &&
-           set_power(bn, key->pool, &key->q, material->q, material->dq, SECRET) &&
-           bn->BN_to_montgomery(key->qinv, key->qinv, key->p.montgomery, key->pool);
+    return status_of(key->qinv &&
+                     set_power(bn, key->pool, &key->p, material->p, material->dp, SECRET) &&
+                     set_power(bn, key->pool, &key->q, material->q, material->dq, SECRET) &&
+                     bn->BN_to_montgomery(key->qinv, key->qinv, key->p.montgomery, key->pool));
 }
 
-bool bignum_prepare(const bignum_calls *bn, cb_op op, const cb_key_material *material,
-                    void **prepared) {
-    BN_CTX *pool = bn->BN_CTX_new();
-    bignum_key *key = *prepared = pool ? calloc(1, sizeof *key) : NULL;
-    if (!key) {
-        bn->BN_CTX_free(pool);
-        return false;
-    }
-    key->pool = pool;
-    bn->BN_CTX_start(pool);
-    const uint32_t algorithm = CB_OP_ALGORITHM(op);
-    const cb_bytes exponent = algorithm == CB_MODEXP ? material->d : material->e;
-    if (!set_power(bn, pool, &key->whole, material->n, exponent, 0)) {
-        return false;
-    }
+static cb_status prepare_modexp(const row_call *call, const cb_key_material *material,
+                                void *prepared) {
+    bignum_key *key = prepared;
+    const bool started = start_key(call->context, key, material->n, material->d);
     key->twin = key->whole;
-    return algorithm == CB_RSA_PRIVATE ? set_primes(bn, key, material)
-                                       : add_operands(bn, pool, &key->twin);
+    return status_of(started && add_operands(call->context, key->pool, &key->twin));
 }
 
-void bignum_release(const bignum_calls *bn, void *prepared) {
+static void release(const row_call *call, void *prepared) {
+    const bignum_calls *bn = call->context;
     bignum_key *key = prepared;
     bn->BN_MONT_CTX_free(key->whole.montgomery);
     bn->BN_MONT_CTX_free(key->p.montgomery);
     bn->BN_MONT_CTX_free(key->q.montgomery);
-    bn->BN_CTX_end(key->pool);
-    bn->BN_CTX_free(key->pool);
-    free(key);
+    if (key->pool) {
+        bn->BN_CTX_end(key->pool);
+        bn->BN_CTX_free(key->pool);
+    }
 }
 
 /* On a CPU with AVX-512 IFMA the library runs the two at once, if their size suits it. */
@@ -105,18 +113,6 @@ static bool raise_by_crt(const bignum_calls *bn, const bignum_key *key) {
            bn->BN_add(result, result, q->result);
 }
 
-static bool raise_base(const bignum_calls *bn, const bignum_key *key, uint32_t algorithm) {
-    const power *n = &key->whole;
-    if (algorithm == CB_RSA_PRIVATE) {
-        return raise_by_crt(bn, key);
-    }
-    if (!n->montgomery) {
-        return bn->BN_mod_exp(n->result, n->base, n->exponent, n->modulus, key->pool);
-    }
-    return (algorithm == CB_MODEXP ? bn->BN_mod_exp_mont_consttime : bn->BN_mod_exp_mont)(
-        n->result, n->base, n->exponent, n->modulus, key->pool, n->montgomery);
-}
-
 static bool read_base(const bignum_calls *bn, const power *to, const cb_task *task) {
     return bn->BN_bin2bn(task->in, (int)task->len, to->base);
 }
@@ -125,10 +121,27 @@ static bool write_result(const bignum_calls *bn, const power *from, const cb_tas
     return bn->BN_bn2binpad(from->result, task->out, (int)task->len) == (int)task->len;
 }
 
-static bool run_alone(const bignum_calls *bn, uint32_t algorithm, const cb_task *task) {
+static cb_status run_private(const row_call *call, cb_task *task) {
+    const bignum_calls *bn = call->context;
     const bignum_key *key = task->key;
-    return read_base(bn, &key->whole, task) && raise_base(bn, key, algorithm) &&
-           write_result(bn, &key->whole, task);
+    return status_of(read_base(bn, &key->whole, task) && raise_by_crt(bn, key) &&
+                     write_result(bn, &key->whole, task));
+}
+
+/* `raise` is for an odd modulus. */
+static bool run_alone(const bignum_calls *bn, bignum_power_call *raise, const cb_task *task) {
+    const bignum_key *key = task->key;
+    const power *n = &key->whole;
+    return read_base(bn, n, task) &&
+           (n->montgomery
+                ? raise(n->result, n->base, n->exponent, n->modulus, key->pool, n->montgomery)
+                : bn->BN_mod_exp(n->result, n->base, n->exponent, n->modulus, key->pool)) &&
+           write_result(bn, n, task);
+}
+
+static cb_status run_public(const row_call *call, cb_task *task) {
+    const bignum_calls *bn = call->context;
+    return status_of(run_alone(bn, bn->BN_mod_exp_mont, task));
 }
 
 static bool run_pair(const bignum_calls *bn, const cb_task *first, const cb_task *second) {
@@ -139,14 +152,14 @@ static bool run_pair(const bignum_calls *bn, const cb_task *first, const cb_task
            write_result(bn, &b->twin, second);
 }
 
-bool bignum_run(const bignum_calls *bn, const cb_work *work) {
-    const uint32_t algorithm = CB_OP_ALGORITHM(work->op);
+static cb_status run_modexp(const row_call *call, cb_work *work) {
+    const bignum_calls *bn = call->context;
     const cb_task *unpaired = NULL;
     bool succeeded = true;
     for (const cb_task *task = work->tasks; succeeded && task < work->tasks + work->count; task++) {
         const bignum_key *key = task->key;
-        if (algorithm != CB_MODEXP || !key->whole.montgomery) {
-            succeeded = run_alone(bn, algorithm, task);
+        if (!key->whole.montgomery) {
+            succeeded = run_alone(bn, bn->BN_mod_exp_mont_consttime, task);
         } else if (unpaired) {
             succeeded = run_pair(bn, unpaired, task);
             unpaired = NULL;
@@ -154,5 +167,22 @@ bool bignum_run(const bignum_calls *bn, const cb_work *work) {
             unpaired = task;
         }
     }
-    return succeeded && (!unpaired || run_alone(bn, algorithm, unpaired));
+    return status_of(succeeded &&
+                     (!unpaired || run_alone(bn, bn->BN_mod_exp_mont_consttime, unpaired)));
+}
+
+/* BIGNUMs drop their leading zero words, so none of these rows is strictly constant-time. */
+void bignum_add_rsa_rows(row_table *table, bignum_calls *bn) {
+    static const key_type private_key = {sizeof(bignum_key), prepare_private, release};
+    static const key_type public_key = {sizeof(bignum_key), prepare_public, release};
+    static const row rows[] = {
+        {CB_CAP_RSA(CB_RSA_PRIVATE, 0), &private_key, .try_task = run_private},
+        {CB_CAP_RSA(CB_RSA_PUBLIC, 0), &public_key, .try_task = run_public},
+    };
+    rows_add(table, bn, rows, CB_COUNT(rows));
+}
+
+void bignum_add_modexp_row(row_table *table, bignum_calls *bn) {
+    static const key_type key = {sizeof(bignum_key), prepare_modexp, release};
+    rows_add(table, bn, &(row){CB_CAP_MODEXP(0), &key, .run = run_modexp}, 1);
 }

@@ -3,8 +3,7 @@
 #ifndef BACKENDS_OPENSSL_BIGNUM_H
 #define BACKENDS_OPENSSL_BIGNUM_H
 
-#include <cipherbed/backend.h>
-#include <stdbool.h>
+#include "backends/rows.h"
 
 /* Both libraries' headers declare these in the same way. */
 typedef struct bignum_st BIGNUM;
@@ -43,11 +42,13 @@ typedef struct bignum_calls {
                                         BN_CTX *);
 } bignum_calls;
 
-/* On failure these leave the reason in the library's error queue. Whatever is stored in `prepared`
- * must be released, even then. */
-bool bignum_prepare(const bignum_calls *bn, cb_op op, const cb_key_material *material,
-                    void **prepared);
-void bignum_release(const bignum_calls *bn, void *prepared);
-bool bignum_run(const bignum_calls *bn, const cb_work *work);
+/* A row of either library fails with CB_DEVICE_ERROR alone. Its backend then takes the reason from
+ * the library's error queue. */
+static inline cb_status status_of(bool succeeded) {
+    return succeeded ? CB_OK : CB_DEVICE_ERROR;
+}
+
+void bignum_add_rsa_rows(row_table *table, bignum_calls *bn);
+void bignum_add_modexp_row(row_table *table, bignum_calls *bn);
 
 #endif

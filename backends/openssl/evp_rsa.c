@@ -64,29 +64,54 @@ static bool takes_public_exponent(uint32_t bits, cb_bytes n, cb_bytes e) {
     return e.len < n.len || (e.len == n.len && memcmp(e.data, n.data, n.len) < 0);
 }
 
-static cb_status prepare(const libcrypto *lib, cb_op op, const cb_key_material *material,
-                         void **prepared, cb_error *error) {
-    const bool is_private = CB_OP_ALGORITHM(op) == CB_RSA_PRIVATE;
-    if (!is_private && !takes_public_exponent(CB_OP_BITS(op), material->n, material->e)) {
-        return cb_fail(error, CB_UNSUPPORTED, "OpenSSL's EVP refuses so large a public exponent");
+typedef struct rsa_key {
+    EVP_PKEY_CTX *context;
+    __typeof__(EVP_PKEY_encrypt) *raise; /* or EVP_PKEY_decrypt */
+} rsa_key;
+
+static cb_status start(const libcrypto *lib, EVP_PKEY_CTX *context, int (*init)(EVP_PKEY_CTX *)) {
+    return status_of(context && init(context) > 0 &&
+                     lib->EVP_PKEY_CTX_set_rsa_padding(context, RSA_NO_PADDING) > 0);
+}
+
+static cb_status prepare_private(const row_call *call, const cb_key_material *material,
+                                 void *prepared) {
+    const libcrypto *lib = lib_of(call);
+    rsa_key *key = prepared;
+    *key = (rsa_key){new_context(lib, material, true), lib->EVP_PKEY_decrypt};
+    return start(lib, key->context, lib->EVP_PKEY_decrypt_init);
+}
+
+static cb_status prepare_public(const row_call *call, const cb_key_material *material,
+                                void *prepared) {
+    if (!takes_public_exponent(CB_OP_BITS(call->op), material->n, material->e)) {
+        return cb_fail(call->error, CB_UNSUPPORTED,
+                       "OpenSSL's EVP refuses so large a public exponent");
     }
-    EVP_PKEY_CTX *context = *prepared = new_context(lib, material, is_private);
-    const bool ready =
-        context &&
-        (is_private ? lib->EVP_PKEY_decrypt_init : lib->EVP_PKEY_encrypt_init)(context) > 0 &&
-        lib->EVP_PKEY_CTX_set_rsa_padding(context, RSA_NO_PADDING) > 0;
-    return ready ? CB_OK : CB_DEVICE_ERROR;
+    const libcrypto *lib = lib_of(call);
+    rsa_key *key = prepared;
+    *key = (rsa_key){new_context(lib, material, false), lib->EVP_PKEY_encrypt};
+    return start(lib, key->context, lib->EVP_PKEY_encrypt_init);
 }
 
-static void release(const libcrypto *lib, void *key) {
-    lib->EVP_PKEY_CTX_free(key); /* wipes */
+static void release(const row_call *call, void *key) {
+    lib_of(call)->EVP_PKEY_CTX_free(((rsa_key *)key)->context); /* wipes */
 }
 
-static bool run(const libcrypto *lib, cb_op op, cb_task *task) {
+static cb_status run(const row_call *call, cb_task *task) {
+    (void)call;
+    const rsa_key *key = task->key;
     size_t written = task->len;
-    return (CB_OP_ALGORITHM(op) == CB_RSA_PRIVATE ? lib->EVP_PKEY_decrypt : lib->EVP_PKEY_encrypt)(
-               task->key, task->out, &written, task->in, task->len) > 0 &&
-           written == task->len;
+    return status_of(key->raise(key->context, task->out, &written, task->in, task->len) > 0 &&
+                     written == task->len);
 }
 
-const openssl_driver openssl_evp_rsa = {prepare, release, run};
+void openssl_add_evp_rsa_rows(openssl_instance *self) {
+    static const key_type private_key = {sizeof(rsa_key), prepare_private, release};
+    static const key_type public_key = {sizeof(rsa_key), prepare_public, release};
+    static const row rows[] = {
+        {CB_CAP_RSA(CB_RSA_PRIVATE, 0), &private_key, .try_task = run},
+        {CB_CAP_RSA(CB_RSA_PUBLIC, 0), &public_key, .try_task = run},
+    };
+    rows_add(&self->table, self, rows, CB_COUNT(rows));
+}

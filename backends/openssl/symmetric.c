@@ -1,42 +1,29 @@
-/* AES and HMAC through EVP. A key is a keyed context, and a message only gives it a new IV. */
+/* AES, SHA and HMAC through EVP. A key is a keyed context, and a message only gives it a new IV. */
 #include "adapter.h"
 
 #include <openssl/core_names.h>
-#include <stdlib.h>
 
 #define KEEP_DIRECTION (-1)
+
+/* ---- AES ------------------------------------------------------------------------------------- */
+
+typedef struct cipher_mode {
+    const char *name;
+    bool encrypts;
+} cipher_mode;
 
 typedef struct cipher_key {
     EVP_CIPHER_CTX *context;
     uint64_t iv_len; /* GCM: what the context expects */
 } cipher_key;
 
-static const char *mode_name(uint32_t algorithm) {
-    switch (algorithm) {
-    case CB_AES_ECB_ENC:
-    case CB_AES_ECB_DEC:
-        return "ECB";
-    case CB_AES_CBC_ENC:
-    case CB_AES_CBC_DEC:
-        return "CBC";
-    case CB_AES_CTR:
-        return "CTR";
-    default:
-        return "GCM";
-    }
-}
-
-static cb_status prepare_cipher(const libcrypto *lib, cb_op op, const cb_key_material *material,
-                                void **prepared, cb_error *error) {
-    cipher_key *key = *prepared = calloc(1, sizeof *key);
-    if (!key) {
-        return cb_fail(error, CB_NO_MEMORY, "no memory for an OpenSSL key");
-    }
-    const uint32_t algorithm = CB_OP_ALGORITHM(op);
-    const bool decrypts =
-        algorithm == CB_AES_ECB_DEC || algorithm == CB_AES_CBC_DEC || algorithm == CB_AES_GCM_DEC;
+static cb_status prepare_cipher(const row_call *call, const cb_key_material *material,
+                                void *prepared) {
+    const libcrypto *lib = lib_of(call);
+    const cipher_mode *mode = call->detail;
+    cipher_key *key = prepared;
     char name[24];
-    (void)snprintf(name, sizeof name, "AES-%u-%s", CB_OP_BITS(op), mode_name(algorithm));
+    (void)snprintf(name, sizeof name, "AES-%u-%s", CB_OP_BITS(call->op), mode->name);
 
     /* EVP_CIPHER_CTX_set_padding would repeat itself at every new IV. */
     unsigned padding = 0;
@@ -46,15 +33,13 @@ static cb_status prepare_cipher(const libcrypto *lib, cb_op op, const cb_key_mat
     key->context = lib->EVP_CIPHER_CTX_new();
     const bool keyed = cipher && key->context &&
                        lib->EVP_CipherInit_ex2(key->context, cipher, material->secret.data, NULL,
-                                               !decrypts, unpadded);
+                                               mode->encrypts, unpadded);
     lib->EVP_CIPHER_free(cipher);
-    return keyed ? CB_OK : CB_DEVICE_ERROR;
+    return status_of(keyed);
 }
 
-static void release_cipher(const libcrypto *lib, void *prepared) {
-    cipher_key *key = prepared;
-    lib->EVP_CIPHER_CTX_free(key->context); /* wipes */
-    free(key);
+static void release_cipher(const row_call *call, void *key) {
+    lib_of(call)->EVP_CIPHER_CTX_free(((cipher_key *)key)->context); /* wipes */
 }
 
 static bool set_iv(const libcrypto *lib, const cipher_key *key, const cb_task *task) {
@@ -67,10 +52,10 @@ static bool update(const libcrypto *lib, const cipher_key *key, uint8_t *out, co
     return len == 0 || lib->EVP_CipherUpdate(key->context, out, &written, in, (int)len);
 }
 
-static bool run_block_mode(const libcrypto *lib, cb_op op, cb_task *task) {
-    (void)op;
-    return (task->iv_len == 0 || set_iv(lib, task->key, task)) &&
-           update(lib, task->key, task->out, task->in, task->len);
+static cb_status run_block_mode(const row_call *call, cb_task *task) {
+    const libcrypto *lib = lib_of(call);
+    return status_of((task->iv_len == 0 || set_iv(lib, task->key, task)) &&
+                     update(lib, task->key, task->out, task->in, task->len));
 }
 
 /* False if the provider has no room for so long an IV: past 128 bytes, in OpenSSL 3. */
@@ -83,66 +68,146 @@ static bool set_iv_length(const libcrypto *lib, cipher_key *key, uint64_t iv_len
     return accepted;
 }
 
-static bool run_gcm(const libcrypto *lib, cb_op op, cb_task *task) {
+static cb_status run_gcm(const row_call *call, cb_task *task) {
+    const libcrypto *lib = lib_of(call);
     cipher_key *key = task->key;
     if (task->iv_len != key->iv_len && !set_iv_length(lib, key, task->iv_len)) {
-        task->status = CB_UNSUPPORTED;
-        return true;
+        task->status = cb_fail(call->error, CB_UNSUPPORTED, "OpenSSL refuses so long a GCM IV");
+        return CB_OK;
     }
     if (!set_iv(lib, key, task) || !update(lib, key, NULL, task->aad, task->aad_len) ||
         !update(lib, key, task->out, task->in, task->len)) {
-        return false;
+        return CB_DEVICE_ERROR;
     }
-    const bool encrypts = CB_OP_ALGORITHM(op) == CB_AES_GCM_ENC;
+    const bool encrypts = ((const cipher_mode *)call->detail)->encrypts;
     OSSL_PARAM tag[] = {OSSL_PARAM_octet_string(OSSL_CIPHER_PARAM_AEAD_TAG, task->tag,
                                                 encrypts ? sizeof task->tag : task->tag_len),
                         OSSL_PARAM_END};
     uint8_t unused[EVP_MAX_BLOCK_LENGTH];
     int written = 0;
     if (encrypts) {
-        return lib->EVP_EncryptFinal_ex(key->context, unused, &written) &&
-               lib->EVP_CIPHER_CTX_get_params(key->context, tag);
+        return status_of(lib->EVP_EncryptFinal_ex(key->context, unused, &written) &&
+                         lib->EVP_CIPHER_CTX_get_params(key->context, tag));
     }
     if (!lib->EVP_CIPHER_CTX_set_params(key->context, tag)) {
-        return false;
+        return CB_DEVICE_ERROR;
     }
     if (lib->EVP_DecryptFinal_ex(key->context, unused, &written) > 0) {
         task->status = CB_OK;
     }
-    return true;
+    return CB_OK;
 }
 
-static cb_status prepare_hmac(const libcrypto *lib, cb_op op, const cb_key_material *material,
-                              void **prepared, cb_error *error) {
+static bool has_features(const char *settings, const char *name, uint64_t wanted) {
+    return settings && strncmp(settings, name, strlen(name)) == 0 &&
+           (strtoull(settings + strlen(name), NULL, 16) & wanted) == wanted;
+}
+
+/* Without the AES and carry-less instructions OpenSSL may fall back on lookup tables. The library
+ * is asked, since its environment variable can hide them, and it may be built without assembly. */
+static uint32_t aes_flags(const libcrypto *lib) {
+    const uint64_t aesni = UINT64_C(1) << 57, pclmulqdq = UINT64_C(1) << 33;
+    const uint64_t arm_aes = 1U << 2, arm_pmull = 1U << 5;
+    const char *settings = lib->OPENSSL_info(OPENSSL_INFO_CPU_SETTINGS);
+    return has_features(settings, "OPENSSL_ia32cap=", aesni | pclmulqdq) ||
+                   has_features(settings, "OPENSSL_armcap=", arm_aes | arm_pmull)
+               ? CB_CAP_CONSTANT_TIME
+               : 0;
+}
+
+void openssl_add_cipher_rows(openssl_instance *self) {
+    static const key_type key = {sizeof(cipher_key), prepare_cipher, release_cipher};
+    static const cipher_mode ecb_enc = {"ECB", true}, ecb_dec = {"ECB", false};
+    static const cipher_mode cbc_enc = {"CBC", true}, cbc_dec = {"CBC", false}, ctr = {"CTR", true};
+    static const cipher_mode gcm_enc = {"GCM", true}, gcm_dec = {"GCM", false};
+    const uint32_t flags = aes_flags(&self->lib), comparing = flags | CB_CAP_COMPARES_TAG;
+    const row rows[] = {
+        {CB_CAP_AES(CB_AES_ECB_ENC, flags), &key, .try_task = run_block_mode, .detail = &ecb_enc},
+        {CB_CAP_AES(CB_AES_ECB_DEC, flags), &key, .try_task = run_block_mode, .detail = &ecb_dec},
+        {CB_CAP_AES(CB_AES_CBC_ENC, flags), &key, .try_task = run_block_mode, .detail = &cbc_enc},
+        {CB_CAP_AES(CB_AES_CBC_DEC, flags), &key, .try_task = run_block_mode, .detail = &cbc_dec},
+        {CB_CAP_AES(CB_AES_CTR, flags), &key, .try_task = run_block_mode, .detail = &ctr},
+        {CB_CAP_AES(CB_AES_GCM_ENC, flags), &key, .try_task = run_gcm, .detail = &gcm_enc},
+        {CB_CAP_AES(CB_AES_GCM_DEC, comparing), &key, .try_task = run_gcm, .detail = &gcm_dec},
+    };
+    rows_add(&self->table, self, rows, CB_COUNT(rows));
+}
+
+/* ---- SHA and HMAC ---------------------------------------------------------------------------- */
+
+typedef struct hash {
+    char *name;
+    size_t digest_len;
+} hash;
+
+typedef struct hmac_key {
+    EVP_MAC_CTX *context;
+} hmac_key;
+
+static cb_status run_hash(const row_call *call, cb_task *task) {
+    const openssl_instance *self = call->context;
+    return status_of(self->lib.EVP_DigestInit_ex2(self->digest, call->detail, NULL) &&
+                     self->lib.EVP_DigestUpdate(self->digest, task->in, task->len) &&
+                     self->lib.EVP_DigestFinal_ex(self->digest, task->out, NULL));
+}
+
+static cb_status prepare_hmac(const row_call *call, const cb_key_material *material,
+                              void *prepared) {
+    const libcrypto *lib = lib_of(call);
     if (lib->OpenSSL_version_num() < 0x30000030) {
-        return cb_fail(error, CB_UNSUPPORTED, "OpenSSL before 3.0.3 cannot reuse an HMAC key");
+        return cb_fail(call->error, CB_UNSUPPORTED,
+                       "OpenSSL before 3.0.3 cannot reuse an HMAC key");
     }
-    char *digest = CB_OP_ALGORITHM(op) == CB_HMAC_SHA1 ? "SHA1" : "SHA256";
+    char *digest = ((const hash *)call->detail)->name;
     const OSSL_PARAM parameters[] = {
         OSSL_PARAM_utf8_string(OSSL_MAC_PARAM_DIGEST, digest, strlen(digest)), OSSL_PARAM_END};
+    hmac_key *key = prepared;
     EVP_MAC *hmac = lib->EVP_MAC_fetch(lib->context, "HMAC", NULL);
-    EVP_MAC_CTX *context = *prepared = hmac ? lib->EVP_MAC_CTX_new(hmac) : NULL;
+    key->context = hmac ? lib->EVP_MAC_CTX_new(hmac) : NULL;
     lib->EVP_MAC_free(hmac);
 
     /* NULL would mean "the same key again", not an empty one. */
     const cb_bytes secret = material->secret;
     const uint8_t *bytes = secret.len ? secret.data : (const uint8_t *)"";
-    return context && lib->EVP_MAC_init(context, bytes, secret.len, parameters) ? CB_OK
-                                                                                : CB_DEVICE_ERROR;
+    return status_of(key->context &&
+                     lib->EVP_MAC_init(key->context, bytes, secret.len, parameters));
 }
 
-static void release_hmac(const libcrypto *lib, void *key) {
-    lib->EVP_MAC_CTX_free(key); /* wipes */
+static void release_hmac(const row_call *call, void *key) {
+    lib_of(call)->EVP_MAC_CTX_free(((hmac_key *)key)->context); /* wipes */
 }
 
-static bool run_hmac(const libcrypto *lib, cb_op op, cb_task *task) {
+static cb_status run_hmac(const row_call *call, cb_task *task) {
+    const libcrypto *lib = lib_of(call);
+    EVP_MAC_CTX *context = ((const hmac_key *)task->key)->context;
     size_t written = 0;
-    return lib->EVP_MAC_init(task->key, NULL, 0, NULL) &&
-           lib->EVP_MAC_update(task->key, task->in, task->len) &&
-           lib->EVP_MAC_final(task->key, task->out, &written,
-                              CB_OP_ALGORITHM(op) == CB_HMAC_SHA1 ? 20 : 32);
+    return status_of(
+        lib->EVP_MAC_init(context, NULL, 0, NULL) &&
+        lib->EVP_MAC_update(context, task->in, task->len) &&
+        lib->EVP_MAC_final(context, task->out, &written, ((const hash *)call->detail)->digest_len));
 }
 
-const openssl_driver openssl_block_modes = {prepare_cipher, release_cipher, run_block_mode};
-const openssl_driver openssl_gcm = {prepare_cipher, release_cipher, run_gcm};
-const openssl_driver openssl_hmac = {prepare_hmac, release_hmac, run_hmac};
+/* The instance frees what this fetches. */
+static const EVP_MD *fetch(openssl_instance *self, const hash *wanted) {
+    EVP_MD *method = self->lib.EVP_MD_fetch(self->lib.context, wanted->name, NULL);
+    return self->methods[self->method_count++] = method;
+}
+
+bool openssl_add_hash_rows(openssl_instance *self) {
+    static const key_type key = {sizeof(hmac_key), prepare_hmac, release_hmac};
+    static const hash sha1 = {"SHA1", 20}, sha256 = {"SHA256", 32};
+    const uint32_t flags = CB_CAP_CONSTANT_TIME;
+    const row rows[] = {
+        {CB_CAP_HASH(CB_SHA1, flags), NULL, .try_task = run_hash, .detail = fetch(self, &sha1)},
+        {CB_CAP_HASH(CB_SHA256, flags), NULL, .try_task = run_hash, .detail = fetch(self, &sha256)},
+        {CB_CAP_HASH(CB_HMAC_SHA1, flags), &key, .try_task = run_hmac, .detail = &sha1},
+        {CB_CAP_HASH(CB_HMAC_SHA256, flags), &key, .try_task = run_hmac, .detail = &sha256},
+    };
+    rows_add(&self->table, self, rows, CB_COUNT(rows));
+    self->digest = self->lib.EVP_MD_CTX_new();
+    bool fetched = self->digest != NULL;
+    for (size_t i = 0; i < self->method_count; i++) {
+        fetched &= self->methods[i] != NULL;
+    }
+    return fetched;
+}
