@@ -177,7 +177,8 @@ def test_gcm_iv_and_tag_lengths(judge, ops):
     check_gcm(judge, ops, jobs)
 
 
-@where_promised(rsa_ops(512, 521, 1023, 1024))
+# Without IFMA, ipp declines primes of up to 512 bits, so one size is longer.
+@where_promised(rsa_ops(512, 521, 1023, 1024, 1100))
 def test_rsa_keys_of_every_shape(judge, ops):
     for op in ops:
         judge.check_drawn(op, strategies.rsa_batches(op), examples=5)

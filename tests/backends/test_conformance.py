@@ -58,7 +58,13 @@ def test_a_slow_backend_passes_a_sample_of_the_published_vectors(plain, spec_of,
 
 @pytest.mark.parametrize("name", RUNNABLE)
 def test_cross(plain, spec_of, name, tmp_path):
-    options = ["--op", ops_of(name, SMALL_MODULI if name in SIMULATORS else None)]
-    options += ["--kind", "*" if name in HASH_512_MIB else "[!v]*"]
-    options += ["--seed", 1, "--rounds", 1 if name in SIMULATORS else 2, "--save", tmp_path]
-    assert_conforms(name, plain.results("cross", "--backend", spec_of(name), *options)["checks"])
+    def cross(ops, rounds):
+        options = ["--op", ops, "--kind", "*" if name in HASH_512_MIB else "[!v]*"]
+        options += ["--seed", 1, "--rounds", rounds, "--save", tmp_path]
+        return plain.results("cross", "--backend", spec_of(name), *options)["checks"]
+
+    checks = cross(ops_of(name, SMALL_MODULI), 1) if name in SIMULATORS else cross(ops_of(name), 2)
+    # The first rounds keep to short keys, and without IFMA ipp declines all of those.
+    if name not in SLOW and capabilities.promise_for(name, "rsa-2048-private"):
+        checks += cross("rsa-2048-private", 1)
+    assert_conforms(name, checks)
