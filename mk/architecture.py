@@ -13,11 +13,11 @@ from pathlib import Path
 
 # What each folder may include, besides itself and the ABI. A file belongs to the longest entry.
 MAY_INCLUDE = {
-    "aesni": "",
+    "aesni": "bignum",
     "bignum": "",
-    "cell": "",
+    "cell": "bignum",
     "cell/sim/cli": "cell harness/util",
-    "gpu": "",
+    "gpu": "bignum",
     "rtl": "",
     "backends": "aesni bignum cell gpu rtl harness/util harness/worker",
     "tls": "harness/util",
