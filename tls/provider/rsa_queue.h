@@ -24,7 +24,7 @@ void rsa_queue_init(struct rsa_queue *queue);
 cb_status rsa_queue_run(struct rsa_handle *handle, uint8_t *block, size_t len, cb_error *error);
 
 /* The caller of these two holds the instance's lock, or is its only user. */
-void rsa_queue_drain(void *instance);
+void rsa_queue_drain(void *argument); /* an instance, as instance_free passes it */
 void rsa_handle_release(struct rsa_handle *handle);
 
 #endif
