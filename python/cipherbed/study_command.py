@@ -12,8 +12,8 @@ from . import interruption, output
 from .arguments import Parser
 from .errors import InputError, one_line
 from .studies import aes_instructions, batch_rsa, cell_rsa, formats, gpu_offload, ssl_impact
-from .studies.lab import Lab
-from .studies.model import Experiment, Findings, Outcome, Study, is_noisy
+from .studies.lab import Experiment, Lab, Outcome, Study
+from .studies.model import Findings, is_noisy
 
 STUDIES = {
     module.STUDY.name: module.STUDY

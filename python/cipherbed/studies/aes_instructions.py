@@ -7,22 +7,8 @@ import platform
 
 from .. import charts
 from . import web
-from .lab import Lab, Missing
-from .model import (
-    Claim,
-    Column,
-    Exercise,
-    Experiment,
-    Findings,
-    Study,
-    Table,
-    Value,
-    curves,
-    ratio,
-    ratios,
-    side_by_side,
-    times,
-)
+from .lab import Exercise, Experiment, Lab, Missing, Study
+from .model import Claim, Column, Findings, Table, Value, curves, ratio, ratios, side_by_side, times
 
 RECORD = 16384
 SESSION_BYTES = 140_000  # Table 6 follows from Table 5 with this size

@@ -3,22 +3,8 @@
 from .. import harness
 from ..errors import last_line
 from . import web
-from .lab import Lab, Missing
-from .model import (
-    Claim,
-    Column,
-    Exercise,
-    Experiment,
-    Findings,
-    Study,
-    Table,
-    Value,
-    curves,
-    numbered,
-    ratio,
-    ratios,
-    times,
-)
+from .lab import Exercise, Experiment, Lab, Missing, Study
+from .model import Claim, Column, Findings, Table, Value, curves, numbered, ratio, ratios, times
 
 GROUPS = {1: "unbatched", 2: "2", 4: "4", 8: "8"}
 JOBS = 16  # two groups of 8, which fill the lanes

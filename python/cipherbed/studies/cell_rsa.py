@@ -2,22 +2,8 @@
 
 from collections.abc import Sequence
 
-from .lab import Lab, Missing, Rows
-from .model import (
-    Claim,
-    Column,
-    Exercise,
-    Experiment,
-    Findings,
-    Study,
-    Table,
-    Value,
-    curves,
-    numbered,
-    ratio,
-    ratios,
-    times,
-)
+from .lab import Exercise, Experiment, Lab, Missing, Rows, Study
+from .model import Claim, Column, Findings, Table, Value, curves, numbered, ratio, ratios, times
 
 MPM, LANES = "cell:rsa=mpm", "cell:rsa=lanes"
 JOBS_AN_SPU = {MPM: 1, LANES: 2}  # two jobs are four exponentiations, which fill the lanes

@@ -10,7 +10,8 @@ import msgspec
 from markupsafe import Markup
 
 from .. import charts, documents, results, spreadsheet, wording
-from .model import Column, Outcome, Source, Study, Table, Value, is_noisy, spread
+from .lab import Outcome, Study
+from .model import Column, Source, Table, Value, is_noisy, spread
 
 FORMAT = 1
 TEMPLATES = "../studies/templates"  # from the report's own

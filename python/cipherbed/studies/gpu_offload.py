@@ -6,14 +6,11 @@ from typing import NamedTuple
 from .. import wording
 from ..tune_command import thresholds
 from . import gpu_proxy
-from .lab import Lab, Rows
+from .lab import Exercise, Experiment, Lab, Rows, Study
 from .model import (
     Claim,
     Column,
-    Exercise,
-    Experiment,
     Findings,
-    Study,
     Table,
     Value,
     curves,

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from .. import wording
 from . import web
-from .lab import Lab, Missing
-from .model import Claim, Column, Experiment, Findings, Table, Timed, curves, is_noisy, numbered
+from .lab import Experiment, Lab, Missing
+from .model import Claim, Column, Findings, Table, Timed, curves, is_noisy, numbered
 
 SMALL_BYTES = 43
 PERCENTILES = (50, 90, 99)

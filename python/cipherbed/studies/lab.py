@@ -1,15 +1,16 @@
-"""Where experiments run: the command line, other tools, and what went missing or wrong."""
+"""Studies and their experiments, and the Lab that runs commands and finds tools for them."""
 
 import shlex
 import subprocess
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeVar
+from typing import Literal, TypeVar
 
 from .. import harness, results, servers
 from ..errors import last_line
 from ..ranking import is_noisy
-from .model import Experiment, Findings, Outcome, Timed, Value
+from .model import Findings, Source, Timed, Value
 
 T = TypeVar("T")
 
@@ -24,6 +25,43 @@ class Missing(Exception):
 
 class Failed(Exception):
     """A backend or server was wrong, crashed or hung."""
+
+
+@dataclass(frozen=True)
+class Experiment:
+    name: str
+    title: str
+    place: str  # in the paper
+    clock: Source
+    explanation: str
+    run: Callable[["Lab"], Findings]
+
+
+@dataclass(frozen=True)
+class Outcome:
+    experiment: Experiment
+    status: Literal["done", "skipped", "failed"]
+    reason: str
+    findings: Findings
+    notes: Sequence[str]
+    commands: Sequence[str]
+
+
+@dataclass(frozen=True)
+class Exercise:
+    question: str
+    command: str
+
+
+@dataclass(frozen=True)
+class Study:
+    name: str
+    question: str
+    authors: str
+    paper: str
+    introduction: str
+    experiments: Sequence[Experiment]
+    exercises: Sequence[Exercise]
 
 
 class Rows:

@@ -1,14 +1,11 @@
-"""What a study is made of, and what its experiments find."""
+"""What experiments find: figures, tables, plots and claims."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Literal, Self
+from typing import Literal, Self
 
 from .. import charts, wording
 from ..results import Clock
-
-if TYPE_CHECKING:
-    from .lab import Lab
 
 Source = Clock | Literal["paper", "derived"]
 Value = float | None
@@ -139,40 +136,3 @@ class Findings:
     plots: Sequence[charts.Chart] = ()
     claims: Sequence[Claim] = ()
     listings: Mapping[str, Sequence[str]] = field(default_factory=dict)
-
-
-@dataclass(frozen=True)
-class Experiment:
-    name: str
-    title: str
-    place: str  # in the paper
-    clock: Source
-    explanation: str
-    run: Callable[["Lab"], Findings]
-
-
-@dataclass(frozen=True)
-class Outcome:
-    experiment: Experiment
-    status: Literal["done", "skipped", "failed"]
-    reason: str
-    findings: Findings
-    notes: Sequence[str]
-    commands: Sequence[str]
-
-
-@dataclass(frozen=True)
-class Exercise:
-    question: str
-    command: str
-
-
-@dataclass(frozen=True)
-class Study:
-    name: str
-    question: str
-    authors: str
-    paper: str
-    introduction: str
-    experiments: Sequence[Experiment]
-    exercises: Sequence[Exercise]

@@ -6,15 +6,12 @@ from collections.abc import Callable, Mapping, Sequence
 from .. import wording
 from . import callgrind, web
 from .callgrind import Caches, Events, Transaction
-from .lab import Lab
+from .lab import Exercise, Experiment, Lab, Study
 from .model import (
     Claim,
     Column,
-    Exercise,
-    Experiment,
     Findings,
     Source,
-    Study,
     Table,
     Value,
     curves,
