@@ -30,7 +30,7 @@ CUDA_MISSING := nvcc needs a C++ compiler, and $(CC) is not one
 CUDA_FIX := install g++, then run make
 endif
 
-GPU_SHARED_SOURCES := $(wildcard gpu/adapter/*.c gpu/host/*.c) $(BIGNUM_SOURCES)
+GPU_SHARED_SOURCES := $(wildcard backends/gpu/*.c gpu/host/*.c) $(BIGNUM_SOURCES)
 OPENCL_HOST_SOURCES := $(wildcard gpu/opencl/*.c) gpu/opencl/sources.S
 CUDA_HOST_SOURCES := gpu/cuda/device.c gpu/cuda/ptx.S
 CUDA_CUBIN_SOURCES := gpu/cuda/cubins.S

@@ -1,7 +1,5 @@
 #include "backends/cell/adapter.h"
 
-#include <stdlib.h>
-
 cb_status cell_no_memory(cb_error *error) {
     return cb_fail(error, CB_NO_MEMORY, "no memory for the SPUs' work");
 }
@@ -13,9 +11,10 @@ cb_status cell_run_queue(struct cell_device *device, const struct cell_queue *qu
         return CB_OK;
     case CELL_NO_MEMORY:
         return cell_no_memory(error);
-    default:
-        return cb_fail(error, CB_DEVICE_ERROR, "%s", spusim_error(device->ppu.machine));
+    case CELL_FAULT:
+        break;
     }
+    return cb_fail(error, CB_DEVICE_ERROR, "%s", spusim_error(device->ppu.machine));
 }
 
 static int longest_first(const void *left, const void *right) {
@@ -26,20 +25,20 @@ static int longest_first(const void *left, const void *right) {
     return (a > b) - (a < b);
 }
 
-cb_status cell_run_groups(struct cell_device *device, const cb_work *work, size_t lanes,
-                          struct cell_queue queue, cb_error *error) {
+cb_status cell_run_groups(const row_call *call, const cb_work *work, size_t lanes,
+                          struct cell_queue queue) {
     cb_task **tasks = calloc(work->count, sizeof(cb_task *));
     if (!tasks) {
-        return cell_no_memory(error);
+        return cell_no_memory(call->error);
     }
     for (size_t i = 0; i < work->count; i++) {
         tasks[i] = &work->tasks[i];
     }
     qsort(tasks, work->count, sizeof(cb_task *), longest_first);
-    struct cell_groups groups = {work->op, work->count, lanes, tasks};
+    struct cell_groups groups = {call, work->count, lanes, tasks};
     queue.context = &groups;
     queue.count = cell_round_up(work->count, lanes) / lanes;
-    const cb_status status = cell_run_queue(device, &queue, error);
+    const cb_status status = cell_run_queue(call->context, &queue, call->error);
     free(tasks);
     return status;
 }

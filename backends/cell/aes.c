@@ -2,29 +2,10 @@
 #include "backends/cell/adapter.h"
 #include "cell/host/aes_key.h"
 
-#include <stdlib.h>
-
 enum { BLOCK = 16, PLAIN_GCM_IV = 12 };
 
-static unsigned mode_of(cb_op op) {
-    switch (CB_OP_ALGORITHM(op)) {
-    case CB_AES_ECB_ENC:
-        return CELL_MODE_ECB_ENCRYPT;
-    case CB_AES_ECB_DEC:
-        return CELL_MODE_ECB_DECRYPT;
-    case CB_AES_CBC_ENC:
-        return CELL_MODE_CBC_ENCRYPT;
-    case CB_AES_CBC_DEC:
-        return CELL_MODE_CBC_DECRYPT;
-    case CB_AES_CTR:
-        return CELL_MODE_CTR;
-    case CB_AES_GCM_ENC:
-        return CELL_MODE_GCM_ENCRYPT;
-    case CB_AES_GCM_DEC:
-        return CELL_MODE_GCM_DECRYPT;
-    default:
-        return CELL_MODE_GHASH;
-    }
+static unsigned mode_of(const row_call *call) {
+    return *(const unsigned *)call->detail;
 }
 
 static bool is_gcm(unsigned mode) {
@@ -92,17 +73,17 @@ static bool build(void *context, size_t index, struct cell_command *command) {
     if (!cell_command_new(command, payload)) {
         return false;
     }
-    cell_set(command, CELL_AES_MODE, mode_of(groups->op));
-    cell_set(command, CELL_AES_ROUNDS, cell_aes_rounds(CB_OP_BITS(groups->op) / 8));
+    cell_set(command, CELL_AES_MODE, mode_of(groups->call));
+    cell_set(command, CELL_AES_ROUNDS, cell_aes_rounds(CB_OP_BITS(groups->call->op) / 8));
     for (unsigned lane = 0; lane < count; lane++) {
-        add_task(command, mode_of(groups->op), lane, tasks[lane]);
+        add_task(command, mode_of(groups->call), lane, tasks[lane]);
     }
     return true;
 }
 
 static void finish(void *context, size_t index, const struct cell_command *command) {
     const struct cell_groups *groups = context;
-    const unsigned mode = mode_of(groups->op);
+    const unsigned mode = mode_of(groups->call);
     cb_task **tasks = NULL;
     const unsigned count = cell_group(groups, index, &tasks);
     if (mode == CELL_MODE_GHASH) {
@@ -117,50 +98,53 @@ static void finish(void *context, size_t index, const struct cell_command *comma
     }
 }
 
-static cb_status run(struct cell_device *device, cb_work *work, cb_error *error) {
+static cb_status run(const row_call *call, cb_work *work) {
     const struct cell_queue queue = {
         .program = &cell_aes_program, .build = build, .finish = finish};
-    const size_t lanes = mode_of(work->op) == CELL_MODE_CBC_ENCRYPT ? CELL_LANES : 1;
-    return cell_run_groups(device, work, lanes, queue, error);
+    const size_t lanes = mode_of(call) == CELL_MODE_CBC_ENCRYPT ? CELL_LANES : 1;
+    return cell_run_groups(call, work, lanes, queue);
 }
 
-static void free_key(void *key) {
-    cb_wipe(key, sizeof(struct cell_aes_key));
-    free(key);
+static cb_status prepare_aes(const row_call *call, const cb_key_material *material, void *key) {
+    const bool inverse =
+        mode_of(call) == CELL_MODE_ECB_DECRYPT || mode_of(call) == CELL_MODE_CBC_DECRYPT;
+    cell_expand_aes_key(key, material->secret.data, material->secret.len, inverse);
+    return CB_OK;
 }
 
 /* An SPU finds H, by encrypting zeros. */
-static cb_status add_gcm_tables(struct cell_device *device, cb_op op, struct cell_aes_key *key,
-                                cb_error *error) {
+static cb_status prepare_gcm(const row_call *call, const cb_key_material *material, void *key) {
+    prepare_aes(call, material, key);
+    const row_call ecb = {call->context, &(unsigned){CELL_MODE_ECB_ENCRYPT}, call->op, call->error};
     uint8_t h[BLOCK] = {0};
     cb_task task = {.key = key, .in = h, .out = h, .len = BLOCK, .iv = h};
-    cb_work work = {.op = CB_OP(CB_AES_ECB_ENC, CB_OP_BITS(op)), .tasks = &task, .count = 1};
-    const cb_status status = run(device, &work, error);
+    const cb_status status = run(&ecb, &(cb_work){.tasks = &task, .count = 1});
     cell_make_ghash_tables(key, h);
     cb_wipe(h, sizeof h);
     return status;
 }
 
-static cb_status prepare(struct cell_device *device, cb_op op, const cb_key_material *material,
-                         void **prepared, cb_error *error) {
-    struct cell_aes_key *key = calloc(1, sizeof *key);
-    if (!key) {
-        return cell_no_memory(error);
-    }
-    const unsigned mode = mode_of(op);
-    if (mode == CELL_MODE_GHASH) {
-        cell_make_ghash_tables(key, material->secret.data);
-    } else {
-        const bool inverse = mode == CELL_MODE_ECB_DECRYPT || mode == CELL_MODE_CBC_DECRYPT;
-        cell_expand_aes_key(key, material->secret.data, material->secret.len, inverse);
-    }
-    const cb_status status = is_gcm(mode) ? add_gcm_tables(device, op, key, error) : CB_OK;
-    if (status == CB_OK) {
-        *prepared = key;
-    } else {
-        free_key(key);
-    }
-    return status;
+static cb_status prepare_ghash(const row_call *call, const cb_key_material *material, void *key) {
+    (void)call;
+    cell_make_ghash_tables(key, material->secret.data);
+    return CB_OK;
 }
 
-const struct cell_family cell_aes_family = {prepare, free_key, run};
+static const key_type aes = {sizeof(struct cell_aes_key), .prepare = prepare_aes};
+static const key_type gcm = {sizeof(struct cell_aes_key), .prepare = prepare_gcm};
+static const key_type ghash = {sizeof(struct cell_aes_key), .prepare = prepare_ghash};
+
+static const row rows[] = {
+    {CELL_CAP_AES(CB_AES_ECB_ENC), &aes, run, .detail = &(unsigned){CELL_MODE_ECB_ENCRYPT}},
+    {CELL_CAP_AES(CB_AES_ECB_DEC), &aes, run, .detail = &(unsigned){CELL_MODE_ECB_DECRYPT}},
+    {CELL_CAP_AES(CB_AES_CBC_ENC), &aes, run, .detail = &(unsigned){CELL_MODE_CBC_ENCRYPT}},
+    {CELL_CAP_AES(CB_AES_CBC_DEC), &aes, run, .detail = &(unsigned){CELL_MODE_CBC_DECRYPT}},
+    {CELL_CAP_AES(CB_AES_CTR), &aes, run, .detail = &(unsigned){CELL_MODE_CTR}},
+    {CELL_CAP_AES(CB_AES_GCM_ENC), &gcm, run, .detail = &(unsigned){CELL_MODE_GCM_ENCRYPT}},
+    {CELL_CAP_AES(CB_AES_GCM_DEC), &gcm, run, .detail = &(unsigned){CELL_MODE_GCM_DECRYPT}},
+    {CELL_CAP_HASH(CB_GHASH), &ghash, run, .detail = &(unsigned){CELL_MODE_GHASH}},
+};
+
+void cell_add_aes_rows(row_table *table, struct cell_device *device) {
+    rows_add(table, device, rows, CB_COUNT(rows));
+}

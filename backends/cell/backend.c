@@ -1,126 +1,69 @@
 /* The cell backend: SPU machine code on the simulator. This file has its options and its report. */
 #include "backends/cell/adapter.h"
 #include "backends/cell/output.h"
+#include "backends/options.h"
 
-#include <inttypes.h>
-#include <stdlib.h>
-
-/* Four messages share a command, whose offsets have 32 bits. */
-#define MAX_MESSAGE_BYTES (UINT64_C(1000) << 20)
 #define MAX_LISTED_CYCLES UINT64_C(10000000)
 #define LAST_CYCLE UINT64_C(1000000000000)
 
+enum { OPTION_RSA = 1, OPTION_SPLIT };
 static const cb_option_help option_help[] = {
     {"spus", "1..16", "how many SPUs share the jobs (default 1)"},
-    {"rsa", "lanes|mpm", "four fixed-size exponentiations at once (default), or one, row by row"},
-    {"split", "job|crt", "an SPU takes a whole RSA job (default), or only its p or its q"},
+    [OPTION_RSA] = {"rsa", "lanes|mpm",
+                    "four fixed-size exponentiations at once (default), or one, row by row"},
+    [OPTION_SPLIT] = {"split", "job|crt",
+                      "an SPU takes a whole RSA job (default), or only its p or its q"},
     {"profile", "FILE", "write the latest batch's cycles by function"},
     {"pipeline", "FILE", "write what the first SPU issued in each cycle of the latest batch"},
     {"pipeline_from", "N", "the first cycle to list (default 0)"},
     {"pipeline_cycles", "N", "how many cycles to list (default 10000)"},
 };
 
-#define CONSTANT CB_CAP_CONSTANT_TIME
-static const cb_capability symmetric_capabilities[] = {
-    CB_CAP_AES_UNAUTHENTICATED(CONSTANT), CB_CAP_AES(CB_AES_GCM_ENC, CONSTANT),
-    CB_CAP_AES(CB_AES_GCM_DEC, CONSTANT), CB_CAP_HASH(CB_GHASH, CONSTANT),
-    CB_CAP_HASH(CB_SHA1, CONSTANT),       CB_CAP_HASH(CB_SHA256, CONSTANT),
-    CB_CAP_HASH(CB_HMAC_SHA1, CONSTANT),  CB_CAP_HASH(CB_HMAC_SHA256, CONSTANT),
-};
-
 struct instance {
+    row_table table;
     struct cell_device device;
     struct cell_output profile, pipeline;
     char spus[4];
     cb_fact facts[3];
-    cb_capability capabilities[CB_COUNT(symmetric_capabilities) + 3];
 };
-
-struct options {
-    const cb_option *given;
-    uint64_t count;
-    cb_error *error;
-};
-
-/* Leaves `value` as it is if the option is absent. */
-static bool read_number(const struct options *options, const char *name, uint64_t least,
-                        uint64_t most, uint64_t *value) {
-    const char *text = cb_option_value(options->given, options->count, name, NULL);
-    if (!text) {
-        return true;
-    }
-    char *end = NULL;
-    *value = strtoull(text, &end, 10);
-    if (*text < '0' || *text > '9' || *end || *value < least || *value > most) {
-        cb_fail(options->error, CB_BAD_ARGUMENT,
-                "%s must be a number from %" PRIu64 " to %" PRIu64 ", not '%s'", name, least, most,
-                text);
-        return false;
-    }
-    return true;
-}
-
-static bool read_choice(const struct options *options, const char *name, const char *usual,
-                        const char *other, bool *is_other) {
-    const char *text = cb_option_value(options->given, options->count, name, usual);
-    *is_other = strcmp(text, other) == 0;
-    if (!*is_other && strcmp(text, usual) != 0) {
-        cb_fail(options->error, CB_BAD_ARGUMENT, "%s must be %s or %s, not '%s'", name, usual,
-                other, text);
-        return false;
-    }
-    return true;
-}
 
 /* Tries the file now, so that a bad name is refused before any work is done. */
-static bool read_path(const struct options *options, const char *name, struct cell_output *output) {
-    output->path = cb_option_value(options->given, options->count, name, NULL);
+static bool read_path(const option_reader *reader, const char *name, struct cell_output *output) {
+    output->path = option_text(reader, name);
     if (output->path && !*output->path) {
-        cb_fail(options->error, CB_BAD_ARGUMENT, "%s needs a file name", name);
+        cb_fail(reader->error, CB_BAD_ARGUMENT, "%s needs a file name", name);
         return false;
     }
-    if (cell_output_open(output, options->error) != CB_OK) {
+    if (cell_output_open(output, reader->error) != CB_OK) {
         return false;
     }
     cell_output_close(output, CB_PENDING, NULL);
     return true;
 }
 
-static bool read_options(struct instance *self, const struct options *options) {
-    uint64_t spus = 1, first = 0, cycles = 10000;
-    if (!read_number(options, "spus", 1, SPUSIM_MAX_SPUS, &spus) ||
-        !read_choice(options, "rsa", "lanes", "mpm", &self->device.mpm) ||
-        !read_choice(options, "split", "job", "crt", &self->device.split_crt) ||
-        !read_number(options, "pipeline_from", 0, LAST_CYCLE, &first) ||
-        !read_number(options, "pipeline_cycles", 1, MAX_LISTED_CYCLES, &cycles) ||
-        !read_path(options, "profile", &self->profile) ||
-        !read_path(options, "pipeline", &self->pipeline)) {
-        return false;
-    }
-    self->device.ppu = (struct cell_ppu){
-        .spus = (unsigned)spus, .listing_first = first, .listing_end = first + cycles};
-    return true;
+static bool read_options(struct instance *self, option_reader *reader) {
+    struct cell_ppu *ppu = &self->device.ppu;
+    ppu->spus = (unsigned)option_number(reader, "spus", 1, SPUSIM_MAX_SPUS, 1);
+    ppu->listing_first = option_number(reader, "pipeline_from", 0, LAST_CYCLE, 0);
+    ppu->listing_end =
+        ppu->listing_first + option_number(reader, "pipeline_cycles", 1, MAX_LISTED_CYCLES, 10000);
+    self->device.mpm = option_choice(reader, &option_help[OPTION_RSA], 0);
+    self->device.split_crt = option_choice(reader, &option_help[OPTION_SPLIT], 0);
+    return reader->status == CB_OK && read_path(reader, "profile", &self->profile) &&
+           read_path(reader, "pipeline", &self->pipeline);
 }
 
 static void describe(struct instance *self, cb_info *info) {
-    size_t count = 0;
-    for (; count < CB_COUNT(symmetric_capabilities); count++) {
-        self->capabilities[count] = symmetric_capabilities[count];
-        self->capabilities[count].max_len = MAX_MESSAGE_BYTES;
-    }
-    const uint32_t secrecy = self->device.mpm ? 0 : CONSTANT;
-    self->capabilities[count++] = (cb_capability)CB_CAP_RSA(CB_RSA_PRIVATE, secrecy);
-    self->capabilities[count++] = (cb_capability)CB_CAP_RSA(CB_RSA_PUBLIC, 0);
-    self->capabilities[count++] = (cb_capability)CB_CAP_MODEXP(secrecy | CB_CAP_ODD_MODULUS_ONLY);
-
+    cell_add_aes_rows(&self->table, &self->device);
+    cell_add_sha_rows(&self->table, &self->device);
+    cell_add_power_rows(&self->table, &self->device);
+    rows_declare(&self->table, info);
     (void)snprintf(self->spus, sizeof self->spus, "%u", self->device.ppu.spus);
     self->facts[0] = (cb_fact){"spus", self->spus};
     self->facts[1] = (cb_fact){"rsa", self->device.mpm ? "mpm" : "lanes"};
     self->facts[2] = (cb_fact){"split", self->device.split_crt ? "crt" : "job"};
     info->clock = CB_CLOCK_SIMULATED;
     info->frequency_hz = SPUSIM_HERTZ;
-    info->capabilities = self->capabilities;
-    info->capability_count = count;
     info->facts = self->facts;
     info->fact_count = CB_COUNT(self->facts);
 }
@@ -140,7 +83,7 @@ static cb_status open_backend(const cb_option *options, uint64_t option_count, c
     if (!self) {
         return cell_no_memory(error);
     }
-    if (!read_options(self, &(struct options){options, option_count, error})) {
+    if (!read_options(self, &(option_reader){options, option_count, error, CB_OK})) {
         close_backend(self);
         return CB_BAD_ARGUMENT;
     }
@@ -154,35 +97,6 @@ static cb_status open_backend(const cb_option *options, uint64_t option_count, c
     describe(self, info);
     *instance = self;
     return CB_OK;
-}
-
-static const struct cell_family *family_of(cb_op op) {
-    switch (CB_OP_ALGORITHM(op)) {
-    case CB_SHA1:
-    case CB_SHA256:
-    case CB_HMAC_SHA1:
-    case CB_HMAC_SHA256:
-        return &cell_sha_family;
-    case CB_RSA_PRIVATE:
-    case CB_RSA_PUBLIC:
-    case CB_MODEXP:
-        return &cell_power_family;
-    default:
-        return &cell_aes_family;
-    }
-}
-
-static cb_status prepare_key(void *instance, cb_op op, const cb_key_material *material, void **key,
-                             cb_error *error) {
-    struct instance *self = instance;
-    return family_of(op)->prepare(&self->device, op, material, key, error);
-}
-
-static void free_key(void *instance, cb_op op, void *key) {
-    (void)instance;
-    if (key) {
-        family_of(op)->free_key(key);
-    }
 }
 
 static void fill_report(const struct cell_ppu *ppu, cb_report *report) {
@@ -219,7 +133,7 @@ static cb_status run(void *instance, cb_work *work, cb_error *error) {
         return status;
     }
     ppu->listing = self->pipeline.file;
-    status = family_of(work->op)->run(&self->device, work, error);
+    status = rows_run(&self->table, work, error);
     ppu->listing = NULL;
     status = cell_output_close(&self->pipeline, status, error);
     if (status != CB_OK) {
@@ -239,7 +153,7 @@ const cb_backend_table cb_backend_entry = {
     .option_count = CB_COUNT(option_help),
     .open = open_backend,
     .close = close_backend,
-    .prepare_key = prepare_key,
-    .free_key = free_key,
+    .prepare_key = rows_prepare_key,
+    .free_key = rows_free_key,
     .run = run,
 };

@@ -2,8 +2,6 @@
 #include "backends/cell/adapter.h"
 #include "cell/host/modulus.h"
 
-#include <stdlib.h>
-
 enum { MPM_MAX_WINDOW = 4 };
 
 struct modulus {
@@ -208,25 +206,20 @@ static cb_status run_split(struct cell_device *device, struct share share, cb_op
     return status;
 }
 
-static cb_status run_share(struct cell_device *device, const struct share *share, cb_op op,
-                           cb_error *error) {
-    switch (CB_OP_ALGORITHM(op)) {
-    case CB_RSA_PRIVATE:
-        return device->split_crt
-                   ? run_split(device, *share, op, error)
-                   : run_phase(device, share, op, CELL_STEP_POWER | CELL_STEP_RECOMBINE, error);
-    case CB_RSA_PUBLIC:
-        return run_phase(device, share, op, CELL_STEP_POWER | CELL_STEP_PUBLIC, error);
-    default:
-        return run_phase(device, share, op, CELL_STEP_POWER, error);
-    }
+static cb_status run_share(const row_call *call, const struct share *share) {
+    struct cell_device *device = call->context;
+    const unsigned steps = *(const unsigned *)call->detail;
+    return device->split_crt && (steps & CELL_STEP_RECOMBINE)
+               ? run_split(device, *share, call->op, call->error)
+               : run_phase(device, share, call->op, steps, call->error);
 }
 
 /* Keys of one length may need different programs, if their primes are unequal. */
-static cb_status run(struct cell_device *device, cb_work *work, cb_error *error) {
+static cb_status run(const row_call *call, cb_work *work) {
+    const struct cell_device *device = call->context;
     cb_task **tasks = calloc(work->count, sizeof(cb_task *));
     if (!tasks) {
-        return cell_no_memory(error);
+        return cell_no_memory(call->error);
     }
     cb_status status = CB_OK;
     for (size_t size = 0; size < (device->mpm ? 1 : CELL_LANE_SIZES) && status == CB_OK; size++) {
@@ -236,13 +229,14 @@ static cb_status run(struct cell_device *device, cb_work *work, cb_error *error)
                 tasks[share.count++] = &work->tasks[i];
             }
         }
-        status = share.count ? run_share(device, &share, work->op, error) : CB_OK;
+        status = share.count ? run_share(call, &share) : CB_OK;
     }
     free(tasks);
     return status;
 }
 
-static void free_key(void *prepared) {
+static void release(const row_call *call, void *prepared) {
+    (void)call;
     struct power_key *key = prepared;
     for (size_t i = 0; i < CB_COUNT(key->moduli); i++) {
         if (key->moduli[i].constants) {
@@ -250,8 +244,6 @@ static void free_key(void *prepared) {
             free(key->moduli[i].constants);
         }
     }
-    cb_wipe(key, sizeof *key);
-    free(key);
 }
 
 static bool set_modulus(struct power_key *key, size_t which, cb_bytes n, cb_bytes exponent,
@@ -268,37 +260,51 @@ static bool set_modulus(struct power_key *key, size_t which, cb_bytes n, cb_byte
     return modulus->constants != NULL;
 }
 
-static bool set_moduli(struct power_key *key, cb_op op, const cb_key_material *material) {
-    const cb_bytes none = {0};
-    if (CB_OP_ALGORITHM(op) == CB_RSA_PRIVATE) {
-        return set_modulus(key, 0, material->p, material->dp, material->qinv) &&
-               set_modulus(key, 1, material->q, material->dq, none);
-    }
-    if (CB_OP_ALGORITHM(op) == CB_MODEXP) {
-        return set_modulus(key, 0, material->n, material->d, none);
-    }
-    const bool made = set_modulus(key, 0, material->n, material->e, none);
+static struct power_key *sized_for(const row_call *call, struct power_key *key,
+                                   size_t modulus_len) {
+    const struct cell_device *device = call->context;
+    key->size = device->mpm ? NULL : cell_lane_size_for(modulus_len);
+    return key;
+}
+
+static cb_status prepare_private(const row_call *call, const cb_key_material *material,
+                                 void *prepared) {
+    struct power_key *key = sized_for(call, prepared, larger(material->p.len, material->q.len));
+    const bool made = set_modulus(key, 0, material->p, material->dp, material->qinv) &&
+                      set_modulus(key, 1, material->q, material->dq, (cb_bytes){0});
+    return made ? CB_OK : cell_no_memory(call->error);
+}
+
+static cb_status prepare_public(const row_call *call, const cb_key_material *material,
+                                void *prepared) {
+    struct power_key *key = sized_for(call, prepared, material->n.len);
+    const bool made = set_modulus(key, 0, material->n, material->e, (cb_bytes){0});
     for (unsigned bit = 0x80; bit > material->e.data[0]; bit >>= 1) {
         key->moduli[0].exponent_bits--;
     }
-    return made;
+    return made ? CB_OK : cell_no_memory(call->error);
 }
 
-static cb_status prepare(struct cell_device *device, cb_op op, const cb_key_material *material,
-                         void **prepared, cb_error *error) {
-    struct power_key *key = calloc(1, sizeof *key);
-    if (!key) {
-        return cell_no_memory(error);
-    }
-    const bool crt = CB_OP_ALGORITHM(op) == CB_RSA_PRIVATE;
-    const size_t len = crt ? larger(material->p.len, material->q.len) : material->n.len;
-    key->size = device->mpm ? NULL : cell_lane_size_for(len);
-    if (!set_moduli(key, op, material)) {
-        free_key(key);
-        return cell_no_memory(error);
-    }
-    *prepared = key;
-    return CB_OK;
+static cb_status prepare_modexp(const row_call *call, const cb_key_material *material,
+                                void *prepared) {
+    struct power_key *key = sized_for(call, prepared, material->n.len);
+    const bool made = set_modulus(key, 0, material->n, material->d, (cb_bytes){0});
+    return made ? CB_OK : cell_no_memory(call->error);
 }
 
-const struct cell_family cell_power_family = {prepare, free_key, run};
+void cell_add_power_rows(row_table *table, struct cell_device *device) {
+    static const key_type private_key = {sizeof(struct power_key), prepare_private, release};
+    static const key_type public_key = {sizeof(struct power_key), prepare_public, release};
+    static const key_type modexp_key = {sizeof(struct power_key), prepare_modexp, release};
+    static const unsigned private_steps = CELL_STEP_POWER | CELL_STEP_RECOMBINE;
+    static const unsigned public_steps = CELL_STEP_POWER | CELL_STEP_PUBLIC;
+    static const unsigned modexp_steps = CELL_STEP_POWER;
+    const uint32_t secrecy = device->mpm ? 0 : CB_CAP_CONSTANT_TIME;
+    const row rows[] = {
+        {CB_CAP_RSA(CB_RSA_PRIVATE, secrecy), &private_key, run, .detail = &private_steps},
+        {CB_CAP_RSA(CB_RSA_PUBLIC, 0), &public_key, run, .detail = &public_steps},
+        {CB_CAP_MODEXP(secrecy | CB_CAP_ODD_MODULUS_ONLY), &modexp_key, run,
+         .detail = &modexp_steps},
+    };
+    rows_add(table, device, rows, CB_COUNT(rows));
+}

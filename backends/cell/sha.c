@@ -1,16 +1,15 @@
 /* SHA-1, SHA-256 and HMAC. The PPU appends the padding as it copies a message. */
 #include "backends/cell/adapter.h"
 
-#include <stdlib.h>
-
 enum { BLOCK = 64, MAX_STATE = 32 };
 
 struct hmac_key {
     uint8_t inner[MAX_STATE], outer[MAX_STATE]; /* the states after the two pads */
 };
 
-static size_t state_words(cb_op op) {
-    return CB_OP_ALGORITHM(op) == CB_SHA1 || CB_OP_ALGORITHM(op) == CB_HMAC_SHA1 ? 5 : 8;
+/* The SPU program tells the hashes apart by the words in their state. */
+static size_t state_words(const row_call *call) {
+    return *(const size_t *)call->detail;
 }
 
 static size_t padded(size_t len) {
@@ -35,7 +34,7 @@ static bool build_with(const struct cell_groups *groups, size_t index, bool padd
     if (!cell_command_new(command, payload)) {
         return false;
     }
-    cell_set(command, CELL_SHA_STATE_WORDS, state_words(groups->op));
+    cell_set(command, CELL_SHA_STATE_WORDS, state_words(groups->call));
     for (unsigned lane = 0; lane < count; lane++) {
         const cb_task *task = tasks[lane];
         const struct hmac_key *key = task->key;
@@ -69,38 +68,33 @@ static void finish(void *context, size_t index, const struct cell_command *comma
     cb_task **tasks = NULL;
     const unsigned count = cell_group(groups, index, &tasks);
     for (unsigned lane = 0; lane < count; lane++) {
-        for (unsigned word = 0; word < state_words(groups->op); word++) {
+        for (unsigned word = 0; word < state_words(groups->call); word++) {
             const uint8_t *field = cell_field(command, CELL_SHA_INNER + word);
             memcpy(tasks[lane]->out + 4 * word, field + 4 * lane, 4);
         }
     }
 }
 
-static cb_status hash(struct cell_device *device, const cb_work *work, bool padding,
-                      cb_error *error) {
+static cb_status hash(const row_call *call, const cb_work *work, bool padding) {
     const struct cell_queue queue = {.program = &cell_sha_program,
                                      .build = padding ? build_padded : build_unpadded,
                                      .finish = finish};
-    return cell_run_groups(device, work, CELL_LANES, queue, error);
+    return cell_run_groups(call, work, CELL_LANES, queue);
 }
 
-static cb_status run(struct cell_device *device, cb_work *work, cb_error *error) {
-    return hash(device, work, true, error);
-}
-
-static void free_key(void *key) {
-    cb_wipe(key, sizeof(struct hmac_key));
-    free(key);
+static cb_status run(const row_call *call, cb_work *work) {
+    return hash(call, work, true);
 }
 
 /* An SPU hashes a long secret, and then the two pads. */
-static cb_status absorb(struct cell_device *device, cb_op op, cb_bytes secret, struct hmac_key *key,
-                        cb_error *error) {
+static cb_status prepare(const row_call *call, const cb_key_material *material, void *prepared) {
+    const cb_bytes secret = material->secret;
+    struct hmac_key *key = prepared;
     uint8_t pads[2][BLOCK] = {{0}};
     cb_status status = CB_OK;
     if (secret.len > BLOCK) {
         cb_task task = {.in = secret.data, .len = secret.len, .out = pads[0]};
-        status = hash(device, &(cb_work){.op = op, .tasks = &task, .count = 1}, true, error);
+        status = hash(call, &(cb_work){.tasks = &task, .count = 1}, true);
     } else if (secret.len > 0) {
         memcpy(pads[0], secret.data, secret.len);
     }
@@ -111,25 +105,20 @@ static cb_status absorb(struct cell_device *device, cb_op op, cb_bytes secret, s
     cb_task tasks[] = {{.in = pads[0], .len = BLOCK, .out = key->inner},
                        {.in = pads[1], .len = BLOCK, .out = key->outer}};
     if (status == CB_OK) {
-        status = hash(device, &(cb_work){.op = op, .tasks = tasks, .count = 2}, false, error);
+        status = hash(call, &(cb_work){.tasks = tasks, .count = 2}, false);
     }
     cb_wipe(pads, sizeof pads);
     return status;
 }
 
-static cb_status prepare(struct cell_device *device, cb_op op, const cb_key_material *material,
-                         void **prepared, cb_error *error) {
-    struct hmac_key *key = calloc(1, sizeof *key);
-    if (!key) {
-        return cell_no_memory(error);
-    }
-    const cb_status status = absorb(device, op, material->secret, key, error);
-    if (status == CB_OK) {
-        *prepared = key;
-    } else {
-        free_key(key);
-    }
-    return status;
+void cell_add_sha_rows(row_table *table, struct cell_device *device) {
+    static const key_type hmac = {sizeof(struct hmac_key), .prepare = prepare};
+    static const size_t sha1_words = 5, sha256_words = 8;
+    static const row rows[] = {
+        {CELL_CAP_HASH(CB_SHA1), NULL, run, .detail = &sha1_words},
+        {CELL_CAP_HASH(CB_SHA256), NULL, run, .detail = &sha256_words},
+        {CELL_CAP_HASH(CB_HMAC_SHA1), &hmac, run, .detail = &sha1_words},
+        {CELL_CAP_HASH(CB_HMAC_SHA256), &hmac, run, .detail = &sha256_words},
+    };
+    rows_add(table, device, rows, CB_COUNT(rows));
 }
-
-const struct cell_family cell_sha_family = {prepare, free_key, run};

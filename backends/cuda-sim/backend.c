@@ -1,5 +1,5 @@
 /* The host code of `cuda`, and the PTX that nvcc made for it, on our simulator. */
-#include "gpu/adapter/adapter.h"
+#include "backends/gpu/adapter.h"
 #include "gpu/cuda/device.h"
 #include "gpu/sim/ptxsim.h"
 
@@ -41,10 +41,10 @@ static void collect_counters(void *sim, cb_report *report) {
 
 static cb_status sim_open(const cb_option *options, uint64_t count, cb_info *info, void **instance,
                           cb_error *error) {
-    gpu_settings settings;
-    cb_status status = gpu_read_settings(options, count, &settings, error);
-    if (status != CB_OK) {
-        return status;
+    option_reader reader = {options, count, error, CB_OK};
+    const gpu_settings settings = gpu_read_settings(&reader);
+    if (reader.status != CB_OK) {
+        return reader.status;
     }
     ptxsim *sim = ptxsim_create(NULL);
     if (!sim) {
@@ -54,6 +54,7 @@ static cb_status sim_open(const cb_option *options, uint64_t count, cb_info *inf
     gpu_error cause;
     const gpu_status opened = cuda_open_device(ptxsim_driver(), ptxsim_ordinal(sim),
                                                settings.streams, NULL, &device, &cause);
+    cb_status status;
     if (opened == GPU_OK) {
         device->type = "simulator";
         status = gpu_backend_open(device, &settings, info, instance, error);

@@ -1,7 +1,7 @@
 /* Our kernels on an NVIDIA GPU. */
 #include <limits.h>
 
-#include "gpu/adapter/adapter.h"
+#include "backends/gpu/adapter.h"
 #include "gpu/cuda/device.h"
 
 static const cb_option_help help[] = {
@@ -11,21 +11,18 @@ static const cb_option_help help[] = {
 
 static cb_status cuda_open(const cb_option *options, uint64_t count, cb_info *info, void **instance,
                            cb_error *error) {
-    gpu_settings settings;
-    uint64_t ordinal = 0;
-    cb_status status = gpu_read_settings(options, count, &settings, error);
-    if (status == CB_OK) {
-        status = gpu_number_option(options, count, "device", 0, INT_MAX, &ordinal, error);
-    }
-    if (status != CB_OK) {
-        return status;
+    option_reader reader = {options, count, error, CB_OK};
+    const gpu_settings settings = gpu_read_settings(&reader);
+    const uint64_t ordinal = option_number(&reader, "device", 0, INT_MAX, 0);
+    if (reader.status != CB_OK) {
+        return reader.status;
     }
     cuda_driver driver;
     gpu_device *device = NULL;
     gpu_error cause;
     gpu_status opened = cuda_load_driver(&driver, &cause);
     if (opened == GPU_OK) {
-        status = gpu_claim_driver(error);
+        const cb_status status = gpu_claim_driver(error);
         if (status != CB_OK) {
             return status;
         }

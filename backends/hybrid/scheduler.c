@@ -16,7 +16,7 @@ struct ticket {
     struct queue *queue;
     cb_work *work;
     uint64_t arrival, handed_out, finished;
-    cb_error said; /* about a task that failed */
+    cb_error error; /* about a task that failed */
 };
 
 struct queue {
@@ -33,10 +33,10 @@ struct slot {
     cb_task *task;
 };
 
-/* A batch on the device. Work in place is given other memory to write to, so that a failure leaves
- * the input for the CPU. */
-struct parcel {
-    struct parcel *next;
+/* A batch on the device. A job that works in place writes to `outputs` instead, so that its input
+ * is still there for the CPU if the device fails. */
+struct device_batch {
+    struct device_batch *next;
     cb_batch batch;
     struct slot *slots;
     uint8_t *outputs;
@@ -99,7 +99,7 @@ static void run_on_cpu(struct scheduler *scheduler, cb_op op, const struct slot 
         const cb_status first_failure = cb_run(scheduler->cpu, &batch, &error);
         for (uint64_t i = 0; i < batch.count; i++) {
             if (first_failure != CB_OK && jobs[i].status == first_failure) {
-                slots[done + i].ticket->said = error;
+                slots[done + i].ticket->error = error;
             }
             finish(slots[done + i], jobs[i].status, counter);
         }
@@ -117,31 +117,31 @@ static void take_share_on_cpu(struct scheduler *scheduler, struct queue *queue) 
 
 static void note_failure(struct scheduler *scheduler, const cb_error *error) {
     const bool giving_up = ++scheduler->failures_in_a_row == MAX_FAILURES;
-    if (giving_up || !scheduler->failure_told) {
+    if (giving_up || !scheduler->failure_reported) {
         (void)fprintf(stderr, "hybrid: %s failed (%s); %s\n",
                       cb_backend_info(scheduler->device)->name, error->message,
                       giving_up ? "the CPU takes all jobs from now on" : "the CPU took its jobs");
     }
-    scheduler->failure_told = true;
+    scheduler->failure_reported = true;
 }
 
-static void free_parcel(struct parcel *parcel) {
-    if (parcel->outputs) {
-        cb_wipe(parcel->outputs, parcel->outputs_len);
+static void free_device_batch(struct device_batch *sent) {
+    if (sent->outputs) {
+        cb_wipe(sent->outputs, sent->outputs_len);
     }
-    free(parcel->outputs);
-    free(parcel->slots);
-    free(parcel->batch.jobs);
-    free(parcel);
+    free(sent->outputs);
+    free(sent->slots);
+    free(sent->batch.jobs);
+    free(sent);
 }
 
 /* Keeps the device's answers, and has the CPU do the rest. */
-static void unpack(struct scheduler *scheduler, struct parcel *parcel, const cb_error *error) {
+static void unpack(struct scheduler *scheduler, struct device_batch *sent, const cb_error *error) {
     uint64_t left = 0;
     bool failed = false;
-    for (uint64_t i = 0; i < parcel->batch.count; i++) {
-        const cb_job *job = &parcel->batch.jobs[i];
-        const struct slot slot = parcel->slots[i];
+    for (uint64_t i = 0; i < sent->batch.count; i++) {
+        const cb_job *job = &sent->batch.jobs[i];
+        const struct slot slot = sent->slots[i];
         if (job->status == CB_OK && job->out != slot.task->out) {
             memcpy(slot.task->out, job->out, job->out_len);
         }
@@ -149,7 +149,7 @@ static void unpack(struct scheduler *scheduler, struct parcel *parcel, const cb_
             finish(slot, job->status, "device_jobs");
         } else {
             failed |= job->status != CB_UNSUPPORTED && job->status != CB_BAD_KEY;
-            parcel->slots[left++] = slot;
+            sent->slots[left++] = slot;
         }
     }
     if (failed) {
@@ -157,16 +157,15 @@ static void unpack(struct scheduler *scheduler, struct parcel *parcel, const cb_
     } else if (scheduler->failures_in_a_row < MAX_FAILURES) {
         scheduler->failures_in_a_row = 0;
     }
-    run_on_cpu(scheduler, parcel->batch.op, parcel->slots, left,
-               failed ? "fallback_jobs" : "cpu_jobs");
-    free_parcel(parcel);
+    run_on_cpu(scheduler, sent->batch.op, sent->slots, left, failed ? "fallback_jobs" : "cpu_jobs");
+    free_device_batch(sent);
 }
 
 /* NULL, with the queue as it was, if there is no memory. */
-static struct parcel *pack(struct queue *queue) {
+static struct device_batch *pack(struct queue *queue) {
     const uint64_t count = MIN(queue->waiting, queue->thresholds.max);
-    struct parcel *parcel = calloc(1, sizeof *parcel);
-    if (!parcel) {
+    struct device_batch *sent = calloc(1, sizeof *sent);
+    if (!sent) {
         return NULL;
     }
     uint64_t seen = 0;
@@ -174,28 +173,28 @@ static struct parcel *pack(struct queue *queue) {
         for (uint64_t i = ticket->handed_out; i < ticket->work->count && seen < count;
              i++, seen++) {
             const cb_task *task = &ticket->work->tasks[i];
-            parcel->outputs_len +=
+            sent->outputs_len +=
                 task->in == task->out ? cb_op_output_length(queue->op, task->len) : 0;
         }
     }
-    parcel->batch = batch_of(queue->op, calloc(count + 1, sizeof(cb_job)), count);
-    parcel->slots = calloc(count + 1, sizeof *parcel->slots);
-    parcel->outputs = malloc(parcel->outputs_len + 1);
-    if (!parcel->batch.jobs || !parcel->slots || !parcel->outputs) {
-        free_parcel(parcel);
+    sent->batch = batch_of(queue->op, calloc(count + 1, sizeof(cb_job)), count);
+    sent->slots = calloc(count + 1, sizeof *sent->slots);
+    sent->outputs = malloc(sent->outputs_len + 1);
+    if (!sent->batch.jobs || !sent->slots || !sent->outputs) {
+        free_device_batch(sent);
         return NULL;
     }
-    uint8_t *output = parcel->outputs;
+    uint8_t *output = sent->outputs;
     for (uint64_t i = 0; i < count; i++) {
-        cb_job *job = &parcel->batch.jobs[i];
-        parcel->slots[i] = take_oldest(queue);
-        *job = job_for(queue->op, parcel->slots[i].task, true);
+        cb_job *job = &sent->batch.jobs[i];
+        sent->slots[i] = take_oldest(queue);
+        *job = job_for(queue->op, sent->slots[i].task, true);
         if (job->in == job->out) {
             job->out = output;
             output += job->out_len;
         }
     }
-    return parcel;
+    return sent;
 }
 
 /* Of the queues that hold their minimum, the one whose head has waited longest, so that a busy
@@ -203,7 +202,7 @@ static struct parcel *pack(struct queue *queue) {
 static struct queue *next_for_device(const struct scheduler *scheduler) {
     const uint64_t room = cb_backend_info(scheduler->device)->max_in_flight;
     if (scheduler->failures_in_a_row >= MAX_FAILURES ||
-        scheduler->parcels_on_device >= (room ? room : 1)) {
+        scheduler->batches_on_device >= (room ? room : 1)) {
         return NULL;
     }
     struct queue *oldest = NULL;
@@ -219,38 +218,38 @@ static struct queue *next_for_device(const struct scheduler *scheduler) {
 static void feed_device(struct scheduler *scheduler) {
     for (struct queue *queue; (queue = next_for_device(scheduler));) {
         cb_report *oldest_report = queue->head->work->report;
-        struct parcel *parcel = pack(queue);
-        if (!parcel) {
+        struct device_batch *sent = pack(queue);
+        if (!sent) {
             return;
         }
         cb_report_add(oldest_report, "device_batches", 1, 0);
         cb_error error;
-        if (cb_submit(scheduler->device, &parcel->batch, &error) != CB_OK) {
-            unpack(scheduler, parcel, &error); /* every job has the refusal as its status */
+        if (cb_submit(scheduler->device, &sent->batch, &error) != CB_OK) {
+            unpack(scheduler, sent, &error); /* every job has the refusal as its status */
             continue;
         }
-        struct parcel **end = &scheduler->on_device;
+        struct device_batch **end = &scheduler->on_device;
         while (*end) {
             end = &(*end)->next;
         }
-        *end = parcel;
-        scheduler->parcels_on_device++;
+        *end = sent;
+        scheduler->batches_on_device++;
     }
 }
 
 /* Unpacks what has finished, waiting for the oldest if asked. Says whether there was any. */
 static bool collect(struct scheduler *scheduler, bool wait) {
     bool collected = false;
-    for (struct parcel **link = &scheduler->on_device; *link;) {
-        struct parcel *parcel = *link;
+    for (struct device_batch **link = &scheduler->on_device; *link;) {
+        struct device_batch *sent = *link;
         cb_error error;
-        if (cb_poll(scheduler->device, &parcel->batch, wait && !collected, &error) == CB_PENDING) {
-            link = &parcel->next;
+        if (cb_poll(scheduler->device, &sent->batch, wait && !collected, &error) == CB_PENDING) {
+            link = &sent->next;
             continue;
         }
-        *link = parcel->next;
-        scheduler->parcels_on_device--;
-        unpack(scheduler, parcel, &error);
+        *link = sent->next;
+        scheduler->batches_on_device--;
+        unpack(scheduler, sent, &error);
         collected = true;
     }
     return collected;
@@ -311,8 +310,8 @@ cb_status scheduler_poll(struct scheduler *scheduler, cb_work *work, bool wait, 
     if (ticket->finished < work->count) {
         return CB_PENDING;
     }
-    if (ticket->said.message[0]) {
-        *error = ticket->said;
+    if (ticket->error.message[0]) {
+        *error = ticket->error;
     }
     free(ticket);
     return CB_OK;

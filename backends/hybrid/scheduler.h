@@ -13,26 +13,26 @@
 
 struct hybrid_key {
     cb_key *cpu;
-    cb_key *device; /* NULL if the device would not have it */
+    cb_key *device; /* NULL if the device refused it */
 };
 
-/* Zeroed at first, but for the first three. */
+/* The backend sets `cpu`, `device` and `tuning`. The rest starts as zero. */
 struct scheduler {
     cb_backend *cpu, *device;
     struct tuning tuning;
 
     struct queue *queues;
-    struct parcel *on_device; /* oldest first */
-    uint64_t parcels_on_device;
+    struct device_batch *on_device; /* oldest first */
+    uint64_t batches_on_device;
     uint64_t arrivals;
     unsigned failures_in_a_row;
-    bool failure_told;
+    bool failure_reported;
 };
 
 cb_status scheduler_submit(struct scheduler *scheduler, cb_work *work, cb_error *error);
 cb_status scheduler_poll(struct scheduler *scheduler, cb_work *work, bool wait, cb_error *error);
 
-/* No work is unfinished. */
+/* Call this only when all work has finished. */
 void scheduler_free(struct scheduler *scheduler);
 
 #endif

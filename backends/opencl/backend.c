@@ -1,38 +1,31 @@
 /* Our kernels on any OpenCL device. */
-#include "gpu/adapter/adapter.h"
+#include "backends/gpu/adapter.h"
 #include "gpu/opencl/device.h"
 
+enum { OPTION_LAYOUT = 2 };
 static const cb_option_help help[] = {
     {"platform", "N|NAME", "by number or a part of its name (default: any)"},
     {"device", "N|NAME", "likewise (default: the first that is not a CPU, or else the first)"},
-    {"layout", "cpu|gpu", "of tables, numbers and groups (default: what suits the device)"},
+    [OPTION_LAYOUT] = {"layout", "cpu|gpu",
+                       "of tables, numbers and groups (default: what suits the device)"},
     GPU_OPTIONS,
 };
 
 static cb_status opencl_open(const cb_option *options, uint64_t count, cb_info *info,
                              void **instance, cb_error *error) {
-    gpu_settings settings;
-    cb_status status = gpu_read_settings(options, count, &settings, error);
-    if (status != CB_OK) {
-        return status;
-    }
-    const char *wanted = cb_option_value(options, count, "layout", NULL);
-    opencl_layout layout = OPENCL_SUITED;
-    if (wanted) {
-        if (strcmp(wanted, "cpu") != 0 && strcmp(wanted, "gpu") != 0) {
-            return cb_fail(error, CB_BAD_ARGUMENT, "layout must be cpu or gpu, not '%s'", wanted);
-        }
-        layout = strcmp(wanted, "cpu") == 0 ? OPENCL_AS_CPU : OPENCL_AS_GPU;
-    }
-    status = gpu_claim_driver(error);
+    option_reader reader = {options, count, error, CB_OK};
+    const gpu_settings settings = gpu_read_settings(&reader);
+    static const opencl_layout layouts[] = {OPENCL_AS_CPU, OPENCL_AS_GPU, OPENCL_SUITED};
+    const opencl_layout layout = layouts[option_choice(&reader, &help[OPTION_LAYOUT], 2)];
+    const cb_status status = reader.status == CB_OK ? gpu_claim_driver(error) : reader.status;
     if (status != CB_OK) {
         return status;
     }
     gpu_device *device;
     gpu_error cause;
-    const gpu_status opened = opencl_open_device(cb_option_value(options, count, "platform", NULL),
-                                                 cb_option_value(options, count, "device", NULL),
-                                                 layout, settings.streams, &device, &cause);
+    const gpu_status opened =
+        opencl_open_device(option_text(&reader, "platform"), option_text(&reader, "device"), layout,
+                           settings.streams, &device, &cause);
     return opened == GPU_OK ? gpu_backend_open(device, &settings, info, instance, error)
                             : status_for_abi(opened, &cause, error);
 }

@@ -1,10 +1,8 @@
 #include "driver.h"
 
-#include "script.h"
-
 enum {
-    MAX_AWAITED = 32, /* more answers than the core can owe */
-    PATIENCE = 10000  /* cycles without a handshake, after which the core has hung */
+    MAX_AWAITED = 32,       /* more answers than the core can owe */
+    MAX_IDLE_CYCLES = 10000 /* without a handshake, after which the core has hung */
 };
 
 /* One of the core's contexts, and the job that has it. */
@@ -20,7 +18,7 @@ typedef struct tally {
 
 typedef struct transfer {
     cb_work *work;
-    uint32_t algorithm;
+    const rtl_algorithm *algorithm;
     uint64_t jobs_started;
     context contexts[RTL_CONTEXTS];
     unsigned next_to_start, next_to_key, sender; /* each goes round the contexts */
@@ -62,8 +60,9 @@ static void start_jobs(transfer *t) {
             return;
         }
         cb_task *task = &t->work->tasks[t->jobs_started++];
-        script_write(&slot->plan, t->algorithm, task);
-        slot->wanted = t->algorithm == CB_GHASH ? NULL : task->key;
+        slot->plan.count = slot->plan.next = 0;
+        t->algorithm->write_script(&slot->plan, t->algorithm->text_op, task);
+        slot->wanted = t->algorithm->round_keys == NO_ROUND_KEYS ? NULL : task->key;
         t->next_to_start++;
     }
 }
@@ -109,7 +108,7 @@ static void make_offers(transfer *t) {
     }
 }
 
-/* Returns whether anything changed hands. */
+/* Returns whether any port completed a handshake. */
 static bool complete_handshakes(transfer *t, const rtl_outputs *seen) {
     const bool key_taken = t->pins.key_valid && seen->key_ready;
     const bool command_taken = t->pins.in_valid && seen->in_ready;
@@ -171,17 +170,18 @@ static void clock_once(device *target, const rtl_inputs *pins, rtl_outputs *seen
     target->model->cycle(target->core, pins, seen, record);
 }
 
-cb_status device_run(device *target, cb_work *work, cb_error *error) {
-    const uint32_t algorithm = CB_OP_ALGORITHM(work->op);
+cb_status device_run(device *target, const rtl_algorithm *algorithm, cb_work *work,
+                     cb_error *error) {
     transfer t = {.work = work, .algorithm = algorithm, .pins = {.reset = 1, .out_ready = 1}};
-    t.pins.key_size = (uint8_t)(algorithm == CB_GHASH ? 0 : (CB_OP_BITS(work->op) - 128) / 64);
-    t.pins.key_decrypt = algorithm == CB_AES_ECB_DEC || algorithm == CB_AES_CBC_DEC;
+    t.pins.key_size =
+        (uint8_t)(algorithm->round_keys == NO_ROUND_KEYS ? 0 : (CB_OP_BITS(work->op) - 128) / 64);
+    t.pins.key_decrypt = algorithm->round_keys == INVERSE_KEYS;
 
     rtl_outputs seen;
     clock_once(target, &t.pins, &seen);
     t.pins.reset = 0;
     unsigned idle = 0;
-    while (idle < PATIENCE && !is_finished(&t)) {
+    while (idle < MAX_IDLE_CYCLES && !is_finished(&t)) {
         make_offers(&t);
         clock_once(target, &t.pins, &seen);
         count_cycle(&t.counts, &seen);
@@ -190,9 +190,9 @@ cb_status device_run(device *target, cb_work *work, cb_error *error) {
     report_counts(work->report, &t.counts, target->model);
     cb_wipe(&t.pins, sizeof t.pins);
     cb_wipe(&seen, sizeof seen);
-    if (idle == PATIENCE) {
+    if (idle == MAX_IDLE_CYCLES) {
         return cb_fail(error, CB_DEVICE_ERROR, "the core took and gave nothing for %d cycles",
-                       PATIENCE);
+                       MAX_IDLE_CYCLES);
     }
     return CB_OK;
 }
@@ -206,5 +206,6 @@ void device_scrub(const device *target) {
     }
     cb_work work = {.op = CB_OP(CB_AES_GCM_ENC, 256), .tasks = tasks, .count = RTL_CONTEXTS};
     device unrecorded = {target->model, target->core, 0};
-    (void)device_run(&unrecorded, &work, NULL);
+    (void)device_run(&unrecorded, &(rtl_algorithm){script_gcm, RTL_GCM_ENCRYPT, FORWARD_KEYS},
+                     &work, NULL);
 }

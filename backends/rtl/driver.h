@@ -2,14 +2,7 @@
 #ifndef BACKENDS_RTL_DRIVER_H
 #define BACKENDS_RTL_DRIVER_H
 
-#include <cipherbed/backend.h>
-
-#include "rtl/sim/simulator.h"
-
-/* A key as it was given: the core expands it. */
-typedef struct raw_key {
-    uint8_t bytes[2 * RTL_BLOCK];
-} raw_key;
+#include "script.h"
 
 typedef struct device {
     const rtl_model *model;
@@ -18,7 +11,8 @@ typedef struct device {
 } device;
 
 /* Starts from reset with no key loaded, so a batch's cycles do not depend on those before it. */
-cb_status device_run(device *target, cb_work *work, cb_error *error);
+cb_status device_run(device *target, const rtl_algorithm *algorithm, cb_work *work,
+                     cb_error *error);
 
 /* Overwrites every round key, hash key and block that the core holds. */
 void device_scrub(const device *target);

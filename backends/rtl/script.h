@@ -5,7 +5,14 @@
 #include <cipherbed/backend.h>
 #include <stdbool.h>
 
+#include "rtl/sim/simulator.h"
+
 enum { MAX_STEPS = 10 };
+
+/* A key as it was given: the core expands it. */
+typedef struct raw_key {
+    uint8_t bytes[2 * RTL_BLOCK];
+} raw_key;
 
 /* One command for each block of `in`. Answers, if it has any, go to `out`. */
 typedef struct step {
@@ -20,7 +27,17 @@ typedef struct script {
     unsigned count, next;
 } script;
 
-void script_write(script *plan, uint32_t algorithm, cb_task *task);
+/* These add a task's commands to a script. `text_op` is the command for each block of its text. */
+void script_cipher(script *plan, uint8_t text_op, cb_task *task);
+void script_gcm(script *plan, uint8_t text_op, cb_task *task);
+void script_ghash(script *plan, uint8_t text_op, cb_task *task);
+
+/* The detail of a row. */
+typedef struct rtl_algorithm {
+    void (*write_script)(script *plan, uint8_t text_op, cb_task *task);
+    uint8_t text_op;
+    enum { NO_ROUND_KEYS, FORWARD_KEYS, INVERSE_KEYS } round_keys;
+} rtl_algorithm;
 
 static inline bool script_finished(const script *plan) {
     return plan->next == plan->count;

@@ -58,10 +58,17 @@ gpu_grid gpu_grid_for(const gpu_launch *launch, const gpu_traits *traits, uint32
     }
     case GPU_POWER_SSLSHADER:
         return (gpu_grid){units, plan->words};
-    default: {
+    case GPU_AES_ECB_ENCRYPT:
+    case GPU_AES_ECB_DECRYPT:
+    case GPU_AES_CBC_DECRYPT:
+    case GPU_AES_CTR:
+    case GPU_AES_GCM: {
         const uint64_t groups = smaller(divide_up(plan->data_quads, AES_THREADS),
                                         (uint64_t)traits->compute_units * AES_GROUPS_PER_UNIT);
         return (gpu_grid){(uint32_t)groups, (uint32_t)smaller(AES_THREADS, most)};
     }
+    case GPU_KERNELS:
+        break;
     }
+    __builtin_unreachable();
 }

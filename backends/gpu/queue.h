@@ -1,19 +1,19 @@
 /* Feeds batches to a device's streams in pieces, oldest batch first, so that one piece is packed
  * and copied while the kernels of another run. */
-#ifndef GPU_ADAPTER_QUEUE_H
-#define GPU_ADAPTER_QUEUE_H
+#ifndef BACKENDS_GPU_QUEUE_H
+#define BACKENDS_GPU_QUEUE_H
 
-#include "gpu/adapter/piece.h"
+#include "backends/gpu/piece.h"
 
-typedef struct flight flight;
+typedef struct queued_batch queued_batch;
 
 typedef struct stream {
     uint8_t *staging;
     size_t staging_bytes, arena_bytes;
-    size_t soiled_bytes; /* of the arena and its mirror, since they were last erased */
+    size_t dirty_bytes; /* of the arena and its mirror, since they were last erased */
     bool holds_freed_key;
 
-    flight *owner; /* NULL while it is idle */
+    queued_batch *owner; /* NULL while it is idle */
     piece part;
     uint64_t serial; /* the lowest was started first */
 } stream;
@@ -23,7 +23,7 @@ typedef struct queue {
     uint64_t arena_limit;
     packer shared;
     stream streams[GPU_MAX_STREAMS];
-    flight *flights; /* oldest first */
+    queued_batch *batches; /* oldest first */
     uint64_t pieces_started;
 
     /* For a device with counters instead of a clock: adds, and resets, what it has counted. */
@@ -31,10 +31,11 @@ typedef struct queue {
     void *counter_source;
 } queue;
 
-cb_status queue_submit(queue *line, cb_work *work, cb_error *error);
+cb_status queue_submit(queue *line, const gpu_algorithm *algorithm, cb_work *work, cb_error *error);
 cb_status queue_poll(queue *line, cb_work *work, bool wait, cb_error *error);
 
-/* Frees a submitted batch without asking the device. If it was unfinished, the queue is spoilt. */
+/* Frees a submitted batch without asking the device. If it was unfinished, the queue is then
+ * unusable. */
 void queue_forget(queue *line, cb_work *work);
 
 /* Erases every stream's buffers, where copies of keys lie: now if it is idle, else when it is. */

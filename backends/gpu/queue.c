@@ -1,4 +1,4 @@
-#include "gpu/adapter/queue.h"
+#include "backends/gpu/queue.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -14,9 +14,10 @@ enum {
 };
 
 /* A batch between submit and the last poll. */
-struct flight {
-    flight *next;
+struct queued_batch {
+    queued_batch *next;
     cb_work *work;
+    const gpu_algorithm *algorithm;
     size_t started;    /* tasks */
     size_t unfinished; /* pieces */
     uint64_t piece_bytes;
@@ -38,7 +39,7 @@ cb_status status_for_abi(gpu_status status, const gpu_error *cause, cb_error *er
                    cause->message);
 }
 
-static void record_failure(flight *batch, gpu_status status, const gpu_error *error) {
+static void record_failure(queued_batch *batch, gpu_status status, const gpu_error *error) {
     if (batch->status == GPU_OK && status != GPU_OK) {
         batch->status = status;
         batch->error = *error;
@@ -52,8 +53,8 @@ static size_t index_of(const queue *line, const stream *lane) {
 }
 
 static gpu_status erase(queue *line, stream *lane, gpu_error *error) {
-    const size_t bytes = lane->soiled_bytes;
-    lane->soiled_bytes = 0;
+    const size_t bytes = lane->dirty_bytes;
+    lane->dirty_bytes = 0;
     lane->holds_freed_key = false;
     if (!bytes) {
         return GPU_OK;
@@ -66,8 +67,8 @@ void queue_erase(queue *line) {
     for (stream *lane = line->streams; lane < line->streams + line->device->streams; lane++) {
         lane->holds_freed_key = true;
         if (!lane->owner) {
-            gpu_error unheard; /* freeing a key cannot fail; a dead device fails the next batch */
-            (void)erase(line, lane, &unheard);
+            gpu_error ignored; /* freeing a key cannot fail; a dead device fails the next batch */
+            (void)erase(line, lane, &ignored);
         }
     }
 }
@@ -81,8 +82,8 @@ static size_t grown(const queue *line, size_t present, size_t needed) {
 }
 
 static void release_buffers(queue *line, stream *lane) {
-    gpu_error unheard; /* a device that fails here fails the next piece too */
-    (void)erase(line, lane, &unheard);
+    gpu_error ignored; /* a device that fails here fails the next piece too */
+    (void)erase(line, lane, &ignored);
     line->device->calls->release(line->device, index_of(line, lane));
     lane->staging_bytes = lane->arena_bytes = 0;
 }
@@ -101,8 +102,8 @@ static gpu_status make_room(queue *line, stream *lane, const piece *part, gpu_er
     return GPU_OK;
 }
 
-/* Of the batch's streams, or for NULL of all. */
-static stream *longest_at_work(queue *line, const flight *batch) {
+/* The busy stream that started first, among the batch's or, for NULL, among all. */
+static stream *oldest_busy_stream(queue *line, const queued_batch *batch) {
     stream *oldest = NULL;
     for (stream *lane = line->streams; lane < line->streams + line->device->streams; lane++) {
         const bool eligible = lane->owner && (!batch || lane->owner == batch);
@@ -113,8 +114,9 @@ static stream *longest_at_work(queue *line, const flight *batch) {
     return oldest;
 }
 
-/* When the device is out of memory and all streams are idle. False if nothing is left to try. */
-static bool economise(queue *line, flight *batch, const piece *part) {
+/* For a device that is out of memory with all streams idle: frees their buffers, or else makes the
+ * batch's pieces smaller. False if nothing is left to try. */
+static bool reduce_memory(queue *line, queued_batch *batch, const piece *part) {
     bool released = false;
     for (stream *lane = line->streams; lane < line->streams + line->device->streams; lane++) {
         released |= lane->arena_bytes != 0;
@@ -126,13 +128,13 @@ static bool economise(queue *line, flight *batch, const piece *part) {
     return released || part->count > 1;
 }
 
-static void collect_counters(const queue *line, const flight *batch) {
+static void collect_counters(const queue *line, const queued_batch *batch) {
     if (line->collect_counters) {
         line->collect_counters(line->counter_source, batch->work->report);
     }
 }
 
-static void decline_as_too_large(const queue *line, flight *batch, const piece *part) {
+static void decline_as_too_large(const queue *line, queued_batch *batch, const piece *part) {
     part->tasks[0]->status = CB_UNSUPPORTED;
     if (!batch->error.message[0]) {
         gpu_fail(&batch->error, GPU_OK,
@@ -142,8 +144,9 @@ static void decline_as_too_large(const queue *line, flight *batch, const piece *
 }
 
 /* False if the piece must wait for the memory that other streams are using. */
-static bool start_piece(queue *line, stream *lane, flight *batch) {
-    const piece part = piece_plan(&line->shared, batch->work->op, batch->tasks + batch->started,
+static bool start_piece(queue *line, stream *lane, queued_batch *batch) {
+    const piece part = piece_plan(&line->shared, batch->algorithm, CB_OP_BITS(batch->work->op),
+                                  batch->tasks + batch->started,
                                   batch->work->count - batch->started, batch->piece_bytes);
     if (part.arena_bytes > line->arena_limit) {
         decline_as_too_large(line, batch, &part);
@@ -154,15 +157,15 @@ static bool start_piece(queue *line, stream *lane, flight *batch) {
     gpu_status status = make_room(line, lane, &part, &error);
     if (status == GPU_OK) {
         const gpu_order order = piece_pack(&line->shared, &part, lane->staging);
-        lane->soiled_bytes = larger(lane->soiled_bytes, part.arena_bytes);
+        lane->dirty_bytes = larger(lane->dirty_bytes, part.arena_bytes);
         status = line->device->calls->start(line->device, index_of(line, lane), &order, &error);
     }
     if (status == GPU_NO_MEMORY) {
         release_buffers(line, lane);
-        if (longest_at_work(line, NULL)) {
+        if (oldest_busy_stream(line, NULL)) {
             return false;
         }
-        if (economise(line, batch, &part)) {
+        if (reduce_memory(line, batch, &part)) {
             return true;
         }
     }
@@ -177,12 +180,12 @@ static bool start_piece(queue *line, stream *lane, flight *batch) {
     return true;
 }
 
-static bool has_more(const flight *batch) {
+static bool has_more(const queued_batch *batch) {
     return batch->status == GPU_OK && batch->started < batch->work->count;
 }
 
 static void fill_idle_streams(queue *line) {
-    flight *batch = line->flights;
+    queued_batch *batch = line->batches;
     for (stream *lane = line->streams; lane < line->streams + line->device->streams; lane++) {
         while (batch && !lane->owner) {
             if (!has_more(batch)) {
@@ -194,7 +197,7 @@ static void fill_idle_streams(queue *line) {
     }
 }
 
-static gpu_status record_interval(flight *batch, gpu_interval kernels, gpu_error *error) {
+static gpu_status record_interval(queued_batch *batch, gpu_interval kernels, gpu_error *error) {
     const size_t count = batch->interval_count;
     if ((count & (count - 1)) == 0) {
         gpu_interval *more = realloc(batch->intervals, larger(1, 2 * count) * sizeof *more);
@@ -208,7 +211,7 @@ static gpu_status record_interval(flight *batch, gpu_interval kernels, gpu_error
 }
 
 static void finish_piece(queue *line, stream *lane, bool wait) {
-    flight *batch = lane->owner;
+    queued_batch *batch = lane->owner;
     gpu_interval kernels;
     gpu_error error;
     gpu_status status =
@@ -239,29 +242,31 @@ static int by_width(const void *left, const void *right) {
     return a_words != b_words ? (a_words > b_words) - (a_words < b_words) : (a > b) - (a < b);
 }
 
-cb_status queue_submit(queue *line, cb_work *work, cb_error *error) {
-    flight *batch = malloc(sizeof *batch + work->count * sizeof(cb_task *));
+cb_status queue_submit(queue *line, const gpu_algorithm *algorithm, cb_work *work,
+                       cb_error *error) {
+    queued_batch *batch = malloc(sizeof *batch + work->count * sizeof(cb_task *));
     if (!batch) {
         return cb_fail(error, CB_NO_MEMORY, "no memory for a batch");
     }
-    *batch = (flight){.work = work};
+    *batch = (queued_batch){.work = work, .algorithm = algorithm};
     uint64_t total_bytes = 0;
     bool widths_differ = false;
     for (size_t i = 0; i < work->count; i++) {
         batch->tasks[i] = &work->tasks[i];
-        total_bytes += piece_task_bytes(&line->shared, work->op, &work->tasks[i]);
-        widths_differ |= is_exponentiation(work->op) && ((gpu_key *)work->tasks[i].key)->words !=
-                                                            ((gpu_key *)work->tasks[0].key)->words;
+        total_bytes += piece_task_bytes(&line->shared, algorithm, &work->tasks[i]);
+        widths_differ |=
+            algorithm->format == FORMAT_NUMBER &&
+            ((gpu_key *)work->tasks[i].key)->words != ((gpu_key *)work->tasks[0].key)->words;
     }
     if (widths_differ) {
         qsort(batch->tasks, work->count, sizeof(cb_task *), by_width);
     }
-    /* With room for keys and padding, so that no sliver is left over. */
+    /* A share has 1/64 to spare for keys and padding, so that no tiny last piece is left. */
     const uint64_t share = total_bytes / line->device->streams + total_bytes / 64;
     batch->piece_bytes =
         smaller(larger(share, SMALLEST_PIECE), smaller(LARGEST_PIECE, line->arena_limit));
 
-    flight **last = &line->flights;
+    queued_batch **last = &line->batches;
     while (*last) {
         last = &(*last)->next;
     }
@@ -276,7 +281,7 @@ static int by_start(const void *left, const void *right) {
 }
 
 /* The time during which at least one of the batch's kernels was running. */
-static uint64_t busy_ns(flight *batch) {
+static uint64_t busy_ns(queued_batch *batch) {
     if (batch->interval_count > 1) {
         qsort(batch->intervals, batch->interval_count, sizeof *batch->intervals, by_start);
     }
@@ -291,7 +296,7 @@ static uint64_t busy_ns(flight *batch) {
 }
 
 void queue_forget(queue *line, cb_work *work) {
-    flight *batch = work->ticket, **link = &line->flights;
+    queued_batch *batch = work->ticket, **link = &line->batches;
     while (*link != batch) {
         link = &(*link)->next;
     }
@@ -300,7 +305,7 @@ void queue_forget(queue *line, cb_work *work) {
     free(batch);
 }
 
-static cb_status retire(queue *line, flight *batch, cb_error *error) {
+static cb_status retire(queue *line, queued_batch *batch, cb_error *error) {
     if (batch->work->report && !line->collect_counters) {
         batch->work->report->device_ns = busy_ns(batch);
     }
@@ -311,15 +316,15 @@ static cb_status retire(queue *line, flight *batch, cb_error *error) {
     return status;
 }
 
-static bool is_over(const flight *batch) {
+static bool is_over(const queued_batch *batch) {
     return !batch->unfinished && !has_more(batch);
 }
 
 cb_status queue_poll(queue *line, cb_work *work, bool wait, cb_error *error) {
-    flight *batch = work->ticket;
+    queued_batch *batch = work->ticket;
     while (wait && !is_over(batch)) {
         /* If none of its pieces is on the device, others' are in its way. */
-        finish_piece(line, longest_at_work(line, batch->unfinished ? batch : NULL), true);
+        finish_piece(line, oldest_busy_stream(line, batch->unfinished ? batch : NULL), true);
         fill_idle_streams(line);
     }
     if (!is_over(batch)) {

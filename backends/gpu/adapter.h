@@ -1,21 +1,21 @@
 /* The backend that `cuda`, `cuda-sim` and `opencl` share. Each opens its own kind of device and
- * hands it over. This folder is the only part of gpu/ that knows the harness. */
-#ifndef GPU_ADAPTER_ADAPTER_H
-#define GPU_ADAPTER_ADAPTER_H
+ * hands it over. */
+#ifndef BACKENDS_GPU_ADAPTER_H
+#define BACKENDS_GPU_ADAPTER_H
 
-#include "gpu/adapter/queue.h"
-
-enum { GPU_CAPABILITIES = 15 };
+#include "backends/gpu/queue.h"
+#include "backends/options.h"
+#include "backends/rows.h"
 
 typedef struct gpu_settings {
     uint64_t streams;
     uint64_t memory; /* 0 if the device decides */
-    const char *rsa; /* NULL likewise */
+    int rsa;         /* the position of its value among the option's; -1 if the device decides */
 } gpu_settings;
 
 typedef struct gpu_backend {
     queue line;
-    cb_capability capabilities[GPU_CAPABILITIES];
+    row_table table;
     cb_fact facts[GPU_MAX_FACTS];
 } gpu_backend;
 
@@ -30,11 +30,7 @@ typedef struct gpu_backend {
     .prepare_key = gpu_backend_prepare_key, .free_key = gpu_backend_free_key,                      \
     .submit = gpu_backend_submit, .poll = gpu_backend_poll
 
-/* Leaves `value` alone if the option is absent. K, M and G are powers of 1024. */
-cb_status gpu_number_option(const cb_option *options, uint64_t count, const char *name,
-                            uint64_t least, uint64_t most, uint64_t *value, cb_error *error);
-cb_status gpu_read_settings(const cb_option *options, uint64_t count, gpu_settings *settings,
-                            cb_error *error);
+gpu_settings gpu_read_settings(option_reader *reader);
 
 /* Comes before the first call to a real driver. From then on, a forked child can only free its keys
  * and close its instances: opening and batches fail at once. */

@@ -1,4 +1,4 @@
-#include "gpu/adapter/piece.h"
+#include "backends/gpu/piece.h"
 
 #include "gpu/host/arithmetic.h"
 #include "gpu/kernels/sha.h"
@@ -10,28 +10,8 @@ enum {
     GCM_PLAIN_IV_BYTES = 12
 };
 
-static bool is_gcm(uint32_t algorithm) {
-    return algorithm == CB_AES_GCM_ENC || algorithm == CB_AES_GCM_DEC;
-}
-
-static bool is_aes(uint32_t algorithm) {
-    return (algorithm >= CB_AES_ECB_ENC && algorithm <= CB_AES_CTR) || is_gcm(algorithm);
-}
-
-static bool is_hmac(uint32_t algorithm) {
-    return algorithm == CB_HMAC_SHA1 || algorithm == CB_HMAC_SHA256;
-}
-
-/* 0 unless it is SHA or HMAC. */
-static uint32_t digest_words(uint32_t algorithm) {
-    if (algorithm == CB_SHA1 || algorithm == CB_HMAC_SHA1) {
-        return SHA1_WORDS;
-    }
-    return algorithm == CB_SHA256 || algorithm == CB_HMAC_SHA256 ? SHA256_WORDS : 0;
-}
-
-static uint32_t moduli_of(cb_op op) {
-    return CB_OP_ALGORITHM(op) == CB_RSA_PRIVATE ? 2 : 1;
+static uint32_t moduli_of(const gpu_algorithm *algorithm) {
+    return algorithm->crt ? 2 : 1;
 }
 
 static uint64_t quads_for(uint64_t bytes) {
@@ -44,35 +24,38 @@ static uint64_t hashed_iv_quads(const cb_task *task) {
     return task->iv_len == GCM_PLAIN_IV_BYTES ? 0 : quads_for(task->iv_len) + 1;
 }
 
-static uint64_t data_quads(cb_op op, const cb_task *task) {
-    const uint32_t algorithm = CB_OP_ALGORITHM(op);
-    if (is_exponentiation(op)) {
-        return moduli_of(op) * ((const gpu_key *)task->key)->words / 4;
-    }
-    if (is_gcm(algorithm)) {
+static uint64_t data_quads(const gpu_algorithm *algorithm, const cb_task *task) {
+    switch (algorithm->format) {
+    case FORMAT_BLOCKS:
+    case FORMAT_GHASH:
+        return larger(quads_for(task->len), 1);
+    case FORMAT_GCM:
         return hashed_iv_quads(task) + quads_for(task->aad_len) + quads_for(task->len) + 1;
-    }
-    if (digest_words(algorithm)) {
+    case FORMAT_SHA:
         return gpu_sha_padded_length(task->len) / QUAD_BYTES;
+    case FORMAT_NUMBER:
+        return moduli_of(algorithm) * ((const gpu_key *)task->key)->words / 4;
     }
-    return larger(quads_for(task->len), 1);
+    __builtin_unreachable();
 }
 
 /* A thread of CBC reads its neighbour's input, and both halves of CRT read the whole of theirs. */
-static bool works_in_place(cb_op op) {
-    return CB_OP_ALGORITHM(op) != CB_AES_CBC_DEC && CB_OP_ALGORITHM(op) != CB_RSA_PRIVATE;
+static bool works_in_place(const gpu_algorithm *algorithm) {
+    return algorithm->kernel != GPU_AES_CBC_DECRYPT && !algorithm->crt;
 }
 
-static uint64_t scratch_numbers(const packer *shared, cb_op op) {
-    if (is_exponentiation(op) && shared->power == GPU_POWER_SERIAL) {
+static uint64_t scratch_numbers(const packer *shared, const gpu_algorithm *algorithm) {
+    if (algorithm->format == FORMAT_NUMBER && shared->power == GPU_POWER_SERIAL) {
         return SERIAL_SCRATCH_NUMBERS;
     }
-    return CB_OP_ALGORITHM(op) == CB_RSA_PRIVATE ? CRT_SCRATCH_NUMBERS : 0;
+    return algorithm->crt ? CRT_SCRATCH_NUMBERS : 0;
 }
 
-uint64_t piece_task_bytes(const packer *shared, cb_op op, const cb_task *task) {
-    const uint64_t copies = (works_in_place(op) ? 1 : 2) + scratch_numbers(shared, op);
-    return (JOB_QUADS + copies * data_quads(op, task)) * QUAD_BYTES;
+uint64_t piece_task_bytes(const packer *shared, const gpu_algorithm *algorithm,
+                          const cb_task *task) {
+    const uint64_t copies =
+        (works_in_place(algorithm) ? 1 : 2) + scratch_numbers(shared, algorithm);
+    return (JOB_QUADS + copies * data_quads(algorithm, task)) * QUAD_BYTES;
 }
 
 static uint32_t place(uint64_t *end, uint64_t quads) {
@@ -90,10 +73,11 @@ static void lay_out(const packer *shared, piece *part, uint64_t key_quads, uint6
     plan->tiles = place(&end, quads_for(divide_up(quads, TILE_QUADS) * sizeof(u32)));
     plan->jobs = place(&end, part->count * JOB_QUADS);
     plan->data = place(&end, quads);
-    plan->output = works_in_place(part->op) ? plan->data : place(&end, quads);
+    plan->output = works_in_place(part->algorithm) ? plan->data : place(&end, quads);
     part->staging_bytes = end * QUAD_BYTES;
     const uint64_t threads = round_up(part->count * plan->moduli, WARP);
-    plan->scratch = place(&end, threads * scratch_numbers(shared, part->op) * plan->words / 4);
+    plan->scratch =
+        place(&end, threads * scratch_numbers(shared, part->algorithm) * plan->words / 4);
     part->arena_bytes = end * QUAD_BYTES;
 }
 
@@ -104,28 +88,30 @@ static void choose_windows(piece *part) {
         bits = (uint32_t)larger(bits, key->exponent_bits);
         low_word |= key->public_low_word;
     }
-    const bool bit_by_bit = bits <= 32 && CB_OP_ALGORITHM(part->op) == CB_RSA_PUBLIC;
+    const bool bit_by_bit = bits <= 32 && part->algorithm->public_exponent;
     part->plan.window_bits = bit_by_bit ? 1 : WINDOW_BITS;
     part->plan.windows = (uint32_t)larger(2, divide_up(bits, part->plan.window_bits));
     part->plan.empty_windows = bit_by_bit ? ~low_word : 0;
 }
 
-piece piece_plan(packer *shared, cb_op op, cb_task **tasks, size_t count, uint64_t budget) {
+piece piece_plan(packer *shared, const gpu_algorithm *algorithm, uint32_t bits, cb_task **tasks,
+                 size_t count, uint64_t budget) {
     const gpu_key *first_key = tasks[0]->key;
-    piece part = {.op = op, .tasks = tasks};
-    part.plan.rounds = CB_OP_BITS(op) / 32 + 6;
-    part.plan.keyed = is_hmac(CB_OP_ALGORITHM(op));
-    part.plan.moduli = moduli_of(op);
-    part.plan.words = is_exponentiation(op) ? first_key->words : 0;
+    const bool numbers = algorithm->format == FORMAT_NUMBER;
+    piece part = {.algorithm = algorithm, .tasks = tasks};
+    part.plan.rounds = bits / 32 + 6;
+    part.plan.keyed = algorithm->format == FORMAT_SHA && first_key;
+    part.plan.moduli = moduli_of(algorithm);
+    part.plan.words = numbers ? first_key->words : 0;
 
     const uint64_t pass = ++shared->passes;
     uint64_t key_quads = 0, quads = 0;
     while (part.count < count) {
         gpu_key *key = tasks[part.count]->key;
-        if (is_exponentiation(op) && key->words != part.plan.words) {
+        if (numbers && key->words != part.plan.words) {
             break;
         }
-        const uint64_t more_data = data_quads(op, tasks[part.count]);
+        const uint64_t more_data = data_quads(algorithm, tasks[part.count]);
         const uint64_t more_keys = key && key->seen_in_pass != pass ? key->quads : 0;
         part.count++;
         lay_out(shared, &part, key_quads + more_keys, quads + more_data);
@@ -140,7 +126,7 @@ piece piece_plan(packer *shared, cb_op op, cb_task **tasks, size_t count, uint64
             key->seen_in_pass = pass;
         }
     }
-    if (is_exponentiation(op)) {
+    if (numbers) {
         choose_windows(&part);
     }
     return part;
@@ -175,33 +161,48 @@ static void pack_gcm(gpu_job *job, quad *data, const cb_task *task) {
     data[job->end - 1] = lengths_block(task->aad_len, task->len);
 }
 
-static void pack_sha(uint32_t algorithm, gpu_job *job, quad *data, const cb_task *task) {
+static void pack_sha(uint32_t digest_words, gpu_job *job, quad *data, const cb_task *task) {
     uint8_t *message = (uint8_t *)(data + job->first);
     memcpy(message, task->in, task->len);
     gpu_sha_pad(message, task->len, task->key ? SHA_BLOCK_BYTES : 0);
     if (task->key) {
         memcpy(job->value, ((const gpu_key *)task->key)->image + 2, sizeof job->value);
     } else {
-        gpu_sha_initial_state(digest_words(algorithm), (u32 *)job->value);
+        gpu_sha_initial_state(digest_words, (u32 *)job->value);
     }
 }
 
-static void pack_task(cb_op op, gpu_job *job, quad *data, const cb_task *task) {
-    const uint32_t algorithm = CB_OP_ALGORITHM(op), quads = job->end - job->first;
-    if (is_exponentiation(op)) {
-        gpu_words_from_bytes((u32 *)(data + job->first), 4 * (size_t)quads,
-                             (gpu_bytes){task->in, task->len});
-    } else if (is_gcm(algorithm)) {
+static void pack_blocks(gpu_job *job, quad *data, const cb_task *task) {
+    put_padded(data + job->first, job->end - job->first, task->in, task->len);
+    memcpy(&job->value[0], task->iv, task->iv_len);
+}
+
+/* The starting value is XORed into the first block. For an empty message it is the answer. */
+static void pack_ghash(gpu_job *job, quad *data, const cb_task *task) {
+    pack_blocks(job, data, task);
+    quad *start = task->len ? data + job->first : &job->value[1];
+    *start = quad_xor(*start, job->value[0]);
+}
+
+static void pack_task(const gpu_algorithm *algorithm, gpu_job *job, quad *data,
+                      const cb_task *task) {
+    switch (algorithm->format) {
+    case FORMAT_BLOCKS:
+        pack_blocks(job, data, task);
+        break;
+    case FORMAT_GCM:
         pack_gcm(job, data, task);
-    } else if (digest_words(algorithm)) {
-        pack_sha(algorithm, job, data, task);
-    } else {
-        put_padded(data + job->first, quads, task->in, task->len);
-        memcpy(&job->value[0], task->iv, task->iv_len);
-    }
-    if (algorithm == CB_GHASH) { /* the starting value joins the first block, or is the answer */
-        quad *start = task->len ? data + job->first : &job->value[1];
-        *start = quad_xor(*start, job->value[0]);
+        break;
+    case FORMAT_GHASH:
+        pack_ghash(job, data, task);
+        break;
+    case FORMAT_SHA:
+        pack_sha(algorithm->digest_words, job, data, task);
+        break;
+    case FORMAT_NUMBER:
+        gpu_words_from_bytes((u32 *)(data + job->first), 4 * (size_t)(job->end - job->first),
+                             (gpu_bytes){task->in, task->len});
+        break;
     }
 }
 
@@ -218,70 +219,64 @@ static void add_gcm_launches(gpu_order *order, const piece *part) {
             break;
         }
     }
-    const bool encrypts = CB_OP_ALGORITHM(part->op) == CB_AES_GCM_ENC;
+    const bool encrypts = !part->algorithm->decrypts;
     add_launch(order, encrypts ? GPU_AES_GCM : GPU_GHASH, part->plan);
     add_launch(order, encrypts ? GPU_GHASH : GPU_AES_GCM, part->plan);
 }
 
-static gpu_kernel sole_kernel(const packer *shared, uint32_t algorithm) {
-    switch (algorithm) {
-    case CB_AES_ECB_ENC:
-        return GPU_AES_ECB_ENCRYPT;
-    case CB_AES_ECB_DEC:
-        return GPU_AES_ECB_DECRYPT;
-    case CB_AES_CBC_ENC:
-        return GPU_AES_CBC_ENCRYPT;
-    case CB_AES_CBC_DEC:
-        return GPU_AES_CBC_DECRYPT;
-    case CB_AES_CTR:
-        return GPU_AES_CTR;
-    case CB_GHASH:
-        return GPU_GHASH;
-    case CB_RSA_PUBLIC:
-    case CB_MODEXP:
-        return shared->power;
-    default:
-        return digest_words(algorithm) == SHA1_WORDS ? GPU_SHA1 : GPU_SHA256;
+static void add_power_launches(gpu_order *order, const piece *part, gpu_kernel power) {
+    if (part->algorithm->crt) {
+        add_launch(order, GPU_CRT_SPLIT, part->plan);
+    }
+    add_launch(order, power, part->plan);
+    if (part->algorithm->crt) {
+        add_launch(order, GPU_CRT_COMBINE, part->plan);
     }
 }
 
 /* Where the texts or numbers end up. */
 static uint32_t results_place(const piece *part) {
-    return CB_OP_ALGORITHM(part->op) == CB_AES_CBC_DEC ? part->plan.output : part->plan.data;
+    return part->algorithm->kernel == GPU_AES_CBC_DECRYPT ? part->plan.output : part->plan.data;
 }
 
 static gpu_order order_for(const packer *shared, const piece *part) {
-    const uint32_t algorithm = CB_OP_ALGORITHM(part->op);
+    const gpu_algorithm *algorithm = part->algorithm;
     const gpu_plan *plan = &part->plan;
     gpu_order order = {.upload_bytes = ((size_t)plan->data + plan->data_quads) * QUAD_BYTES};
-    if (is_gcm(algorithm)) {
+    size_t from = results_place(part), to = from + plan->data_quads; /* the quads to download */
+    switch (algorithm->format) {
+    case FORMAT_BLOCKS:
+        add_launch(&order, algorithm->kernel, *plan);
+        break;
+    case FORMAT_GCM:
         add_gcm_launches(&order, part);
-    } else if (algorithm == CB_RSA_PRIVATE) {
-        add_launch(&order, GPU_CRT_SPLIT, *plan);
-        add_launch(&order, shared->power, *plan);
-        add_launch(&order, GPU_CRT_COMBINE, *plan);
-    } else {
-        add_launch(&order, sole_kernel(shared, algorithm), *plan);
+        from = plan->jobs; /* the jobs hold the tags */
+        break;
+    case FORMAT_GHASH:
+    case FORMAT_SHA:
+        add_launch(&order, algorithm->kernel, *plan);
+        from = plan->jobs;
+        to = plan->data;
+        break;
+    case FORMAT_NUMBER:
+        add_power_launches(&order, part, shared->power);
+        break;
     }
-
-    const bool only_hashes = algorithm == CB_GHASH || digest_words(algorithm);
-    const size_t from = only_hashes || is_gcm(algorithm) ? plan->jobs : results_place(part);
-    const size_t to = only_hashes ? plan->data : (size_t)results_place(part) + plan->data_quads;
     order.download_from = from * QUAD_BYTES;
     order.download_bytes = (to - from) * QUAD_BYTES;
     return order;
 }
 
 gpu_order piece_pack(packer *shared, const piece *part, uint8_t *staging) {
-    const uint32_t algorithm = CB_OP_ALGORITHM(part->op);
+    const gpu_algorithm *algorithm = part->algorithm;
     const gpu_plan *plan = &part->plan;
     quad *arena = (quad *)staging;
     gpu_job *jobs = (gpu_job *)(arena + plan->jobs);
     u32 *tiles = (u32 *)(arena + plan->tiles);
 
     memset(arena, 0, (size_t)plan->data * QUAD_BYTES);
-    if (is_aes(algorithm)) {
-        const bool inverse = algorithm == CB_AES_ECB_DEC || algorithm == CB_AES_CBC_DEC;
+    if (algorithm->format == FORMAT_BLOCKS || algorithm->format == FORMAT_GCM) {
+        const bool inverse = algorithm->format == FORMAT_BLOCKS && algorithm->decrypts;
         memcpy(arena + plan->table, inverse ? shared->tables.decryption : shared->tables.encryption,
                sizeof shared->tables.encryption);
     }
@@ -290,7 +285,7 @@ gpu_order piece_pack(packer *shared, const piece *part, uint8_t *staging) {
     uint32_t next_key = plan->table + TABLE_QUADS, next_data = 0, next_tile = 0;
     for (uint32_t i = 0; i < part->count; i++) {
         const cb_task *task = part->tasks[i];
-        const uint32_t quads = (uint32_t)data_quads(part->op, task);
+        const uint32_t quads = (uint32_t)data_quads(part->algorithm, task);
         gpu_key *key = task->key;
         if (key && key->seen_in_pass != pass) {
             key->seen_in_pass = pass;
@@ -303,7 +298,7 @@ gpu_order piece_pack(packer *shared, const piece *part, uint8_t *staging) {
         job->first = job->aad = job->text = next_data;
         job->end = next_data += quads;
         job->text_bytes = (u32)task->len;
-        pack_task(part->op, job, arena + plan->data, task);
+        pack_task(part->algorithm, job, arena + plan->data, task);
         while (next_tile * TILE_QUADS < job->end) {
             tiles[next_tile++] = i;
         }
@@ -311,26 +306,33 @@ gpu_order piece_pack(packer *shared, const piece *part, uint8_t *staging) {
     return order_for(shared, part);
 }
 
-/* ---- Unpacking. Places are worked out afresh, so that a faulty device cannot misdirect it. */
+/* ---- Unpacking ------------------------------------------------------------------------------- */
 
+/* Offsets are computed again, not read from the jobs, which a faulty device could have changed. */
 void piece_unpack(const piece *part, const uint8_t *staging) {
-    const uint32_t algorithm = CB_OP_ALGORITHM(part->op);
+    const gpu_algorithm *algorithm = part->algorithm;
     const gpu_job *jobs = (const gpu_job *)((const quad *)staging + part->plan.jobs);
     const quad *results = (const quad *)staging + results_place(part);
     for (size_t i = 0; i < part->count; i++) {
         cb_task *task = part->tasks[i];
-        const quad *end = results + data_quads(part->op, task);
-        if (is_exponentiation(part->op)) {
-            gpu_bytes_from_words(task->out, task->len, (const u32 *)results);
-        } else if (is_gcm(algorithm)) {
+        const quad *end = results + data_quads(part->algorithm, task);
+        switch (algorithm->format) {
+        case FORMAT_BLOCKS:
+            memcpy(task->out, results, task->len);
+            break;
+        case FORMAT_GCM:
             memcpy(task->out, end - 1 - quads_for(task->len), task->len);
             memcpy(task->tag, &jobs[i].value[1], QUAD_BYTES);
-        } else if (algorithm == CB_GHASH) {
+            break;
+        case FORMAT_GHASH:
             memcpy(task->out, &jobs[i].value[1], QUAD_BYTES);
-        } else if (digest_words(algorithm)) {
-            memcpy(task->out, jobs[i].value, digest_words(algorithm) * sizeof(u32));
-        } else {
-            memcpy(task->out, results, task->len);
+            break;
+        case FORMAT_SHA:
+            memcpy(task->out, jobs[i].value, algorithm->digest_words * sizeof(u32));
+            break;
+        case FORMAT_NUMBER:
+            gpu_bytes_from_words(task->out, task->len, (const u32 *)results);
+            break;
         }
         results = end;
     }
