@@ -7,7 +7,7 @@ enum { MPM_MAX_WINDOW = 4 };
 struct modulus {
     size_t len;
     uint8_t *constants;
-    size_t exponent_bits; /* of a secret exponent, all that its length allows */
+    size_t exponent_bits; /* for a secret exponent, 8 * exponent_len */
     size_t exponent_len;
     uint8_t exponent[CB_MAX_NUMBER_BYTES];
 };
@@ -135,7 +135,7 @@ struct share {
     const struct cell_lane_size *size;
     size_t count;
     cb_task **tasks;
-    uint8_t *powers; /* split=crt: room for each task's two, each as long as the task */
+    uint8_t *powers; /* split=crt: each task's results modulo p and q, each as long as the task */
 };
 
 static const struct modulus *modulus_of(const cb_task *task, size_t which) {

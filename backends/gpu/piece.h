@@ -12,7 +12,7 @@
 typedef struct packer {
     gpu_aes_tables tables;
     gpu_kernel power;
-    uint64_t passes; /* over tasks, to tell whether a key has been met in this one */
+    uint64_t passes; /* numbers each pass over tasks, so that a pass counts or copies a key once */
 } packer;
 
 /* How a task lies in the arena. Switches on this have no default, so the compiler names each one
@@ -28,7 +28,7 @@ typedef enum task_format {
 /* The detail of a row. */
 typedef struct gpu_algorithm {
     task_format format;
-    gpu_kernel kernel; /* numbers take the packer's instead */
+    gpu_kernel kernel; /* FORMAT_NUMBER uses the packer's `power` instead */
     gpu_key *(*make_key)(const packer *shared, const struct gpu_algorithm *algorithm,
                          const cb_key_material *material); /* NULL for SHA */
     uint32_t digest_words;                                 /* SHA and HMAC */

@@ -24,7 +24,7 @@ struct queued_batch {
     gpu_interval *intervals;
     size_t interval_count;
     gpu_status status;
-    gpu_error error; /* beside GPU_OK, why a task was declined */
+    gpu_error error; /* with GPU_OK, this says why a task was declined */
     cb_task *tasks[];
 };
 
@@ -323,7 +323,7 @@ static bool is_over(const queued_batch *batch) {
 cb_status queue_poll(queue *line, cb_work *work, bool wait, cb_error *error) {
     queued_batch *batch = work->ticket;
     while (wait && !is_over(batch)) {
-        /* If none of its pieces is on the device, others' are in its way. */
+        /* If the batch has no piece on the device, other batches hold every stream. */
         finish_piece(line, oldest_busy_stream(line, batch->unfinished ? batch : NULL), true);
         fill_idle_streams(line);
     }

@@ -10,12 +10,12 @@ typedef struct queued_batch queued_batch;
 typedef struct stream {
     uint8_t *staging;
     size_t staging_bytes, arena_bytes;
-    size_t dirty_bytes; /* of the arena and its mirror, since they were last erased */
+    size_t dirty_bytes; /* of the arena and `staging`, written since they were last erased */
     bool holds_freed_key;
 
     queued_batch *owner; /* NULL while it is idle */
     piece part;
-    uint64_t serial; /* the lowest was started first */
+    uint64_t serial; /* the order in which pieces were started */
 } stream;
 
 typedef struct queue {

@@ -33,7 +33,8 @@ static cb_status open_part(const char *role, const char *spec, cb_backend **part
     return status == CB_NOT_FOUND ? CB_BAD_ARGUMENT : status;
 }
 
-/* By the option, else by the tuning file, else the first of `defaults` that opens. */
+/* Opens what the option names, else what the tuning file does, else the first default that opens.
+ */
 static cb_status choose_part(const char *role, const char *option, const struct tuning *tuning,
                              const char *const *defaults, cb_backend **part, cb_error *error) {
     if (option) {
@@ -69,7 +70,8 @@ static bool all_constant_time(const cb_info *info, uint32_t algorithm) {
     return true;
 }
 
-/* It offers what the CPU does, since that must be able to finish any job. */
+/* The hybrid offers the CPU backend's operations, because the CPU must be able to finish any job.
+ */
 static cb_status describe(struct hybrid *self, cb_info *info, cb_error *error) {
     const cb_info *cpu = cb_backend_info(self->scheduler.cpu);
     const cb_info *device = cb_backend_info(self->scheduler.device);
@@ -84,7 +86,7 @@ static cb_status describe(struct hybrid *self, cb_info *info, cb_error *error) {
             capability->flags &= ~(uint32_t)CB_CAP_CONSTANT_TIME;
         }
         if (capability->algorithm == CB_AES_GCM_DEC) {
-            capability->flags |= CB_CAP_COMPARES_TAG; /* the library does, around each part */
+            capability->flags |= CB_CAP_COMPARES_TAG; /* cb_run on either backend compares it */
         }
     }
     (void)snprintf(self->made_of, sizeof self->made_of, "%.70s and %.70s", cpu->name, device->name);

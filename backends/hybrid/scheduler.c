@@ -86,7 +86,7 @@ static void finish(struct slot slot, cb_status status, const char *counter) {
     cb_report_add(slot.ticket->work->report, counter, 1, 0);
 }
 
-/* Needs no memory, so it can always stand in for the device. */
+/* This allocates nothing, so it can always take over from the device. */
 static void run_on_cpu(struct scheduler *scheduler, cb_op op, const struct slot *slots,
                        uint64_t count, const char *counter) {
     for (uint64_t done = 0; done < count; done += CPU_SHARE_JOBS) {

@@ -28,7 +28,7 @@ typedef struct ipp_key {
     struct ipp_block *blocks;
     void *context;               /* what a job runs on; NULL if only crypto_mb may take the key */
     const struct ipp_lane *lane; /* the key as crypto_mb takes it, or NULL */
-    bool shows_faults;           /* IPP's results are taken as they come */
+    bool shows_faults;           /* do not correct IPP's known wrong answers */
 } ipp_key;
 
 /* Zeroed and aligned to a cache line, or NULL, which every IPP call refuses. */

@@ -7,20 +7,21 @@ static void *context_of(const cb_task *task) {
     return ((const ipp_key *)task->key)->context;
 }
 
-/* ---- AES ------------------------------------------------------------------------------------- */
-
-/* If a call for a size fails, the size stays 0 and the next call refuses the context. */
-static cb_status prepare_aes(const row_call *call, const cb_key_material *material,
-                             void *prepared) {
-    ipp_key *key = prepared;
-    int size = 0;
-    (void)ippsAESGetSize(&size);
-    key->context = ipp_allocate(key, size);
-    return ipp_outcome(
-        call, ippsAESInit(material->secret.data, (int)material->secret.len, key->context, size));
+/* NULL on failure, which the next IPP call refuses. */
+static void *new_context(ipp_key *key, IppStatus (*get_size)(int *), int *size) {
+    return key->context = get_size(size) == ippStsNoErr ? ipp_allocate(key, *size) : NULL;
 }
 
-/* IPP calls an empty message an error in these five. */
+/* ---- AES ------------------------------------------------------------------------------------- */
+
+static cb_status prepare_aes(const row_call *call, const cb_key_material *material, void *key) {
+    int size = 0;
+    void *aes = new_context(key, ippsAESGetSize, &size);
+    return ipp_outcome(call,
+                       ippsAESInit(material->secret.data, (int)material->secret.len, aes, size));
+}
+
+/* IPP's ECB, CBC and CTR calls fail on an empty message, so those are skipped. */
 static cb_status run_ecb_encrypt(const row_call *call, cb_task *task) {
     return task->len == 0 ? CB_OK
                           : ipp_outcome(call, ippsAESEncryptECB(task->in, task->out, (int)task->len,
@@ -54,14 +55,11 @@ static cb_status run_ctr(const row_call *call, cb_task *task) {
                                                      context_of(task), counter, COUNTER_BITS));
 }
 
-static cb_status prepare_gcm(const row_call *call, const cb_key_material *material,
-                             void *prepared) {
-    ipp_key *key = prepared;
+static cb_status prepare_gcm(const row_call *call, const cb_key_material *material, void *key) {
     int size = 0;
-    (void)ippsAES_GCMGetSize(&size);
-    key->context = ipp_allocate(key, size);
-    return ipp_outcome(call, ippsAES_GCMInit(material->secret.data, (int)material->secret.len,
-                                             key->context, size));
+    void *gcm = new_context(key, ippsAES_GCMGetSize, &size);
+    return ipp_outcome(
+        call, ippsAES_GCMInit(material->secret.data, (int)material->secret.len, gcm, size));
 }
 
 static inline IppStatus run_gcm(cb_task *task, __typeof__(ippsAES_GCMEncrypt) *crypt) {
@@ -96,19 +94,13 @@ static cb_status run_hash(const row_call *call, cb_task *task) {
                        ippsHashMessage_rmf(task->in, (int)task->len, task->out, kind->method()));
 }
 
-static cb_status prepare_hmac(const row_call *call, const cb_key_material *material,
-                              void *prepared) {
+static cb_status prepare_hmac(const row_call *call, const cb_key_material *material, void *key) {
     const hash *kind = call->detail;
-    const cb_bytes secret = material->secret;
-    ipp_key *key = prepared;
+    const Ipp8u *secret = material->secret.len ? material->secret.data : (const Ipp8u *)"";
     int size = 0;
-    IppStatus status = ippsHMACGetSize_rmf(&size);
-    if (status == ippStsNoErr) {
-        key->context = ipp_allocate(key, size);
-        status = ippsHMACInit_rmf(secret.len ? secret.data : (const Ipp8u *)"", (int)secret.len,
-                                  key->context, kind->method());
-    }
-    return ipp_outcome(call, status);
+    void *hmac = new_context(key, ippsHMACGetSize_rmf, &size);
+    return ipp_outcome(call,
+                       ippsHMACInit_rmf(secret, (int)material->secret.len, hmac, kind->method()));
 }
 
 /* Finishing leaves the context keyed and ready for the next message. */

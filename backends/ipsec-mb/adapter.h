@@ -26,7 +26,7 @@ typedef union ipsec_key {
 typedef struct ipsec_manager {
     IMB_MGR *state;
     int index;
-    const char *counter; /* reports the jobs that it ran */
+    const char *counter; /* the name of the counter of its jobs */
     IMB_JOB burst[IMB_MAX_BURST_SIZE];
 } ipsec_manager;
 
@@ -35,7 +35,7 @@ typedef struct ipsec_instance {
     row_table table;
     ipsec_manager managers[MAX_MANAGERS];
     int manager_count;
-    struct ipsec_race *race; /* NULL if there is only one manager */
+    struct ipsec_timings *timings; /* NULL if there is only one manager */
     char library[48];
     cb_fact facts[2];
 } ipsec_instance;
@@ -55,10 +55,10 @@ void ipsec_add_job_rows(ipsec_instance *self);
 /* gcm.c: GCM and GHASH, which the library runs one message at a time. */
 void ipsec_add_gcm_rows(ipsec_instance *self);
 
-/* race.c: runs the work's row on the manager that is fastest for work of that shape. */
+/* managers.c: runs the work's row on the manager that is fastest for work of that shape. */
 cb_status ipsec_run(void *instance, cb_work *work, cb_error *error);
 
-/* NULL without memory. Release it with free(). */
-struct ipsec_race *ipsec_race_new(size_t row_count);
+/* NULL without memory. Release the timings with free(). */
+struct ipsec_timings *ipsec_timings_new(size_t row_count);
 
 #endif

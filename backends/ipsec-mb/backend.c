@@ -24,7 +24,7 @@ static void close_ipsec(void *instance) {
     for (int i = 0; i < self->manager_count; i++) {
         free_mb_mgr(self->managers[i].state);
     }
-    free(self->race);
+    free(self->timings);
     free(self);
 }
 
@@ -65,8 +65,8 @@ static cb_status start_managers(ipsec_instance *self, const char *wanted, cb_err
                               "use manager=auto");
     }
     if (self->manager_count > 1) {
-        self->race = ipsec_race_new(self->table.count);
-        if (!self->race) {
+        self->timings = ipsec_timings_new(self->table.count);
+        if (!self->timings) {
             return cb_fail(error, CB_NO_MEMORY, "no memory to compare ipsec-mb's managers");
         }
     }

@@ -1,7 +1,7 @@
 /* ECB, CBC, CTR, SHA and HMAC as jobs, which a manager spreads over its lanes.
  *
- * Jobs go in unchecked, the library's fast way, so its rules are kept here: none is empty (SHA's
- * apart), and none that occupies a lane is longer than MAX_LANE_BYTES. */
+ * The library's fastest calls do not check jobs, so this file keeps its rules: only a SHA job may
+ * be empty, and no job that occupies a lane is longer than MAX_LANE_BYTES. */
 #include "adapter.h"
 
 #include <endian.h>

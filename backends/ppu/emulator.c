@@ -28,7 +28,7 @@ struct emulator {
     struct totals *totals;
 };
 
-/* The folder that holds the backends' own. */
+/* The folder above the one that holds the backends. */
 static char library_folder[PATH_MAX];
 
 /* Runs at load time, because the path may be relative and the program may change directory. */
@@ -191,7 +191,7 @@ bool emulator_counts(const struct emulator *emulator) {
 
 cb_status emulator_run(struct emulator *emulator, const struct run_request *request, uint64_t bytes,
                        const struct run_result **result, struct totals *totals, cb_error *error) {
-    if (emulator->process != getpid()) { /* the two would get each other's answers */
+    if (emulator->process != getpid()) { /* parent and child would get each other's replies */
         return cb_fail(error, CB_DEVICE_ERROR,
                        "ppu was opened before this process was forked; open it again here");
     }

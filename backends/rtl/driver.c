@@ -1,7 +1,7 @@
 #include "driver.h"
 
 enum {
-    MAX_AWAITED = 32,       /* more answers than the core can owe */
+    MAX_AWAITED = 32,       /* more answers than can be outstanding in the core */
     MAX_IDLE_CYCLES = 10000 /* without a handshake, after which the core has hung */
 };
 
@@ -21,7 +21,7 @@ typedef struct transfer {
     const rtl_algorithm *algorithm;
     uint64_t jobs_started;
     context contexts[RTL_CONTEXTS];
-    unsigned next_to_start, next_to_key, sender; /* each goes round the contexts */
+    unsigned next_to_start, next_to_key, sender; /* round-robin positions among the contexts */
     step awaited[MAX_AWAITED];
     uint64_t asked, answered;
     rtl_inputs pins;
@@ -90,7 +90,7 @@ static void offer_command(transfer *t) {
     if (command.out) {
         t->awaited[t->asked++ % MAX_AWAITED] = command;
     }
-    /* Only CBC encryption cannot fill the ring from one job, so only its jobs take turns. */
+    /* One CBC encryption cannot fill the pipeline, so such jobs take turns block by block. */
     if (command.op == RTL_CBC_ENCRYPT || is_free(slot)) {
         t->sender++;
     }

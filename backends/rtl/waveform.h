@@ -1,4 +1,4 @@
-/* The file that `trace=` names. It is written as a draft beside its place, and renamed at the end.
+/* The file that `trace=` names. It is written under a temporary name, and renamed at the end.
  */
 #ifndef BACKENDS_RTL_WAVEFORM_H
 #define BACKENDS_RTL_WAVEFORM_H
@@ -11,10 +11,10 @@ typedef struct waveform {
     FILE *stream;
     char *path, *draft;
     int descriptor;
-    pid_t process; /* the file is this one's, and a forked child leaves it alone */
+    pid_t process; /* owns the file; a forked child leaves it alone */
 } waveform;
 
-/* Whatever the outcome, the waveform must be closed, and must not move until then. */
+/* Close the waveform even after a failure. The stream points to the struct, so do not move it. */
 cb_status waveform_open(waveform *file, const char *path, cb_error *error);
 
 /* Fails if anything so far could not be written. */

@@ -71,12 +71,12 @@ def test_each_manager_runs_every_operation_and_more_jobs_than_a_burst(spec, rng)
             assert counters == {f"{backend.facts['manager']}_manager_jobs": count}
 
 
-def test_races_between_managers_leave_the_jobs_alone(rng):
+def test_timing_the_managers_leaves_the_jobs_alone(rng):
     with peer("ipsec-mb") as backend:
         for op in ["sha256", "hmac-sha1", "aes-192-cbc-enc", "aes-256-gcm-dec"]:
             for count, length in [(1, 16), (5, 512), (33, 2064)]:
                 jobs = jobs_of_lengths(rng, op, [length] * count)
-                for _ in range(4):  # the first and the last are preceded by a race
+                for _ in range(4):  # the managers are timed before the first
                     assert list(assert_right(backend, op, jobs).values()) == [count]
 
 

@@ -2,47 +2,47 @@
  * slower: a wide manager pays for its idle lanes, and may lack the SHA instructions' code. Which
  * wins depends on the CPU and the library's version, so a table would not carry over.
  *
- * Each shape of batch keeps the fastest turn that any manager has had on scratch messages. A busy
- * neighbour can slow a whole race, so a long one before the shape's first batch is followed by
- * short ones at steady intervals: some fall in quiet moments, and they cost about 1% of the time.
+ * A batch's shape is its operation, its number of jobs and its range of lengths. Each shape uses
+ * the manager with the fastest turn so far on scratch messages. A busy machine can slow every turn
+ * of one timing, so the managers are timed again at steady intervals, at a cost of about 1%.
  */
 #include "adapter.h"
 #include "backends/clock.h"
 
 #define FIRST_ROUNDS 6
 #define LATER_ROUNDS 2
-#define BYTES_BETWEEN_RACES (48 << 20)
+#define BYTES_BETWEEN_TIMINGS (48 << 20)
 #define JOB_COST_IN_BYTES 256
 #define MAX_JOBS 32 /* twice the lanes of the widest manager; larger batches behave alike */
 #define LONGEST_SAMPLE 4096
-#define TURN_BYTES 8192 /* at least: a turn must last many ticks of the clock */
+#define TURN_BYTES 8192 /* the least in a turn, which must last many ticks of the clock */
 #define KEY_SIZES 3
 
 static const uint64_t sample_bytes[] = {64, 256, 1024, LONGEST_SAMPLE};
 
-typedef struct standing {
-    ipsec_manager *winner; /* NULL before the first race */
-    int64_t record_ns;
-    uint64_t batches, next_race;
-} standing;
+typedef struct shape_timing {
+    ipsec_manager *fastest; /* NULL before the first timing */
+    int64_t fastest_ns;
+    uint64_t batches, next_timing;
+} shape_timing;
 
-typedef struct ipsec_race {
-    struct { /* finding a shape costs a fifth as much as a short message */
+typedef struct ipsec_timings {
+    struct { /* cached, since finding a shape costs a fifth as much as a short message */
         cb_op op;
         uint64_t count, len;
-        standing *shape;
+        shape_timing *shape;
     } latest;
     ipsec_key key; /* all zeros: speed does not depend on it */
     uint8_t iv[IMB_AES_BLOCK_SIZE];
     uint8_t messages[MAX_JOBS][LONGEST_SAMPLE + 64]; /* staggered over the cache's sets */
-    standing standings[][KEY_SIZES][CB_COUNT(sample_bytes)][MAX_JOBS]; /* by row */
-} ipsec_race;
+    shape_timing shapes[][KEY_SIZES][CB_COUNT(sample_bytes)][MAX_JOBS]; /* by row */
+} ipsec_timings;
 
-ipsec_race *ipsec_race_new(size_t row_count) {
-    ipsec_race *race;
-    const size_t size = sizeof *race + row_count * sizeof race->standings[0];
-    race = aligned_alloc(alignof(ipsec_race), size);
-    return race ? memset(race, 0, size) : NULL;
+ipsec_timings *ipsec_timings_new(size_t row_count) {
+    ipsec_timings *timings;
+    const size_t size = sizeof *timings + row_count * sizeof timings->shapes[0];
+    timings = aligned_alloc(alignof(ipsec_timings), size);
+    return timings ? memset(timings, 0, size) : NULL;
 }
 
 static inline bool run_on(ipsec_manager *manager, const row_call *call, cb_task *tasks,
@@ -56,19 +56,19 @@ static inline bool run_on(ipsec_manager *manager, const row_call *call, cb_task 
     return algorithm->run(manager, call, tasks, (uint32_t)count);
 }
 
-static void hold_race(const row_call *call, standing *shape, uint64_t jobs, uint64_t len) {
+static void time_managers(const row_call *call, shape_timing *shape, uint64_t jobs, uint64_t len) {
     ipsec_instance *self = call->context;
-    ipsec_race *race = self->race;
+    ipsec_timings *timings = self->timings;
     const bool is_gcm = ((const ipsec_algorithm *)call->detail)->mode == IMB_CIPHER_GCM;
     cb_task tasks[MAX_JOBS];
     for (uint64_t i = 0; i < jobs; i++) {
-        tasks[i] = (cb_task){.key = &race->key,
-                             .in = race->messages[i],
-                             .out = race->messages[i],
+        tasks[i] = (cb_task){.key = &timings->key,
+                             .in = timings->messages[i],
+                             .out = timings->messages[i],
                              .len = len,
-                             .iv = race->iv,
-                             .iv_len = is_gcm ? IMB_GCM_IV_DATA_LEN : sizeof race->iv,
-                             .aad = race->iv};
+                             .iv = timings->iv,
+                             .iv_len = is_gcm ? IMB_GCM_IV_DATA_LEN : sizeof timings->iv,
+                             .aad = timings->iv};
     }
     const int rounds = shape->batches == 1 ? FIRST_ROUNDS : LATER_ROUNDS;
     for (int turn = 0; turn < rounds * self->manager_count; turn++) {
@@ -79,19 +79,19 @@ static void hold_race(const row_call *call, standing *shape, uint64_t jobs, uint
             completed &= run_on(manager, call, tasks, jobs);
         }
         const int64_t elapsed = clock_ns(CLOCK_MONOTONIC) - start;
-        if (completed && elapsed < shape->record_ns) {
-            shape->record_ns = elapsed;
-            shape->winner = manager;
+        if (completed && elapsed < shape->fastest_ns) {
+            shape->fastest_ns = elapsed;
+            shape->fastest = manager;
         }
     }
 }
 
-/* Finds the work's shape, and holds a race if one is due. Not inlined: a race needs a large frame.
+/* Times the managers on the work's shape if that is due. Not inlined, as its frame is large.
  */
-__attribute__((noinline)) static ipsec_manager *find_winner(const row_call *call,
-                                                            const cb_work *work) {
+__attribute__((noinline)) static ipsec_manager *find_fastest(const row_call *call,
+                                                             const cb_work *work) {
     ipsec_instance *self = call->context;
-    ipsec_race *race = self->race;
+    ipsec_timings *timings = self->timings;
     const size_t algorithm = (size_t)(rows_find(&self->table, work->op) - self->table.rows);
     size_t sample = 0;
     while (sample + 1 < CB_COUNT(sample_bytes) && work->tasks[0].len > 2 * sample_bytes[sample]) {
@@ -99,35 +99,36 @@ __attribute__((noinline)) static ipsec_manager *find_winner(const row_call *call
     }
     const uint32_t key_size = CB_OP_BITS(work->op) / 64 % KEY_SIZES;
     const uint64_t jobs = work->count < MAX_JOBS ? work->count : MAX_JOBS;
-    standing *shape = &race->standings[algorithm][key_size][sample][jobs - 1];
-    if (!shape->winner) {
-        *shape = (standing){.winner = self->managers, .record_ns = INT64_MAX, .next_race = 1};
+    shape_timing *shape = &timings->shapes[algorithm][key_size][sample][jobs - 1];
+    if (!shape->fastest) {
+        *shape =
+            (shape_timing){.fastest = self->managers, .fastest_ns = INT64_MAX, .next_timing = 1};
     }
-    if (++shape->batches == shape->next_race) {
-        hold_race(call, shape, jobs, sample_bytes[sample]);
+    if (++shape->batches == shape->next_timing) {
+        time_managers(call, shape, jobs, sample_bytes[sample]);
         const uint64_t batch_bytes = work->count * (work->tasks[0].len + JOB_COST_IN_BYTES);
-        shape->next_race += BYTES_BETWEEN_RACES / (batch_bytes + 1) + 1;
+        shape->next_timing += BYTES_BETWEEN_TIMINGS / (batch_bytes + 1) + 1;
     }
-    race->latest.op = work->op;
-    race->latest.count = work->count;
-    race->latest.len = work->tasks[0].len;
-    race->latest.shape = shape;
-    return shape->winner;
+    timings->latest.op = work->op;
+    timings->latest.count = work->count;
+    timings->latest.len = work->tasks[0].len;
+    timings->latest.shape = shape;
+    return shape->fastest;
 }
 
 static ipsec_manager *choose_manager(ipsec_instance *self, const row_call *call,
                                      const cb_work *work) {
-    const ipsec_race *race = self->race;
-    if (!race) {
+    const ipsec_timings *timings = self->timings;
+    if (!timings) {
         return &self->managers[0];
     }
-    standing *latest = race->latest.shape;
-    if (latest && race->latest.op == work->op && race->latest.count == work->count &&
-        race->latest.len == work->tasks[0].len && latest->batches + 1 < latest->next_race) {
+    shape_timing *latest = timings->latest.shape;
+    if (latest && timings->latest.op == work->op && timings->latest.count == work->count &&
+        timings->latest.len == work->tasks[0].len && latest->batches + 1 < latest->next_timing) {
         latest->batches++;
-        return latest->winner;
+        return latest->fastest;
     }
-    return find_winner(call, work);
+    return find_fastest(call, work);
 }
 
 cb_status ipsec_run(void *instance, cb_work *work, cb_error *error) {
