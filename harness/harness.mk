@@ -3,11 +3,16 @@
 APT_BUILD += libjansson-dev libssl-dev
 
 LIBRARY := $(BUILD)/lib/libcipherbed.so
-# RSA's guard borrows aesni's lanes, where those can be built.
-library_SOURCES = $(filter-out %lanes.c,$(wildcard harness/core/*.c harness/ops/rsa/*.c)) \
-    $(BIGNUM_LIBRARY_SOURCES) \
-    $(if $(aesni_MISSING),harness/ops/rsa/guard_no_lanes.c, \
-        harness/ops/rsa/guard_lanes.c aesni/cpu.c $(AESNI_ARITHMETIC_SOURCES))
+
+# Of harness/ops/, the library takes each family's algorithms.c and what that calls, and the worker
+# takes the instruction probes. The rest is the command line's.
+OPS_FOR_LIBRARY := harness/ops/algorithm.c $(wildcard harness/ops/*/algorithms.c harness/ops/*/library/*.c)
+OPS_FOR_WORKER := harness/ops/instructions.c
+
+# The guard around private keys borrows aesni's lanes, where those can be built.
+library_SOURCES = $(wildcard harness/core/*.c) harness/job/fields.c $(BIGNUM_LIBRARY_SOURCES) \
+    $(if $(aesni_MISSING),$(filter-out %lanes.c,$(OPS_FOR_LIBRARY)), \
+        $(OPS_FOR_LIBRARY) aesni/cpu.c $(AESNI_ARITHMETIC_SOURCES))
 library_LIBS := -ldl
 TARGETS += $(LIBRARY)
 
@@ -24,15 +29,17 @@ UTIL_SOURCES := $(wildcard harness/util/*.c)
 
 # Whatever speaks the worker protocol needs these, and nothing but libc.
 PROTOCOL_SOURCES := $(UTIL_SOURCES) $(addprefix harness/worker/,frame.c messages.c wire.c)
+JOB_SOURCES := $(wildcard harness/job/*.c)
 CLIENT_SOURCES := $(PROTOCOL_SOURCES) harness/worker/client.c harness/worker/process.c
 
 PROGRAMS += cipherbed-worker
-cipherbed-worker_SOURCES := $(PROTOCOL_SOURCES) $(wildcard harness/worker/server/*.c)
+cipherbed-worker_SOURCES := $(PROTOCOL_SOURCES) $(JOB_SOURCES) $(OPS_FOR_WORKER) \
+    $(wildcard harness/worker/server/*.c)
 cipherbed-worker_LIBS := $(USE_LIBRARY) -pthread
 
 PROGRAMS += cipherbed
-cipherbed_SOURCES := $(sort $(CLIENT_SOURCES) harness/core/ops.c \
-    $(wildcard $(foreach folder,bench check cli cross formats,harness/$(folder)/*.c)))
+cipherbed_SOURCES := $(CLIENT_SOURCES) $(JOB_SOURCES) $(filter-out $(OPS_FOR_LIBRARY) $(OPS_FOR_WORKER), \
+    $(wildcard $(foreach folder,bench check cli cross formats ops ops/*,harness/$(folder)/*.c)))
 cipherbed_LIBS := $(USE_LIBRARY) -ljansson -lcrypto -lm
 cipherbed_MISSING := $(if $(and $(call has_header,jansson.h),$(call has_header,openssl/decoder.h)),, \
     the headers of Jansson or of OpenSSL 3 are not installed)

@@ -4,6 +4,7 @@
 APT_LINT += shellcheck
 PIP_LINT += clang-format==23.1.5 clang-tidy==23.1.7 mypy==2.5.0 ruff==0.17.8
 MYPY_PATHS += mk/architecture.py
+LINT_TARGETS += lint-includes lint-names
 
 tracked = $(wildcard $(shell git ls-files --cached --others --exclude-standard $(1)))
 C_FILES = $(call tracked,'*.c' '*.h' '*.cpp' '*.cu' '*.cl')

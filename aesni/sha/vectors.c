@@ -15,7 +15,7 @@ _Static_assert((int)VEC_WORDS == SHA_VECTOR_LANES, "a word of each lane");
 extern const uint32_t sha256_round_constants[64];
 
 struct set {
-    vec state[STATE_WORDS]; /* a, b, c and so on at round 0; each round renames them */
+    vec state[STATE_WORDS];    /* a, b, c and so on at round 0; each round renames them */
     vec schedule[BLOCK_WORDS]; /* the latest words */
 };
 

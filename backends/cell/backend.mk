@@ -1,7 +1,6 @@
 BACKENDS += cell
-CELL_SOURCES := $(wildcard backends/cell/*.c cell/host/*.c) $(SPU_KERNELS)/programs.c \
-    $(BIGNUM_SOURCES)
-cell_SOURCES := $(CELL_SOURCES) $(SPUSIM_SOURCES)
+CELL_SOURCES := $(wildcard backends/cell/*.c cell/host/*.c) $(SPU_KERNELS)/programs.c
+cell_SOURCES := $(CELL_SOURCES) $(BIGNUM_SOURCES) $(SPUSIM_SOURCES)
 
 ifeq ($(call if_recent_python,$(PYTHON)),)
 cell_MISSING := Python 3.11 or later generates its SPU programs, and $(PYTHON) is older or missing

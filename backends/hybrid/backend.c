@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "backends/hybrid/scheduler.h"
+#include "harness/job/fields.h"
 
 #define MAX_IN_FLIGHT 65536 /* a server may submit each connection's job by itself */
 #define SPEC_BYTES 4096
@@ -72,7 +73,7 @@ static bool all_constant_time(const cb_info *info, uint32_t algorithm) {
 
 /* The hybrid offers the CPU backend's operations, because the CPU must be able to finish any job.
  */
-static cb_status describe(struct hybrid *self, cb_info *info, cb_error *error) {
+static cb_status fill_info(struct hybrid *self, cb_info *info, cb_error *error) {
     const cb_info *cpu = cb_backend_info(self->scheduler.cpu);
     const cb_info *device = cb_backend_info(self->scheduler.device);
     self->capabilities = calloc(cpu->capability_count + 1, sizeof *self->capabilities);
@@ -85,7 +86,7 @@ static cb_status describe(struct hybrid *self, cb_info *info, cb_error *error) {
         if (!all_constant_time(device, capability->algorithm)) {
             capability->flags &= ~(uint32_t)CB_CAP_CONSTANT_TIME;
         }
-        if (capability->algorithm == CB_AES_GCM_DEC) {
+        if (checks_tag(CB_OP(capability->algorithm, capability->min_bits))) {
             capability->flags |= CB_CAP_COMPARES_TAG; /* cb_run on either backend compares it */
         }
     }
@@ -138,7 +139,7 @@ static cb_status open_hybrid(const cb_option *options, uint64_t option_count, cb
     }
     cb_status status = open_parts(&self->scheduler, options, option_count, error);
     if (status == CB_OK) {
-        status = describe(self, info, error);
+        status = fill_info(self, info, error);
     }
     if (status != CB_OK) {
         close_hybrid(self);

@@ -55,6 +55,7 @@ static struct slot take_oldest(struct queue *queue) {
 
 static cb_job job_for(cb_op op, cb_task *task, bool for_device) {
     const struct hybrid_key *key = task->key;
+    const bool makes_tag = task->tag_len && task->status != CB_AUTH_FAILED; /* see cb_task */
     return (cb_job){.key = !key         ? NULL
                            : for_device ? key->device
                                         : key->cpu,
@@ -67,8 +68,7 @@ static cb_job job_for(cb_op op, cb_task *task, bool for_device) {
                     .aad = task->aad,
                     .aad_len = task->aad_len,
                     .tag = task->tag,
-                    .tag_len =
-                        CB_OP_ALGORITHM(op) == CB_AES_GCM_ENC ? sizeof task->tag : task->tag_len};
+                    .tag_len = makes_tag ? sizeof task->tag : task->tag_len};
 }
 
 /* Our own caller has blinded what needs it, and will check the results. */

@@ -3,6 +3,7 @@
 #include <stdbool.h>
 #include <stdlib.h>
 
+#include "harness/job/fields.h"
 #include "harness/util/text.h"
 
 #define NEWEST_FORMAT 1 /* every earlier one must still be read */
@@ -10,12 +11,11 @@
 
 /* The defaults are SSLShader's thresholds (Table 2) for RSA, for HMAC-SHA1, and for AES beside a
  * CPU that has AES-NI. */
-static struct thresholds untuned(uint32_t algorithm) {
-    if (algorithm >= CB_RSA_PRIVATE) {
-        return (struct thresholds){16, 512};
-    }
-    const bool is_hmac = algorithm == CB_HMAC_SHA1 || algorithm == CB_HMAC_SHA256;
-    return (struct thresholds){is_hmac ? 128 : 2048, 2048};
+static struct thresholds untuned(cb_op op) {
+    const cb_description d = describe(op);
+    const bool is_hmac = d.key[KEY_SECRET].min_len < d.key[KEY_SECRET].max_len;
+    return takes_message(d.fields) ? (struct thresholds){is_hmac ? 128 : 2048, 2048}
+                                   : (struct thresholds){16, 512};
 }
 
 static cb_status read_count(const cb_option *options, uint64_t option_count, const char *name,
@@ -132,7 +132,7 @@ struct thresholds tuning_thresholds(const struct tuning *tuning, cb_op op) {
     const json_t *table = json_object_get(tuning->file, "thresholds");
     struct thresholds chosen = thresholds_in(json_object_get(table, cb_op_name(op, name)));
     if (chosen.min == 0) {
-        chosen = untuned(CB_OP_ALGORITHM(op));
+        chosen = untuned(op);
     }
     /* Where an option sets only one threshold, the other moves if need be to keep min <= max. */
     const struct thresholds forced = tuning->forced;

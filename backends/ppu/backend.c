@@ -1,6 +1,7 @@
 /* The `ppu` backend: another backend, built for the Cell's PPU, with its instructions counted. */
 #include <cipherbed/backend.h>
 #include <stdlib.h>
+#include <sys/param.h>
 
 #include "backends/ppu/emulator.h"
 
@@ -12,16 +13,14 @@ struct instance {
     struct emulator *emulator;
     cb_capability *capabilities;
     cb_fact facts[3];
-    struct job_request jobs[MAX_PART_JOBS];
+    cb_description description; /* of the batch in hand */
+    struct job jobs[MAX_PART_JOBS];
     cb_task *tasks[MAX_PART_JOBS];
-    cb_key_material keys[MAX_PART_JOBS];
-    uint64_t part_number;
 };
 
 /* The worker keeps no keys, so the material goes with every part that uses it. */
 struct key {
     cb_key_material material;
-    uint64_t part_number, index_in_part;
     uint64_t len;
     uint8_t bytes[];
 };
@@ -49,7 +48,7 @@ static cb_status write_spec(const cb_option *options, uint64_t count, char spec[
                          "ppu's backend and options must take 1 to 255 bytes");
 }
 
-static cb_status describe(struct instance *ppu, cb_info *info, cb_error *error) {
+static cb_status fill_info(struct instance *ppu, cb_info *info, cb_error *error) {
     const cb_info *inner = emulator_info(ppu->emulator);
     ppu->capabilities = calloc(inner->capability_count + 1, sizeof *ppu->capabilities);
     if (!ppu->capabilities) {
@@ -58,13 +57,13 @@ static cb_status describe(struct instance *ppu, cb_info *info, cb_error *error) 
     for (uint64_t i = 0; i < inner->capability_count; i++) {
         cb_capability *capability = &ppu->capabilities[i];
         *capability = inner->capabilities[i];
-        const bool takes_messages = capability->algorithm < CB_RSA_PRIVATE;
-        if (takes_messages && (!capability->max_len || capability->max_len > MAX_JOB_BYTES)) {
+        const cb_op op = CB_OP(capability->algorithm, capability->min_bits);
+        const cb_description d = describe(op);
+        if (takes_message(d.fields) &&
+            (!capability->max_len || capability->max_len > MAX_JOB_BYTES)) {
             capability->max_len = MAX_JOB_BYTES;
         }
-        if (capability->algorithm == CB_AES_GCM_DEC) {
-            capability->flags |= CB_CAP_COMPARES_TAG;
-        }
+        capability->flags |= checks_tag(op) ? CB_CAP_COMPARES_TAG : 0;
     }
     ppu->facts[0] = (cb_fact){"emulator", EMULATOR " -cpu " EMULATED_CPU};
     ppu->facts[1] = (cb_fact){"backend", inner->name};
@@ -101,7 +100,7 @@ static cb_status open_backend(const cb_option *options, uint64_t option_count, c
                     (int)strcspn(spec, ":"), spec, options_help[0].values);
     }
     if (status == CB_OK) {
-        status = describe(ppu, info, error);
+        status = fill_info(ppu, info, error);
     }
     if (status != CB_OK) {
         close_backend(ppu);
@@ -111,17 +110,13 @@ static cb_status open_backend(const cb_option *options, uint64_t option_count, c
     return CB_OK;
 }
 
-#define FIELDS_OF(m)                                                                               \
-    {&(m).secret, &(m).n, &(m).e, &(m).d, &(m).p, &(m).q, &(m).dp, &(m).dq, &(m).qinv}
-
 static cb_status prepare_key(void *instance, cb_op op, const cb_key_material *material,
                              void **prepared, cb_error *error) {
     (void)instance, (void)op;
     cb_key_material copy = *material;
-    cb_bytes *const fields[] = FIELDS_OF(copy);
     uint64_t len = 0;
-    for (size_t i = 0; i < CB_COUNT(fields); i++) {
-        len += fields[i]->len;
+    for (size_t i = 0; i < CB_KEY_PARTS; i++) {
+        len += key_part(&copy, i)->len;
     }
     if (len > MAX_JOB_BYTES) {
         return cb_fail(error, CB_UNSUPPORTED, "ppu takes keys of up to 16 MiB");
@@ -131,9 +126,10 @@ static cb_status prepare_key(void *instance, cb_op op, const cb_key_material *ma
         return cb_fail(error, CB_NO_MEMORY, "out of memory");
     }
     uint8_t *next = key->bytes;
-    for (size_t i = 0; i < CB_COUNT(fields); i++) {
-        fields[i]->data = fields[i]->len ? memcpy(next, fields[i]->data, fields[i]->len) : next;
-        next += fields[i]->len;
+    for (size_t i = 0; i < CB_KEY_PARTS; i++) {
+        cb_bytes *part = key_part(&copy, i);
+        part->data = part->len ? memcpy(next, part->data, part->len) : next;
+        next += part->len;
     }
     *key = (struct key){.material = copy, .len = len};
     *prepared = key;
@@ -147,34 +143,42 @@ static void free_key(void *instance, cb_op op, void *prepared) {
     free(key);
 }
 
-/* Gives the bytes that the task adds to the request. */
+/* Gives the bytes that the task adds to the request, or more if its key is there already. */
 static uint64_t add_task(struct instance *ppu, struct run_request *request, cb_task *task) {
-    struct key *key = task->key;
-    uint64_t bytes = task->len + task->iv_len + task->aad_len;
-    if (key && key->part_number != ppu->part_number) {
-        key->part_number = ppu->part_number;
-        key->index_in_part = request->key_count;
-        ppu->keys[request->key_count++] = key->material;
-        bytes += key->len;
+    const cb_description *d = &ppu->description;
+    const struct key *key = task->key;
+    const cb_field tag = buffer_rule(d->fields, CB_BUFFER_TAG);
+    cb_bytes left[CB_BUFFERS] = {
+        [CB_BUFFER_IV] = {task->iv, task->iv_len},
+        [CB_BUFFER_AAD] = {task->aad, task->aad_len},
+        [CB_BUFFER_IN] = {task->in, task->len},
+        [CB_BUFFER_TAG] = {task->tag, is_written(&tag) ? sizeof task->tag : task->tag_len}};
+    struct job job = {.key = key ? &key->material : NULL};
+    for (size_t i = 0; i < d->field_count; i++) {
+        cb_bytes *buffer = &left[d->fields[i].buffer];
+        job.fields[i] = (cb_bytes){buffer->data, MIN(buffer->len, d->fields[i].max_len)};
+        *buffer = buffer->len ? (cb_bytes){buffer->data + job.fields[i].len,
+                                           buffer->len - job.fields[i].len}
+                              : *buffer;
     }
     ppu->tasks[request->job_count] = task;
-    ppu->jobs[request->job_count++] = (struct job_request){
-        .key = key ? key->index_in_part : NO_KEY,
-        .in = {task->in, task->len},
-        .iv = {task->iv, task->iv_len},
-        .aad = {task->aad, task->aad_len},
-        .tag = {task->tag,
-                CB_OP_ALGORITHM(request->op) == CB_AES_GCM_ENC ? sizeof task->tag : task->tag_len},
-    };
-    return bytes;
+    ppu->jobs[request->job_count++] = job_question(d, job);
+    return task->len + task->iv_len + task->aad_len + (key ? key->len : 0);
 }
 
 /* The library has checked the job, so the worker's output is as long as the task's. */
-static void take_result(cb_task *task, const struct job_result *result, cb_error *error) {
+static void take_result(const cb_description *d, cb_task *task, const struct job_result *result,
+                        cb_error *error) {
     task->status = result->status;
     if (result->status == CB_OK) {
-        memcpy(task->out, result->out.data, result->out.len);
-        memcpy(task->tag, result->tag.data, result->tag.len);
+        uint8_t *out = task->out;
+        for (size_t i = 0; i < d->field_count; i++) {
+            if (d->fields[i].buffer == CB_BUFFER_TAG) {
+                memcpy(task->tag, result->fields[i].data, result->fields[i].len);
+            } else {
+                out = mempcpy(out, result->fields[i].data, result->fields[i].len);
+            }
+        }
     } else if (result->status != CB_AUTH_FAILED && !*error->message) {
         cb_fail(error, result->status, "%s", result->message);
     }
@@ -183,16 +187,13 @@ static void take_result(cb_task *task, const struct job_result *result, cb_error
 /* Runs tasks from `*next` on, and moves it past them. */
 static cb_status run_part(struct instance *ppu, cb_work *work, uint64_t *next, cb_error *error) {
     /* The library on this side has already blinded the input, and will check the output. */
-    struct run_request request = {.op = work->op,
-                                  .flags = CB_RSA_NO_BLINDING | CB_RSA_NO_FAULT_CHECK,
-                                  .keys = ppu->keys,
-                                  .jobs = ppu->jobs};
+    const cb_description *d = &ppu->description;
+    struct run_request request = {.op = work->op, .flags = d->batch_flags, .jobs = ppu->jobs};
     uint64_t bytes = 0;
-    ppu->part_number++;
     while (*next < work->count && request.job_count < MAX_PART_JOBS && bytes < MAX_PART_BYTES) {
         cb_task *task = &work->tasks[(*next)++];
         if (task->iv_len > MAX_JOB_BYTES) {
-            take_result(task,
+            take_result(d, task,
                         &(struct job_result){.status = CB_UNSUPPORTED,
                                              .message = "ppu takes IVs of up to 16 MiB"},
                         error);
@@ -207,7 +208,7 @@ static cb_status run_part(struct instance *ppu, cb_work *work, uint64_t *next, c
         return status;
     }
     for (uint64_t i = 0; i < request.job_count; i++) {
-        take_result(ppu->tasks[i], &result->jobs[i], error);
+        take_result(d, ppu->tasks[i], &result->jobs[i], error);
     }
     if (emulator_counts(ppu->emulator)) {
         cb_report_add(work->report, "instructions", totals.instructions, 0);
@@ -219,9 +220,11 @@ static cb_status run_part(struct instance *ppu, cb_work *work, uint64_t *next, c
 }
 
 static cb_status run(void *instance, cb_work *work, cb_error *error) {
+    struct instance *ppu = instance;
+    ppu->description = describe(work->op);
     cb_status status = CB_OK;
     for (uint64_t next = 0; status == CB_OK && next < work->count;) {
-        status = run_part(instance, work, &next, error);
+        status = run_part(ppu, work, &next, error);
     }
     return status;
 }

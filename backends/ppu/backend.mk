@@ -1,7 +1,7 @@
 BACKENDS += ppu
 APT_BUILD += qemu-user
-ppu_SOURCES = $(addprefix backends/ppu/,backend.c emulator.c) $(CLIENT_SOURCES)
-ppu_LIBS := -ldl
+ppu_SOURCES = $(addprefix backends/ppu/,backend.c emulator.c) $(CLIENT_SOURCES) $(JOB_SOURCES)
+ppu_LIBS = $(USE_LIBRARY) -ldl
 ppu_MISSING := $(if $(PPU_LIBC),,the PowerPC cross compiler or its C library is not installed)
 ppu_FIX := install gcc-powerpc64-linux-gnu, libc6-dev-ppc64-cross and qemu-user, then run make
 

@@ -1,15 +1,28 @@
 #include "harness/bench/figures.h"
 
-#include <cipherbed/backend.h>
 #include <math.h>
 #include <stdlib.h>
 
-#include "harness/bench/quantiles.h"
-#include "harness/core/ops.h"
 #include "harness/formats/results.h"
 
 /* Fewer slices than this cannot show how much a measured figure varies. */
 #define MIN_SLICES_FOR_SPREAD 3
+
+static int ascending(const void *a, const void *b) {
+    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
+}
+
+static double quantile(const double *sorted, size_t count, double fraction) {
+    const double position = fraction * (double)(count - 1);
+    const double below = sorted[(size_t)floor(position)], above = sorted[(size_t)ceil(position)];
+    return below + (above - below) * (position - floor(position));
+}
+
+struct quantiles quantiles_of(double *values, size_t count) {
+    qsort(values, count, sizeof *values, ascending);
+    return (struct quantiles){quantile(values, count, 0.1), quantile(values, count, 0.25),
+                              quantile(values, count, 0.5), quantile(values, count, 0.75)};
+}
 
 struct undisturbed samples_undisturbed(const struct samples *samples,
                                        const struct whole_core *core) {
@@ -108,10 +121,10 @@ json_t *describe_point(const char *spec, const struct bench_point *point) {
                              : json_integer((json_int_t)(bytes / point->batch)),
         "batch", (json_int_t)point->batch, "keys", (json_int_t)point_keys(point), "threads",
         (json_int_t)point->threads);
-    if (point->size == SIZE_IMIX && !works_on_numbers(algorithm_of(point->op))) {
+    if (point->size == SIZE_IMIX && has_size(point->op)) {
         json_put(entry, "mix", json_string("imix"));
     }
-    if (CB_OP_ALGORITHM(point->op) == CB_RSA_PRIVATE) {
+    if (has_guard(point->op)) {
         json_put(entry, "guarded", json_boolean(point->guarded));
     }
     if (point->exponents_per_modulus) {

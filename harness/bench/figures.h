@@ -17,6 +17,13 @@ static inline double issue_width_of(const struct slice *slice) {
     return (double)slice->issue_width / 1000;
 }
 
+struct quantiles {
+    double lowest_decile, lower_quartile, median, upper_quartile;
+};
+
+/* Sorts the values, of which there is at least one, and interpolates between neighbours. */
+struct quantiles quantiles_of(double *values, size_t count);
+
 /* Zeroed at first. */
 struct samples {
     struct sample *items;
@@ -45,5 +52,13 @@ json_t *describe_point(const char *spec, const struct bench_point *point);
 /* There is at least one sample. Disturbed ones are dropped, if enough others are left. */
 json_t *describe_measurement(const char *spec, const cb_info *info, const struct bench_point *point,
                              struct samples *samples, const struct whole_core *core);
+
+/* Times the instructions on the worker's machine once more, and updates the result file's
+ * `instructions`. `history` is an object, empty at first, that keeps the readings. */
+void instruction_costs_measure(struct worker *worker, json_t *history, json_t *results);
+
+/* Gives a measurement its floor and, if it lies below that, the reason. */
+void describe_floor(json_t *measurement, const json_t *instructions,
+                    const struct bench_point *point);
 
 #endif

@@ -10,7 +10,8 @@
 
 /* A neighbour usually narrows the issue, by 40% or more. But one that slows the calibration makes
  * it look up to a quarter wider, and the clock that much slower. Those widths scatter, while a
- * whole core's repeat within 1%. So it is the commonest among those near the widest. */
+ * whole core's repeat within 1%. An undisturbed core's width is therefore the most frequent of the
+ * high readings. */
 #define NEAR_THE_WIDEST 0.72
 
 static size_t bin_of(double width) {

@@ -1,11 +1,4 @@
-#include "harness/check/answer.h"
-
-#include <cipherbed/backend.h>
-
-#include "harness/check/execute.h"
-#include "harness/check/pace.h"
-#include "harness/core/ops.h"
-#include "harness/formats/key_file.h"
+#include "harness/check/check.h"
 #include "harness/util/terminal.h"
 #include "harness/util/time.h"
 
@@ -17,13 +10,10 @@ struct answering {
     struct tallies *tallies;
     struct tally *tally;
     struct answer *next;
+    cb_bytes previous; /* of the last result */
     bool failed;
     cb_error *error;
 };
-
-static cb_bytes keep(struct arena *arena, const uint8_t *data, uint64_t len) {
-    return (cb_bytes){arena_copy(arena, data, len), len};
-}
 
 static void fail(struct answering *a, const struct vector_case *c, const char *why) {
     if (!a->failed) {
@@ -32,30 +22,31 @@ static void fail(struct answering *a, const struct vector_case *c, const char *w
     a->failed = true;
 }
 
-static void take(void *context, const struct vector_case *c, const struct outcome *outcome,
+static void take(void *context, const struct vector_case *c, const struct job_result *result,
                  size_t count) {
     (void)count;
     struct answering *a = context;
+    const cb_description d = describe(c->op);
+    const cb_status status = result->status;
     struct answer *answer = a->next++;
-    const cb_status status = outcome->status;
-    const bool verifies = c->procedure == PROCEDURE_PKCS1_VERIFY;
-    *answer = (struct answer){.is_given = status != CB_UNSUPPORTED,
-                              .is_refusal = status != CB_OK || c->status == CB_OUT_OF_RANGE};
-    if (*outcome->trespass) {
-        fail(a, c, outcome->trespass);
+    *answer = (struct answer){status != CB_UNSUPPORTED, status != CB_OK || c->status != CB_OK,
+                              .job = c->job};
+    if (*result->overrun) {
+        fail(a, c, result->overrun);
     } else if (status == CB_UNSUPPORTED) {
-        tally_skip(a->tallies, a->tally, outcome->message);
-    } else if (status == CB_OK && verifies) {
-        const cb_bytes block = signature_block(a->arena, c, c->out);
-        answer->is_refusal =
-            block.len != outcome->out.len || memcmp(block.data, outcome->out.data, block.len) != 0;
-    } else if (status == CB_OK) {
-        const uint64_t len = c->out.len < outcome->out.len ? c->out.len : outcome->out.len;
-        answer->out = keep(a->arena, outcome->out.data, len);
-        answer->tag = keep(a->arena, outcome->tag.data, outcome->tag.len);
-    } else if (status != CB_AUTH_FAILED && status != CB_OUT_OF_RANGE &&
-               !(status == CB_BAD_LENGTH && op_is_rsa(c->op))) {
-        fail(a, c, outcome->message);
+        tally_skip(a->tallies, a->tally, result->message);
+    } else if (status != CB_OK && status != CB_AUTH_FAILED && status != c->status) {
+        fail(a, c, result->message);
+    }
+    a->previous = arena_bytes(a->arena, result->previous);
+    for (size_t i = 0; i < d.field_count && status == CB_OK; i++) {
+        cb_bytes got = result->fields[i];
+        if (is_written(&d.fields[i])) {
+            answer->is_refusal |= c->question->is_verdict && !bytes_equal(got, c->job.fields[i]);
+            got.len =
+                c->is_truncated && got.len > c->job.fields[i].len ? c->job.fields[i].len : got.len;
+            answer->job.fields[i] = arena_bytes(a->arena, got);
+        }
     }
 }
 
@@ -69,37 +60,37 @@ static bool run(struct answering *a, const struct vector_case *const *cases, siz
     return !a->failed;
 }
 
-/* AESAVS 6.4: the key takes in the last outputs, and CBC goes on as it would have. */
-static void pass_checkpoint(struct arena *arena, struct vector_case *c, cb_key_material *key,
-                            const struct answer *reached) {
-    c->in = c->iv.len ? reached->tag : reached->out;
-    if (op_is_sha(c->op)) {
-        return;
+/* NIST's rule between checkpoints: a key takes in the last two outputs, and a mode with an IV goes
+ * on as it would have. */
+static void pass_checkpoint(struct arena *arena, struct job *job, cb_bytes previous,
+                            cb_bytes last) {
+    job->fields[IN] = job->fields[IV].len ? previous : last;
+    job->fields[IV] = job->fields[IV].len ? last : job->fields[IV];
+    if (job->key) {
+        cb_key_material *key = arena_copy(arena, job->key, sizeof *key);
+        uint8_t *secret = arena_copy(arena, key->secret.data, key->secret.len);
+        for (size_t back = 1; back <= key->secret.len; back++) {
+            secret[key->secret.len - back] ^=
+                back <= last.len ? last.data[last.len - back] : previous.data[2 * last.len - back];
+        }
+        key->secret.data = secret;
+        job->key = key;
     }
-    c->iv = c->iv.len ? reached->out : c->iv;
-    uint8_t outputs[2 * BLOCK_BYTES],
-        *secret = arena_copy(arena, key->secret.data, key->secret.len);
-    memcpy(mempcpy(outputs, reached->tag.data, BLOCK_BYTES), reached->out.data, BLOCK_BYTES);
-    for (size_t i = 0; i < key->secret.len; i++) {
-        secret[i] ^= outputs[sizeof outputs - key->secret.len + i];
-    }
-    key->secret.data = secret;
 }
 
 static void run_checkpoints(struct answering *a, struct vector_case c, struct answer *answer) {
-    struct checkpoint *points = arena_alloc(a->arena, MONTE_CARLO_CHECKPOINTS, sizeof *points);
-    cb_key_material key = c.key ? *c.key : (cb_key_material){0};
-    c.key = c.key ? &key : NULL;
+    struct job *points = arena_alloc(a->arena, MONTE_CARLO_CHECKPOINTS, sizeof *points);
+    const uint64_t len = cb_op_output_length(c.op, c.job.fields[IN].len);
     for (size_t i = 0; i < MONTE_CARLO_CHECKPOINTS; i++) {
         if (!run(a, (const struct vector_case *[]){&c}, 1, answer) || !answer->is_given) {
             return;
         }
-        if (answer->out.len != c.out.len || answer->tag.len != BLOCK_BYTES) {
+        if (answer->job.fields[OUT].len != len || a->previous.len != len) {
             fail(a, &c, "the chain gave no output");
             return;
         }
-        points[i] = (struct checkpoint){key.secret, c.iv, c.in, answer->out};
-        pass_checkpoint(a->arena, &c, &key, answer);
+        points[i] = answer->job;
+        pass_checkpoint(a->arena, &c.job, a->previous, answer->job.fields[OUT]);
     }
     answer->checkpoints = points;
 }
@@ -108,12 +99,16 @@ static void run_checkpoints(struct answering *a, struct vector_case c, struct an
 static void make_keys(struct worker *worker, struct vector_set *set) {
     const struct vector_case *last = NULL;
     for (struct vector_case *c = set->cases; c < set->cases + set->count; c++) {
-        if (c->key_is_ours && cb_find_capability(worker_info(worker), c->op)) {
-            c->key = last && last->op == c->op
-                         ? last->key
-                         : vector_set_key(set, key_generate(&set->arena, CB_OP_BITS(c->op)));
-            last = c;
+        if (c->skip || !c->question->make_key || !cb_find_capability(worker_info(worker), c->op)) {
+            continue;
         }
+        if (last && last->op == c->op) {
+            c->job.key = last->job.key;
+        } else {
+            const cb_key_material key = c->question->make_key(&set->arena, c->op);
+            c->job.key = arena_copy(&set->arena, &key, sizeof key);
+        }
+        last = c;
     }
 }
 
@@ -121,7 +116,7 @@ const struct answer *answer_request(struct worker *worker, struct vector_set *se
                                     struct tallies *tallies, struct tally *tally, cb_error *error) {
     struct answering a = {worker, &set->arena, tallies, tally, .error = error};
     struct answer *answers = arena_alloc(a.arena, set->count, sizeof *answers);
-    struct paces paces = {0};
+    struct pace *paces = NULL;
     make_keys(worker, set);
     for (size_t at = 0, count; at < set->count && !a.failed; at += count) {
         const struct vector_case *first = &set->cases[at], *cases[MAX_BATCH_CASES];
@@ -129,7 +124,7 @@ const struct answer *answer_request(struct worker *worker, struct vector_set *se
         count = 1;
         if (first->skip || !cb_find_capability(worker_info(worker), first->op)) {
             tally_skip(tallies, tally, first->skip ? first->skip : "unsupported operation");
-        } else if (first->procedure == PROCEDURE_MONTE_CARLO) {
+        } else if (first->is_chained) {
             run_checkpoints(&a, *first, &answers[at]);
         } else {
             struct pace *pace = pace_of(&paces, first->op);
@@ -138,7 +133,7 @@ const struct answer *answer_request(struct worker *worker, struct vector_set *se
                  at + count < set->count && count < MAX_BATCH_CASES && !first[count].skip &&
                  first[count].op == first->op && work <= pace_allowance(pace, BATCH_SECONDS);
                  count++) {
-                set->cases[at + count].placement = PLACEMENT_APART;
+                set->cases[at + count].is_placed = true;
                 cases[count] = &first[count];
                 work += case_work(cases[count]);
             }

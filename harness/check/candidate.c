@@ -5,25 +5,17 @@
 
 #include "harness/util/time.h"
 
-/* Each crash costs a search and each hang two time-outs, so patience is bounded. */
+/* Each crash costs a search and each hang two time-outs, so both are limited. */
 #define CRASHES_FOR_AN_ALGORITHM 3
+#define CRASHES_FOR_A_BACKEND 32
 #define HANGS_FOR_A_BACKEND 2
 
-const char *candidate_spares(const struct candidate *candidate, cb_op op) {
-    if (!cb_find_capability(worker_info(candidate->worker), op)) {
-        return "unsupported operation";
-    }
-    size_t crashes = 0, hangs = 0;
-    for (size_t i = 0; i < candidate->mishap_count; i++) {
-        const bool hung = candidate->mishaps[i].ending == ENDED_HUNG;
-        const bool here = candidate->mishaps[i].algorithm == CB_OP_ALGORITHM(op);
-        hangs += hung;
-        crashes += here;
-        if (hangs == HANGS_FOR_A_BACKEND || (hung && here)) {
-            return "not run: the backend hung";
-        }
-    }
-    return crashes >= CRASHES_FOR_AN_ALGORITHM || candidate->mishap_count == MAX_MISHAPS
+const char *candidate_skip_reason(struct candidate *candidate, cb_op op) {
+    const struct pace *pace = pace_of(&candidate->paces, op);
+    return !cb_find_capability(worker_info(candidate->worker), op)  ? "unsupported operation"
+           : pace->hangs || candidate->hangs >= HANGS_FOR_A_BACKEND ? "not run: the backend hung"
+           : pace->crashes >= CRASHES_FOR_AN_ALGORITHM ||
+                   candidate->crashes >= CRASHES_FOR_A_BACKEND
                ? "not run: the backend keeps crashing"
                : NULL;
 }
@@ -34,16 +26,16 @@ struct scoring {
     double work;
 };
 
-static void score(void *context, const struct vector_case *executed, const struct outcome *outcomes,
-                  size_t count) {
+static void score(void *context, const struct vector_case *executed,
+                  const struct job_result *results, size_t count) {
     struct scoring *scoring = context;
     cb_error why;
     struct ruling *ruling = scoring->next++;
-    *ruling = (struct ruling){judge(executed, outcomes, count, &why), NULL};
+    *ruling = (struct ruling){judge(executed, results, count, &why), NULL};
     if (ruling->judgement != JUDGED_PASSED) {
         ruling->why = arena_copy(scoring->arena, why.message, strlen(why.message));
     }
-    const cb_status status = outcomes[0].status;
+    const cb_status status = results[0].status;
     if (status == CB_OK || status == CB_AUTH_FAILED || status == CB_BAD_PADDING) {
         scoring->work += case_work(executed);
     }
@@ -62,24 +54,24 @@ enum ending candidate_try(struct candidate *candidate, const struct vector_case 
                                       : ENDED_CRASHED;
     }
     const double seconds = seconds_since(start);
-    const bool typical = cases[0]->procedure != PROCEDURE_MONTE_CARLO;
+    const bool typical = !cases[0]->is_chained;
     pace_learn(pace_of(&candidate->paces, cases[0]->op), typical ? scoring.work : 0, seconds);
     candidate->spent_seconds += seconds;
     candidate->slowest_seconds = fmax(candidate->slowest_seconds, seconds);
-    return *error->message && !candidate->has_chattered ? ENDED_CHATTERING : ENDED_WELL;
+    return *error->message && !candidate->has_printed ? ENDED_PRINTING : ENDED_WELL;
 }
 
-void candidate_hurry(struct candidate *candidate, bool on) {
-    worker_hurry(candidate->worker, on ? ceil(1 + 10 * candidate->slowest_seconds) : 0);
+void candidate_shorten_timeout(struct candidate *candidate, bool on) {
+    worker_shorten_timeout(candidate->worker, on ? ceil(1 + 10 * candidate->slowest_seconds) : 0);
 }
 
 void candidate_note(struct candidate *candidate, cb_op op, enum ending ending) {
-    candidate->has_chattered |= ending == ENDED_CHATTERING;
-    if ((ending == ENDED_CRASHED || ending == ENDED_HUNG) &&
-        candidate->mishap_count < MAX_MISHAPS) {
-        candidate->mishaps[candidate->mishap_count].algorithm = CB_OP_ALGORITHM(op);
-        candidate->mishaps[candidate->mishap_count++].ending = ending;
-    }
+    candidate->has_printed |= ending == ENDED_PRINTING;
+    struct pace *pace = pace_of(&candidate->paces, op);
+    candidate->crashes += ending == ENDED_CRASHED;
+    candidate->hangs += ending == ENDED_HUNG;
+    pace->crashes += ending == ENDED_CRASHED;
+    pace->hangs += ending == ENDED_HUNG;
 }
 
 /* Some of a batch's cases, which end as badly as the whole did. */
@@ -109,11 +101,11 @@ static bool narrow_to(struct suspects *suspects, size_t start, size_t count) {
 static void narrow(struct suspects *s) {
     if (s->ending == ENDED_HUNG) {
         /* Halving would wait out a time-out at every step; one case at a time waits for one. */
-        candidate_hurry(s->candidate, true);
+        candidate_shorten_timeout(s->candidate, true);
         for (size_t i = 0; s->count > 1 && i < s->count && !workers_interrupted(); i++) {
             narrow_to(s, i, 1);
         }
-        candidate_hurry(s->candidate, false);
+        candidate_shorten_timeout(s->candidate, false);
         return;
     }
     while (s->count > 1 && (narrow_to(s, s->start, s->count / 2) ||
@@ -127,7 +119,7 @@ void candidate_run(struct candidate *candidate, const struct vector_case *const 
         return;
     }
     const char *reason =
-        workers_interrupted() ? INTERRUPTED : candidate_spares(candidate, cases[0]->op);
+        workers_interrupted() ? INTERRUPTED : candidate_skip_reason(candidate, cases[0]->op);
     for (size_t i = 0; i < count; i++) {
         rulings[i] = (struct ruling){JUDGED_SKIPPED, reason ? reason : INTERRUPTED};
     }
@@ -144,7 +136,7 @@ void candidate_run(struct candidate *candidate, const struct vector_case *const 
                            ? arena_printf(arena, "%s", s.error.message)
                            : arena_printf(arena, "%s, in a batch of %zu cases that starts here",
                                           s.error.message, s.count)};
-    if (s.ending != ENDED_CHATTERING) {
+    if (s.ending != ENDED_PRINTING) {
         const size_t next = s.start + 1;
         candidate_run(candidate, cases, s.start, arena, rulings);
         candidate_run(candidate, cases + next, count - next, arena, rulings + next);

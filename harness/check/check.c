@@ -8,7 +8,7 @@
 #define BATCHES_IN_A_BUDGET 64
 #define LONGEST_BATCH_SECONDS 1.0
 
-struct lane_progress {
+struct stratum_progress {
     size_t done;
     double spent_seconds;
     double work_left;
@@ -18,95 +18,98 @@ struct sampling {
     struct candidate *candidate;
     const struct plan *plan;
     struct budget budget;
-    struct lane_progress *progress; /* for each lane */
-    struct ruling *rulings;         /* for each case */
+    struct stratum_progress *progress; /* for each stratum */
+    struct ruling *rulings;            /* for each case */
     size_t done;
     struct arena arena;
 };
 
-static const struct vector_case *case_in_lane(const struct sampling *s, size_t lane, size_t at) {
-    return s->plan->cases[s->plan->lanes[lane].order[at]].vector;
+static const struct vector_case *case_in_stratum(const struct sampling *s, size_t stratum,
+                                                 size_t at) {
+    return s->plan->cases[s->plan->strata[stratum].order[at]].vector;
 }
 
-static struct pace *pace_in_lane(const struct sampling *s, size_t lane) {
-    return pace_of(&s->candidate->paces, s->plan->lanes[lane].op);
+static struct pace *pace_in_stratum(const struct sampling *s, size_t stratum) {
+    return pace_of(&s->candidate->paces, s->plan->strata[stratum].op);
 }
 
-static bool is_open(const struct sampling *s, size_t lane) {
-    return s->progress[lane].done < s->plan->lanes[lane].count &&
-           !candidate_spares(s->candidate, s->plan->lanes[lane].op);
+static bool is_open(const struct sampling *s, size_t stratum) {
+    return s->progress[stratum].done < s->plan->strata[stratum].count &&
+           !candidate_skip_reason(s->candidate, s->plan->strata[stratum].op);
 }
 
-static double predict(const struct sampling *s, size_t lane, double work) {
-    const struct pace *pace = pace_in_lane(s, lane);
-    const double trips = s->plan->lanes[lane].is_chained ? MONTE_CARLO_ROUNDS : 0;
+static double predict(const struct sampling *s, size_t stratum, double work) {
+    const struct pace *pace = pace_in_stratum(s, stratum);
+    const double trips = s->plan->strata[stratum].is_chained ? MONTE_CARLO_ROUNDS : 0;
     return fmax(pace_predict(pace, work), trips * pace->quickest_seconds);
 }
 
 static double seconds_left(const struct sampling *s) {
     double to_finish = s->candidate->spent_seconds;
-    for (size_t lane = 0; lane < s->plan->lane_count; lane++) {
-        to_finish += is_open(s, lane) ? predict(s, lane, s->progress[lane].work_left) : 0;
+    for (size_t stratum = 0; stratum < s->plan->stratum_count; stratum++) {
+        to_finish += is_open(s, stratum) ? predict(s, stratum, s->progress[stratum].work_left) : 0;
     }
     const bool may_finish = to_finish <= s->budget.finish_seconds;
     return (may_finish ? INFINITY : s->budget.seconds) - s->candidate->spent_seconds;
 }
 
 /* Every operation is reached, even past the budget, unless one case would take half of that. */
-static bool is_owed(const struct sampling *s, size_t lane) {
-    return s->plan->lanes[lane].opens_op && s->progress[lane].done == 0;
+static bool is_owed(const struct sampling *s, size_t stratum) {
+    return s->plan->strata[stratum].opens_op && s->progress[stratum].done == 0;
 }
 
-static bool is_affordable(const struct sampling *s, size_t lane, double left) {
+static bool is_affordable(const struct sampling *s, size_t stratum, double left) {
     const double seconds =
-        predict(s, lane, case_work(case_in_lane(s, lane, s->progress[lane].done)));
-    if (is_owed(s, lane)) {
+        predict(s, stratum, case_work(case_in_stratum(s, stratum, s->progress[stratum].done)));
+    if (is_owed(s, stratum)) {
         return seconds <= s->budget.seconds / 2;
     }
     /* The first batch may have paid for the backend's set-up, so it gets a second chance. */
-    const bool retrial = pace_in_lane(s, lane)->batches == 1 && s->progress[lane].done > 0;
+    const bool retrial = pace_in_stratum(s, stratum)->batches == 1 && s->progress[stratum].done > 0;
     return left > 0 && (retrial || seconds <= left / 2);
 }
 
-/* Time is shared evenly among algorithms, and within one among its lanes. */
-static bool goes_before(const struct sampling *s, size_t lane, size_t other) {
-    if (is_owed(s, lane) != is_owed(s, other)) {
-        return is_owed(s, lane);
+/* Time is shared evenly among algorithms, and within one among its strata. */
+static bool goes_before(const struct sampling *s, size_t stratum, size_t other) {
+    if (is_owed(s, stratum) != is_owed(s, other)) {
+        return is_owed(s, stratum);
     }
-    const struct pace *pace = pace_in_lane(s, lane), *other_pace = pace_in_lane(s, other);
-    return pace == other_pace ? s->progress[lane].spent_seconds < s->progress[other].spent_seconds
-                              : pace->spent_seconds < other_pace->spent_seconds;
+    const struct pace *pace = pace_in_stratum(s, stratum), *other_pace = pace_in_stratum(s, other);
+    return pace == other_pace
+               ? s->progress[stratum].spent_seconds < s->progress[other].spent_seconds
+               : pace->spent_seconds < other_pace->spent_seconds;
 }
 
-static bool choose_lane(const struct sampling *s, size_t *chosen) {
+static bool choose_stratum(const struct sampling *s, size_t *chosen) {
     const double left = seconds_left(s);
     bool found = false;
-    for (size_t lane = 0; lane < s->plan->lane_count && !workers_interrupted(); lane++) {
-        if (is_open(s, lane) && (is_affordable(s, lane, left) || isinf(left)) &&
-            (!found || goes_before(s, lane, *chosen))) {
-            *chosen = lane;
+    for (size_t stratum = 0; stratum < s->plan->stratum_count && !workers_interrupted();
+         stratum++) {
+        if (is_open(s, stratum) && (is_affordable(s, stratum, left) || isinf(left)) &&
+            (!found || goes_before(s, stratum, *chosen))) {
+            *chosen = stratum;
             found = true;
         }
     }
     return found;
 }
 
-static size_t batch_length(const struct sampling *s, size_t lane) {
-    if (s->plan->lanes[lane].is_one_batch) {
-        return s->plan->lanes[lane].count;
+static size_t batch_length(const struct sampling *s, size_t stratum) {
+    if (s->plan->strata[stratum].is_one_batch) {
+        return s->plan->strata[stratum].count;
     }
     const double seconds = fmin(s->budget.seconds / BATCHES_IN_A_BUDGET, LONGEST_BATCH_SECONDS);
-    const struct pace *pace = pace_in_lane(s, lane);
+    const struct pace *pace = pace_in_stratum(s, stratum);
     /* Chained cases advance side by side, so many cost little more than one. */
-    const double allowance = s->plan->lanes[lane].is_chained && pace->batches > 0
-                                 ? fmax(seconds, predict(s, lane, 0)) / pace->seconds_per_work
+    const double allowance = s->plan->strata[stratum].is_chained && pace->batches > 0
+                                 ? fmax(seconds, predict(s, stratum, 0)) / pace->seconds_per_work
                                  : pace_allowance(pace, seconds);
     const struct vector_case *cases[MAX_BATCH_CASES];
-    const size_t done = s->progress[lane].done;
+    const size_t done = s->progress[stratum].done;
     size_t count = 0;
     double work = 0;
-    for (; count < MAX_BATCH_CASES && done + count < s->plan->lanes[lane].count; count++) {
-        cases[count] = case_in_lane(s, lane, done + count);
+    for (; count < MAX_BATCH_CASES && done + count < s->plan->strata[stratum].count; count++) {
+        cases[count] = case_in_stratum(s, stratum, done + count);
         work += case_work(cases[count]);
         if (count > 0 && work > allowance) {
             break;
@@ -120,14 +123,14 @@ static int ascending(const void *left, const void *right) {
     return (a > b) - (a < b);
 }
 
-static void run_batch(struct sampling *s, size_t lane) {
-    struct lane_progress *progress = &s->progress[lane];
-    const size_t count = batch_length(s, lane);
+static void run_batch(struct sampling *s, size_t stratum) {
+    struct stratum_progress *progress = &s->progress[stratum];
+    const size_t count = batch_length(s, stratum);
     size_t indices[MAX_BATCH_CASES];
     const struct vector_case *cases[MAX_BATCH_CASES];
     struct ruling rulings[MAX_BATCH_CASES];
     for (size_t i = 0; i < count; i++) {
-        indices[i] = s->plan->lanes[lane].order[progress->done++];
+        indices[i] = s->plan->strata[stratum].order[progress->done++];
     }
     qsort(indices, count, sizeof *indices, ascending); /* neighbours share keys */
     for (size_t i = 0; i < count; i++) {
@@ -167,7 +170,7 @@ static void count_case(const struct sampling *s, size_t index, struct tallies *t
     } else if (ruling->judgement == JUDGED_FAILED) {
         tally_fail(tallies, tally, c, why);
     } else {
-        why = why ? why : candidate_spares(s->candidate, c->op);
+        why = why ? why : candidate_skip_reason(s->candidate, c->op);
         why = why ? why : workers_interrupted() ? INTERRUPTED : NULL;
         tally_skip(tallies, tally, why ? why : NOT_SAMPLED);
     }
@@ -175,20 +178,20 @@ static void count_case(const struct sampling *s, size_t index, struct tallies *t
     coverage->cases += ruling->judgement != JUDGED_SKIPPED || !why;
 }
 
-static void count_lanes(const struct sampling *s, struct coverage *coverage) {
+static void count_strata(const struct sampling *s, struct coverage *coverage) {
     bool op_reached = false;
-    for (size_t i = 0; i < s->plan->lane_count; i++) {
-        const struct lane *lane = &s->plan->lanes[i];
-        if (candidate_spares(s->candidate, lane->op)) {
+    for (size_t i = 0; i < s->plan->stratum_count; i++) {
+        const struct stratum *stratum = &s->plan->strata[i];
+        if (candidate_skip_reason(s->candidate, stratum->op)) {
             continue;
         }
-        for (size_t at = 0; at < lane->count; at++) {
-            const bool opens_group = s->plan->cases[lane->order[at]].turn[0] == 0;
+        for (size_t at = 0; at < stratum->count; at++) {
+            const bool opens_group = s->plan->cases[stratum->order[at]].turn[0] == 0;
             coverage->groups += opens_group;
             coverage->groups_reached += opens_group && at < s->progress[i].done;
         }
         op_reached |= s->progress[i].done > 0;
-        if (i + 1 == s->plan->lane_count || lane[1].op != lane->op) {
+        if (i + 1 == s->plan->stratum_count || stratum[1].op != stratum->op) {
             coverage->ops++;
             coverage->ops_reached += op_reached;
             op_reached = false;
@@ -208,25 +211,25 @@ static void count_rulings(const struct sampling *s, struct tallies *tallies) {
             count_case(s, worst_part(s, i), tallies, tally, &coverage);
         }
     }
-    count_lanes(s, &coverage);
+    count_strata(s, &coverage);
     tallies_add_coverage(tallies, coverage);
 }
 
 void check_plan(struct candidate *candidate, const struct plan *plan, struct budget budget,
                 struct tallies *tallies) {
     struct sampling s = {.candidate = candidate, .plan = plan, .budget = budget};
-    s.progress = arena_alloc(&s.arena, plan->lane_count, sizeof *s.progress);
+    s.progress = arena_alloc(&s.arena, plan->stratum_count, sizeof *s.progress);
     s.rulings = arena_alloc(&s.arena, plan->count, sizeof *s.rulings);
-    for (size_t lane = 0; lane < plan->lane_count; lane++) {
-        for (size_t at = 0; at < plan->lanes[lane].count; at++) {
-            s.progress[lane].work_left += case_work(case_in_lane(&s, lane, at));
+    for (size_t stratum = 0; stratum < plan->stratum_count; stratum++) {
+        for (size_t at = 0; at < plan->strata[stratum].count; at++) {
+            s.progress[stratum].work_left += case_work(case_in_stratum(&s, stratum, at));
         }
     }
-    for (size_t lane = 0; choose_lane(&s, &lane);) {
+    for (size_t stratum = 0; choose_stratum(&s, &stratum);) {
         const double fraction =
             fmax((double)s.done / (double)plan->count, candidate->spent_seconds / budget.seconds);
         progress_show(fmin(fraction, 1), "checking %s", worker_spec(candidate->worker));
-        run_batch(&s, lane);
+        run_batch(&s, stratum);
     }
     count_rulings(&s, tallies);
     arena_free(&s.arena);

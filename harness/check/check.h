@@ -1,4 +1,4 @@
-/* Checks a backend against a plan's cases: all of them, or as many as its time allows. */
+/* Has a backend run cases, to check it or to answer a request. */
 #ifndef HARNESS_CHECK_CHECK_H
 #define HARNESS_CHECK_CHECK_H
 
@@ -11,8 +11,14 @@ struct budget {
     double finish_seconds; /* a backend that looks like finishing within this may go on */
 };
 
-/* Adds a tally for each file and operation. Every case is counted exactly once. */
+/* Runs all the cases, or as many as the time allows. Adds a tally for each file and operation, in
+ * which every case is counted exactly once. */
 void check_plan(struct candidate *candidate, const struct plan *plan, struct budget budget,
                 struct tallies *tallies);
+
+/* One answer for each case, in the set's arena. What is left out is counted in `tally` as skipped,
+ * and what is answered as passed. NULL, naming the case, if the backend failed. */
+const struct answer *answer_request(struct worker *worker, struct vector_set *set,
+                                    struct tallies *tallies, struct tally *tally, cb_error *error);
 
 #endif

@@ -1,22 +1,17 @@
-/* Runs cases on a worker and says what came out. It never looks at what was expected. */
+/* Runs cases on a worker, and holds what came out against what they expect. */
 #ifndef HARNESS_CHECK_EXECUTE_H
 #define HARNESS_CHECK_EXECUTE_H
 
 #include "harness/formats/vector_case.h"
 #include "harness/worker/client.h"
 
-/* Decryption's padding is off; a verification's `out` is the raw block. */
-struct outcome {
-    cb_status status;
-    const char *message;
-    cb_bytes out, tag;
-    const char *trespass; /* empty unless it wrote outside its output */
-    bool in_place;
-};
+/* Hears of a case's result, already decoded; or of two, if it ran apart and then in place. They
+ * live for the call. */
+typedef void result_receiver(void *context, const struct vector_case *executed,
+                             const struct job_result *results, size_t count);
 
-/* A case has one outcome, or two if it ran both apart and in place. They live for the call. */
-typedef void outcome_receiver(void *context, const struct vector_case *executed,
-                              const struct outcome *outcomes, size_t count);
+/* Roughly proportional to the time that a case takes, among those of one algorithm. */
+double case_work(const struct vector_case *c);
 
 /* How many of the cases, from the first, make one batch: at least one. */
 size_t execute_batch_length(const struct vector_case *const *cases, size_t count);
@@ -24,10 +19,13 @@ size_t execute_batch_length(const struct vector_case *const *cases, size_t count
 /* Runs one batch. `receive` hears nothing unless the worker survives, and then `error` is empty
  * unless the backend printed to standard output. */
 enum worker_outcome execute_batch(struct worker *worker, const struct vector_case *const *cases,
-                                  size_t count, outcome_receiver *receive, void *context,
+                                  size_t count, result_receiver *receive, void *context,
                                   cb_error *error);
 
-/* The block that a signature of the message encodes; empty if the modulus is too short for one. */
-cb_bytes signature_block(struct arena *arena, const struct vector_case *signing, cb_bytes message);
+enum judgement { JUDGED_SKIPPED, JUDGED_PASSED, JUDGED_FAILED };
+
+/* Unless the case passed, `why` says what was wrong or why it was skipped. */
+enum judgement judge(const struct vector_case *judged, const struct job_result *results,
+                     size_t count, cb_error *why);
 
 #endif

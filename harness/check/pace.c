@@ -3,38 +3,15 @@
 #include <math.h>
 
 #define GROWTH 4
-#define BYTES_FOR_A_KEY 128 /* what setting up a job is worth */
-#define SMALLEST_NUMBER_BITS 256
 
-struct pace *pace_of(struct paces *paces, cb_op op) {
-    struct pace *pace = paces->items;
-    while (pace->algorithm && pace->algorithm != CB_OP_ALGORITHM(op) &&
-           pace < &paces->items[MAX_ALGORITHMS - 1]) {
-        pace++;
+struct pace *pace_of(struct pace **list, cb_op op) {
+    static struct arena arena;
+    while (*list && (*list)->algorithm != CB_OP_ALGORITHM(op)) {
+        list = &(*list)->next;
     }
-    pace->algorithm = CB_OP_ALGORITHM(op);
-    return pace;
-}
-
-static double exponentiation_work(const struct vector_case *c) {
-    const double bits = fmax(CB_OP_BITS(c->op), SMALLEST_NUMBER_BITS);
-    const uint32_t algorithm = CB_OP_ALGORITHM(c->op);
-    const double exponent_bits = algorithm == CB_RSA_PRIVATE  ? bits
-                                 : algorithm == CB_RSA_PUBLIC ? (double)significant_bits(c->key->e)
-                                                              : 8 * (double)c->key->d.len;
-    return bits * bits * (exponent_bits + 32);
-}
-
-double case_work(const struct vector_case *c) {
-    if (op_has_modulus(c->op)) {
-        return exponentiation_work(c);
-    }
-    const uint64_t bytes = case_input_length(c) + c->chained_len + c->iv.len + c->aad.len +
-                           (c->key ? c->key->secret.len : 0);
-    const double runs = c->procedure == PROCEDURE_MONTE_CARLO            ? MONTE_CARLO_ROUNDS / 2.0
-                        : c->placement == PLACEMENT_ANY && !c->repeat_to ? 2
-                                                                         : 1;
-    return runs * (double)(bytes + BYTES_FOR_A_KEY);
+    *list = *list ? *list : arena_alloc(&arena, 1, sizeof **list);
+    (*list)->algorithm = CB_OP_ALGORITHM(op);
+    return *list;
 }
 
 void pace_learn(struct pace *pace, double work, double seconds) {

@@ -2,13 +2,14 @@
 #ifndef HARNESS_CHECK_PACE_H
 #define HARNESS_CHECK_PACE_H
 
-#include "harness/formats/vector_case.h"
-
-#define MAX_ALGORITHMS 32
+#include "harness/check/execute.h"
 
 /* What is known of one backend at one algorithm. Work is in the units of case_work. */
 struct pace {
+    struct pace *next;
     uint32_t algorithm;
+    uint32_t crashes, hangs;
+    bool has_failed;  /* in `cross`, which then stops testing it */
     uint32_t batches; /* that taught something */
     double spent_seconds;
     double seconds_per_work; /* of the last batch, its overhead included */
@@ -16,15 +17,8 @@ struct pace {
     double last_work;
 };
 
-/* Zeroed at first. */
-struct paces {
-    struct pace items[MAX_ALGORITHMS];
-};
-
-struct pace *pace_of(struct paces *paces, cb_op op);
-
-/* Roughly proportional to the time that a case takes, among those of one algorithm. */
-double case_work(const struct vector_case *c);
+/* Finds it in a list that starts as NULL, or adds it. They last as long as the program. */
+struct pace *pace_of(struct pace **list, cb_op op);
 
 /* `work` counts only the cases that the backend really computed. */
 void pace_learn(struct pace *pace, double work, double seconds);

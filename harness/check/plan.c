@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "harness/check/pace.h"
+#include "harness/check/execute.h"
 #include "harness/util/prng.h"
 
 #define LIGHT_WORK 8192
@@ -25,7 +25,7 @@ static int by_op_and_place(const void *left, const void *right) {
 
 static uint32_t weight_of(const struct vector_case *c) {
     uint32_t weight = 0;
-    if (!c->skip && !op_has_modulus(c->op)) {
+    if (!c->skip) {
         for (uint64_t work = (uint64_t)case_work(c); work > LIGHT_WORK; work /= WEIGHT_STEP) {
             weight++;
         }
@@ -53,9 +53,8 @@ void plan_add(struct plan *plan, const char *source, const struct vector_case *c
     plan->files++;
 }
 
-static uint64_t lane_key(const struct planned_case *c) {
-    return (uint64_t)c->vector->op << 32 | c->batch << 5 | c->weight << 1 |
-           (c->vector->procedure == PROCEDURE_MONTE_CARLO);
+static uint64_t stratum_key(const struct planned_case *c) {
+    return (uint64_t)c->vector->op << 32 | c->batch << 5 | c->weight << 1 | c->vector->is_chained;
 }
 
 static uint64_t lot(uint64_t seed, uint64_t file, uint64_t number) {
@@ -67,14 +66,14 @@ static uint64_t lot(uint64_t seed, uint64_t file, uint64_t number) {
 static int by_group(const void *left, const void *right, void *cases) {
     const struct planned_case *a = (struct planned_case *)cases + *(const size_t *)left;
     const struct planned_case *b = (struct planned_case *)cases + *(const size_t *)right;
-    return compare_keys((uint64_t[]){lane_key(a), a->file, a->turn[1], a->turn[2]},
-                        (uint64_t[]){lane_key(b), b->file, b->turn[1], b->turn[2]}, 4);
+    return compare_keys((uint64_t[]){stratum_key(a), a->file, a->turn[1], a->turn[2]},
+                        (uint64_t[]){stratum_key(b), b->file, b->turn[1], b->turn[2]}, 4);
 }
 
 static int by_turn(const void *left, const void *right, void *cases) {
     const struct planned_case *a = (struct planned_case *)cases + *(const size_t *)left;
     const struct planned_case *b = (struct planned_case *)cases + *(const size_t *)right;
-    const int order = compare_keys((uint64_t[]){lane_key(a)}, (uint64_t[]){lane_key(b)}, 1);
+    const int order = compare_keys((uint64_t[]){stratum_key(a)}, (uint64_t[]){stratum_key(b)}, 1);
     return order ? order : compare_keys(a->turn, b->turn, COUNT_OF(a->turn));
 }
 
@@ -84,7 +83,7 @@ static void number_turns(struct plan *plan, size_t count) {
     const struct planned_case *last = NULL;
     for (size_t i = 0; i < count; i++) {
         struct planned_case *c = &plan->cases[plan->order[i]];
-        const bool same_file = last && lane_key(last) == lane_key(c) && last->file == c->file;
+        const bool same_file = last && stratum_key(last) == stratum_key(c) && last->file == c->file;
         const bool same_group = same_file && last->vector->group == c->vector->group;
         c->turn[0] = same_group ? last->turn[0] + 1 : 0;
         c->turn[1] = same_file ? last->turn[1] + !same_group : 0;
@@ -116,22 +115,22 @@ void plan_draw(struct plan *plan, uint64_t seed) {
     for (size_t i = 0; i < count; i++) {
         const struct planned_case *c = &plan->cases[plan->order[i]];
         const struct planned_case *last = i ? &plan->cases[plan->order[i - 1]] : NULL;
-        if (!last || lane_key(last) != lane_key(c)) {
+        if (!last || stratum_key(last) != stratum_key(c)) {
             const cb_op op = c->vector->op;
-            plan->lanes = grow(plan->lanes, plan->lane_count, sizeof *plan->lanes);
-            plan->lanes[plan->lane_count++] =
-                (struct lane){.op = op,
-                              .is_chained = c->vector->procedure == PROCEDURE_MONTE_CARLO,
-                              .is_one_batch = c->batch != 0,
-                              .opens_op = (!last || last->vector->op != op) && is_listed(op),
-                              .order = plan->order + i};
+            plan->strata = grow(plan->strata, plan->stratum_count, sizeof *plan->strata);
+            plan->strata[plan->stratum_count++] =
+                (struct stratum){.op = op,
+                                 .is_chained = c->vector->is_chained,
+                                 .is_one_batch = c->batch != 0,
+                                 .opens_op = (!last || last->vector->op != op) && is_listed(op),
+                                 .order = plan->order + i};
         }
-        plan->lanes[plan->lane_count - 1].count++;
+        plan->strata[plan->stratum_count - 1].count++;
     }
 }
 
 void plan_free(struct plan *plan) {
     free(plan->cases);
-    free(plan->lanes);
+    free(plan->strata);
     free(plan->order);
 }

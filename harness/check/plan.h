@@ -8,17 +8,18 @@ struct planned_case {
     const struct vector_case *vector;
     const char *source;
     uint32_t file;    /* counts the sources */
-    uint32_t weight;  /* the order of magnitude of its work: 0 for all but long messages */
+    uint32_t weight;  /* the order of magnitude of its work: 0 for most */
     uint32_t batch;   /* counts the batches that files dictate; otherwise 0 */
     uint64_t turn[3]; /* its place in its group, its group's in the file, and a lot */
 };
 
-/* Cases that may share a batch. Any start of a lane is spread over its files, then its groups. */
-struct lane {
+/* Cases that may share a batch, and are sampled together. Any start of a stratum is spread over its
+ * files, then its groups. */
+struct stratum {
     cb_op op;
     bool is_chained;
     bool is_one_batch;
-    bool opens_op;       /* the lightest lane of an operation that `cipherbed list` names */
+    bool opens_op;       /* the lightest stratum of an operation that `cipherbed list` names */
     const size_t *order; /* indices of cases */
     size_t count;
 };
@@ -28,8 +29,8 @@ struct plan {
     struct planned_case *cases; /* by file, then operation, then line */
     size_t count;
     uint32_t files, batches;
-    struct lane *lanes; /* by operation, then weight; cases out of scope are in none */
-    size_t lane_count;
+    struct stratum *strata; /* by operation, then weight; cases out of scope are in none */
+    size_t stratum_count;
     size_t *order;
 };
 
@@ -37,7 +38,7 @@ struct plan {
 void plan_add(struct plan *plan, const char *source, const struct vector_case *const *cases,
               size_t count);
 
-/* Forms the lanes, once every file has been added. */
+/* Forms the strata, once every file has been added. */
 void plan_draw(struct plan *plan, uint64_t seed);
 void plan_free(struct plan *plan);
 

@@ -3,8 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "harness/check/answer.h"
-#include "harness/cli/commands.h"
+#include "harness/check/check.h"
 #include "harness/cli/session.h"
 #include "harness/formats/vector_file.h"
 #include "harness/util/file.h"
@@ -24,7 +23,7 @@ static int write_response(const char *path, const char *request, const struct ve
     const bool kept = file_must_be_kept(path);
     const bool written =
         fclose(stream) == 0 && (kept ? file_write_new : file_write)(path, text, len, &error);
-    if (!written && kept) {
+    if (!written && kept && strstr(error.message, "another file")) {
         cb_fail(&error, CB_BAD_ARGUMENT,
                 "--output would overwrite %s, a vector or key file that differs from this "
                 "response; name another file, or remove that one first",
@@ -58,7 +57,7 @@ static int answer_set(struct worker *worker, const char *path, const char *reque
 static int answer_file(struct session *session, const char *path, const char *output) {
     struct vector_set set = {.is_request = true};
     cb_error error;
-    char *request = file_can_write(output, &error) ? vector_file_text(path, &error) : NULL;
+    char *request = file_can_write(output, &error) ? vector_text(path, &error) : NULL;
     int status = EXIT_ALL_WELL;
     session->tables = stderr;
     file_uses_add(&session->files, (struct file_use){.path = path});
@@ -67,8 +66,10 @@ static int answer_file(struct session *session, const char *path, const char *ou
                                     strcmp(output, "-") ? "--output" : "standard output",
                                     REPLACES_ANY});
     if (!request ||
-        !vector_text_read(&(struct vector_source){.path = path, .name = path}, xstrdup(request),
-                          session->ops.ops, session->ops.op_count, &set, &error)) {
+        !vector_text_read(
+            &(struct vector_source){.path = path, .name = path}, xstrdup(request),
+            (struct vector_scope){vector_catalogue(), session->ops.ops, session->ops.op_count},
+            &set, &error)) {
         status = complain("%s", error.message);
     } else if (session_open(session) && session->worker_count > 0) {
         vector_notes_print(path, &set);
@@ -93,8 +94,7 @@ int answer_command(int argc, char **argv) {
         .description = "Writes the response to an ACVP prompt or a CAVP request, as worked out by\n"
                        "one backend. What is out of scope is left out and counted by reason,\n"
                        "and the exit status is then 3.",
-        .examples = "  cipherbed answer --backend ./mine.so prompt.json --output response.json\n"
-                    "  cipherbed answer CBCMCT128.req >CBCMCT128.rsp\n",
+        .examples = ANSWER_EXAMPLES,
         .options = options,
         .option_count = COUNT_OF(options),
         .takes_operands = true};

@@ -2,15 +2,9 @@
 #include <math.h>
 #include <strings.h>
 
-#include "harness/bench/bench_table.h"
-#include "harness/bench/contest.h"
-#include "harness/cli/commands.h"
+#include "harness/bench/run.h"
 #include "harness/cli/session.h"
-#include "harness/core/ops.h"
 
-#define DEFAULT_OPS                                                                                \
-    "aes-128-ecb-enc,aes-128-cbc-*,aes-128-ctr,aes-128-gcm-*,aes-256-ctr,aes-256-gcm-enc,ghash,"   \
-    "sha*,hmac-*,rsa-[124]*-private,rsa-2048-public,modexp-1024"
 #define MAX_POINTS 100000
 
 struct bench_options {
@@ -45,22 +39,22 @@ static bool parse_counts(struct arena *arena, const char *option, const char *te
     return true;
 }
 
-static bool add_point(struct contest *contest, struct bench_point *points,
+static bool add_point(struct bench_plan *plan, struct bench_point *points,
                       const struct bench_point *point) {
     if (point_bytes(point) > CB_MAX_BATCH_BYTES) {
         complain("a batch of %" PRIu64 " such messages is past the limit of 8 GiB", point->batch);
         return false;
     }
-    points[contest->point_count++] = *point;
-    if (contest->both_kinds && CB_OP_ALGORITHM(point->op) == CB_RSA_PRIVATE) {
-        points[contest->point_count] = *point;
-        points[contest->point_count++].guarded = true;
+    points[plan->point_count++] = *point;
+    if (plan->both_kinds && has_guard(point->op)) {
+        points[plan->point_count] = *point;
+        points[plan->point_count++].guarded = true;
     }
     return true;
 }
 
-static bool plan(struct session *session, const struct bench_options *given,
-                 struct contest *contest) {
+static bool make_plan(struct session *session, const struct bench_options *given,
+                      struct bench_plan *plan) {
     struct arena *arena = &session->arena;
     struct counts sizes, batches, threads;
     uint64_t keys;
@@ -68,7 +62,7 @@ static bool plan(struct session *session, const struct bench_options *given,
         !parse_counts(arena, "batch", given->batch, CB_MAX_BATCH_JOBS, &batches) ||
         !parse_counts(arena, "threads", given->threads, MAX_BENCH_THREADS, &threads) ||
         !parse_count("keys", given->keys, 1, CB_MAX_BATCH_JOBS, &keys) ||
-        (given->seconds && !parse_seconds("seconds", given->seconds, &contest->seconds))) {
+        (given->seconds && !parse_seconds("seconds", given->seconds, &plan->seconds))) {
         return false;
     }
     const size_t shapes = batches.count * threads.count;
@@ -76,26 +70,25 @@ static bool plan(struct session *session, const struct bench_options *given,
         complain("that is past the limit of %d combinations in one run", MAX_POINTS);
         return false;
     }
-    contest->both_kinds = given->guarded != NULL;
-    struct bench_point *points =
-        arena_alloc(arena, session->ops.op_count * (sizes.count + contest->both_kinds) * shapes,
-                    sizeof *points);
-    contest->points = points;
+    plan->both_kinds = given->guarded != NULL;
+    struct bench_point *points = arena_alloc(
+        arena, session->ops.op_count * (sizes.count + plan->both_kinds) * shapes, sizeof *points);
+    plan->points = points;
     for (const cb_op *op = session->ops.ops; op < session->ops.ops + session->ops.op_count; op++) {
-        const size_t size_count = works_on_numbers(algorithm_of(*op)) ? 1 : sizes.count;
+        const size_t size_count = has_size(*op) ? sizes.count : 1;
         for (size_t i = 0; i < size_count * shapes; i++) {
             const struct bench_point point = {.op = *op,
                                               .size = sizes.values[i / shapes],
                                               .batch = batches.values[i % shapes / threads.count],
                                               .keys = keys,
                                               .threads = threads.values[i % threads.count]};
-            if (!add_point(contest, points, &point)) {
+            if (!add_point(plan, points, &point)) {
                 return false;
             }
         }
     }
     if (!given->seconds) {
-        contest->seconds = fmin(60, 2 + (double)contest->point_count);
+        plan->seconds = fmin(60, 2 + (double)plan->point_count);
     }
     return true;
 }
@@ -114,29 +107,29 @@ static int conclude(const json_t *results) {
                     unmeasured ? "" : ": no chosen backend supports a chosen operation");
 }
 
-static int compete(struct session *session, struct contest *contest) {
+static int measure(struct session *session, struct bench_plan *plan) {
     /* The oracle runs here, wherever the backends do. */
     struct via here;
     via_parse(&session->arena, NULL, NULL, &here);
     const struct launch launch = {.argv = (char *const *)here.command.items,
                                   .stops_on_trouble = session->launch.stops_on_trouble};
-    contest->oracle = worker_new(&launch, ORACLE_NAME);
-    contest->surveyor = session->surveyor;
-    contest->workers = session->workers;
-    contest->worker_count = session->worker_count;
-    contest->may_skip = !session->given.backend;
-    contest->emulated = session->via.is_emulator;
-    contest->results = session->results;
+    plan->oracle = worker_new(&launch, ORACLE_NAME);
+    plan->surveyor = session->surveyor;
+    plan->workers = session->workers;
+    plan->worker_count = session->worker_count;
+    plan->may_skip = !session->given.backend;
+    plan->emulated = session->via.is_emulator;
+    plan->results = session->results;
 
     cb_error error;
     session_survive_interrupt();
-    const enum contest_outcome outcome = contest_run(contest, &error);
-    worker_free(contest->oracle);
+    const enum bench_outcome outcome = run_benchmark(plan, &error);
+    worker_free(plan->oracle);
     print_measurements(session->results, session->tables);
-    if (outcome == CONTEST_LACKED_RESOURCES) {
+    if (outcome == BENCH_LACKED_RESOURCES) {
         return complain("some figures are missing for want of memory or another resource");
     }
-    if (outcome == CONTEST_ORACLE_FAILED) {
+    if (outcome == BENCH_ORACLE_FAILED) {
         complain("the oracle, %s, failed: %s", ORACLE_NAME, error.message);
         return EXIT_BACKEND_FAILED;
     }
@@ -144,7 +137,7 @@ static int compete(struct session *session, struct contest *contest) {
 }
 
 int bench_command(int argc, char **argv) {
-    struct session session = {.given.op = DEFAULT_OPS};
+    struct session session = {.given.op = DEFAULT_BENCH_OPS};
     struct bench_options given = {"64,1500,16K", "1,16", "16", "1", NULL, NULL};
     const struct command_option options[] = {
         SELECTION_OPTIONS(session),
@@ -155,8 +148,8 @@ int bench_command(int argc, char **argv) {
         {"threads", "N,...", "threads, each with its own batch (default: 1)", &given.threads, true},
         {"seconds", "S", "time in all (default: about 1 a combination, up to 60)", &given.seconds,
          false},
-        {"guarded", NULL, "also time RSA private with blinding and the fault check", &given.guarded,
-         false},
+        {"guarded", NULL, "also time private keys with blinding and the fault check",
+         &given.guarded, false},
         JSON_OPTION(session),
         JUNIT_OPTION(session),
         WORKER_OPTIONS(session)};
@@ -165,17 +158,16 @@ int bench_command(int argc, char **argv) {
         .description =
             "Times the backends in turns, and gives cycles/byte and ops/s for each whose timed\n"
             "output was right. Without --op it runs the operations that matter most to TLS.",
-        .examples = "  cipherbed bench --op aes-128-gcm-enc --size 1500,16K --batch 16\n"
-                    "  cipherbed bench --backend ./mine.so --op '*' --json mine.json\n",
+        .examples = BENCH_EXAMPLES,
         .options = options,
         .option_count = COUNT_OF(options)};
-    struct contest contest = {0};
+    struct bench_plan plan = {0};
     int status;
     if (parse_arguments(argc, argv, &syntax, &session.arena, NULL, &status)) {
-        status =
-            session_prepare(&session) && plan(&session, &given, &contest) && session_open(&session)
-                ? compete(&session, &contest)
-                : EXIT_BAD_INPUT;
+        status = session_prepare(&session) && make_plan(&session, &given, &plan) &&
+                         session_open(&session)
+                     ? measure(&session, &plan)
+                     : EXIT_BAD_INPUT;
     }
     return session_close(&session, status);
 }

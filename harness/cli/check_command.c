@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "harness/check/check.h"
-#include "harness/cli/commands.h"
 #include "harness/cli/session.h"
 #include "harness/formats/results.h"
 #include "harness/formats/vector_file.h"
@@ -108,8 +107,9 @@ static void read_source(struct checking *checking, size_t index) {
     struct vector_set *set = &checking->sets[index];
     cb_error error;
     progress_show((double)index / (double)checking->sources.count, "reading %s", source->name);
-    if (!source->passed_over &&
-        !vector_file_read(source, session->ops.ops, session->ops.op_count, set, &error)) {
+    const struct vector_scope scope = {vector_catalogue(), session->ops.ops, session->ops.op_count};
+    char *text = source->passed_over ? NULL : vector_text(source->path, &error);
+    if (!source->passed_over && !(text && vector_text_read(source, text, scope, set, &error))) {
         note_unread(session, source, error.message);
         return;
     }
@@ -225,11 +225,10 @@ int check_command(int argc, char **argv) {
     const struct command_syntax syntax = {
         .usage = "check [OPTIONS] [FILE or DIR ...]",
         .description =
-            "Runs test vectors on backends: CAVP, ACVP, Wycheproof-style, PKCS#1 and .vec\n"
-            "files, the test files of OpenSSL, BoringSSL and Botan, or by default the\n"
-            "bundled set. A slow backend gets a sample.",
-        .examples = "  cipherbed check\n"
-                    "  cipherbed check --backend ./mine.so --op 'aes-*-gcm-*' lab/\n",
+            "Runs test vectors on backends: CAVP, ACVP, Wycheproof-style and .vec files, the\n"
+            "test files of OpenSSL, BoringSSL, Botan and others, or by default the bundled\n"
+            "set. A slow backend gets a sample.",
+        .examples = CHECK_EXAMPLES,
         .options = options,
         .option_count = COUNT_OF(options),
         .takes_operands = true};

@@ -6,14 +6,11 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "harness/cli/commands.h"
 #include "harness/cli/session.h"
 #include "harness/cross/cross.h"
-#include "harness/formats/libcrypto.h"
 #include "harness/formats/results.h"
-#include "harness/formats/vec_writer.h"
+#include "harness/formats/syntax.h"
 #include "harness/util/file.h"
-#include "harness/util/text.h"
 #include "harness/util/time.h"
 
 #define DEFAULT_SECONDS 10
@@ -91,10 +88,12 @@ static const char *save_failure(void *context, const struct candidate *candidate
     if (fclose(stream) != 0) {
         exit(complain("out of memory"));
     }
-    const cb_bytes digest =
-        libcrypto_sha(&session->arena, CB_OP(CB_SHA256, 0), (cb_bytes){(uint8_t *)text, len}, len);
-    const char *name = arena_printf(&session->arena, "%s-%s-%.8s.vec", op, kind,
-                                    hex_encode(&session->arena, digest));
+    struct prng digest = {len};
+    for (size_t i = 0; i < len; i++) {
+        digest.state = prng_next(&digest) ^ (uint8_t)text[i];
+    }
+    const char *name =
+        arena_printf(&session->arena, "%s-%s-%08x.vec", op, kind, (unsigned)prng_next(&digest));
     const char *path = arena_printf(&session->arena, "%s/%s", folder, name);
 
     print_line(session->tables, "FAIL %s %s, %s: %s", spec, op, kind, finding->why);
@@ -110,23 +109,49 @@ static const char *save_failure(void *context, const struct candidate *candidate
     return name;
 }
 
+/* Each once, as a pattern for name_matches. */
+static char *kind_names(struct arena *arena) {
+    char *names = arena_copy(arena, "", 0);
+    for (uint32_t i = 0; cb_op_at(i); i++) {
+        const struct kind *kinds[MAX_KINDS];
+        for (size_t k = 0, count = kinds_for(cb_op_at(i), kinds); k < count; k++) {
+            if (!name_matches(names, kinds[k]->name)) {
+                names = arena_printf(arena, "%s%s%s", names, *names ? "|" : "", kinds[k]->name);
+            }
+        }
+    }
+    return names;
+}
+
+static const char *description_with_kinds(struct arena *arena) {
+    const char *text =
+        "Compares backends with " ORACLE_NAME " on batches aimed where test vectors miss.\n"
+        "A failure is shrunk, and saved as a vector file that check replays.\n\nKinds:";
+    for (char *rest = kind_names(arena); rest;) {
+        const char *name = strsep(&rest, "|");
+        const bool fits = strlen(strrchr(text, '\n')) + strlen(name) < 78;
+        text = arena_printf(arena, "%s%s%s%s", text, fits ? " " : "\n", name, rest ? "," : ".");
+    }
+    return text;
+}
+
 static bool read_kinds(struct cross_command *command) {
     struct words *patterns = &command->kind_patterns;
-    if (command->given.kind &&
-        !split_list(&command->session.arena, "kind", command->given.kind, patterns)) {
+    struct arena *arena = &command->session.arena;
+    if (command->given.kind && !split_list(arena, "kind", command->given.kind, patterns)) {
         return false;
     }
     for (size_t i = 0; i < patterns->count; i++) {
         struct nearest nearest = {.word = patterns->items[i]};
         bool matched = false;
-        for (const struct kind *kind = kinds; kind < kinds + kind_count; kind++) {
-            matched |= fnmatch(nearest.word, kind->name, 0) == 0;
-            nearest_offer(&nearest, kind->name);
+        for (char *rest = kind_names(arena); rest;) {
+            const char *name = strsep(&rest, "|");
+            matched |= fnmatch(nearest.word, name, 0) == 0;
+            nearest_offer(&nearest, name);
         }
         if (!matched) {
-            complain("no kind is called '%s'; %s", nearest.word,
-                     nearest_advice(&nearest, "", "see `cipherbed cross --help`"));
-            return false;
+            return reject("no kind is called '%s'; %s", nearest.word,
+                          nearest_advice(&nearest, "", "see `cipherbed cross --help`"));
         }
     }
     return true;
@@ -214,19 +239,11 @@ int cross_command(int argc, char **argv) {
         JSON_OPTION(*session),
         JUNIT_OPTION(*session),
         WORKER_OPTIONS(*session)};
-    const struct command_syntax syntax = {
-        .usage = "cross [OPTIONS]",
-        .description =
-            "Compares backends with " ORACLE_NAME " on batches aimed where test vectors miss.\n"
-            "A failure is shrunk, and saved as a vector file that check replays.\n\n"
-            "Kinds: random, lengths, lanes, buffers, long-message, vast-hash, hmac-keys,\n"
-            "counter-carry, counter-wrap, iv-lengths, tags, prime-shapes, edge-inputs,\n"
-            "leading-zeros, exponents, even-moduli, limb-carries, shared-modulus, queue,\n"
-            "zero-powers, uneven-carries.",
-        .examples = "  cipherbed cross --backend ./mine.so --seconds 60\n"
-                    "  cipherbed cross --op 'rsa-*' --kind limb-carries --seed 7 --rounds 100\n",
-        .options = options,
-        .option_count = COUNT_OF(options)};
+    const struct command_syntax syntax = {.usage = "cross [OPTIONS]",
+                                          .description = description_with_kinds(&session->arena),
+                                          .examples = CROSS_EXAMPLES,
+                                          .options = options,
+                                          .option_count = COUNT_OF(options)};
     int status = EXIT_ALL_WELL;
     if (parse_arguments(argc, argv, &syntax, &session->arena, NULL, &status) &&
         session_prepare(session)) {

@@ -1,9 +1,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "harness/cli/commands.h"
 #include "harness/cli/session.h"
-#include "harness/core/ops.h"
 #include "harness/formats/results.h"
 
 #define LINE_WIDTH 100
@@ -13,16 +11,17 @@ static void print_field(FILE *out, const char *label, const char *text) {
     print_line(out, "  %-*s %s", LABEL_WIDTH - 3, label, text);
 }
 
-/* Such as "aes-{128,192,256}-ctr" or "rsa-{512..8192}-private". */
+/* An operation's name, with "{128,192,256}" or "{512..8192}" for its size. */
 static const char *capability_name(struct arena *arena, const cb_capability *capability) {
-    const struct algorithm *algorithm = NULL;
-    for (uint32_t i = 0; cb_op_at(i) && !algorithm; i++) {
-        if (CB_OP_ALGORITHM(cb_op_at(i)) == capability->algorithm) {
-            algorithm = algorithm_of(cb_op_at(i));
-        }
+    uint32_t i = 0;
+    while (cb_op_at(i) && CB_OP_ALGORITHM(cb_op_at(i)) != capability->algorithm) {
+        i++;
     }
-    if (!algorithm || !algorithm->suffix) {
-        return algorithm ? algorithm->prefix : "(unknown)";
+    char *name = arena_alloc(arena, CB_OP_NAME_SIZE, 1);
+    const char *bits = arena_printf(arena, "%u", (unsigned)CB_OP_BITS(cb_op_at(i)));
+    const char *size = strstr(cb_op_name(cb_op_at(i), name), bits);
+    if (!size || *bits == '0') {
+        return name;
     }
     const unsigned min = capability->min_bits, max = capability->max_bits;
     const unsigned step = capability->step_bits ? capability->step_bits : 1;
@@ -32,7 +31,7 @@ static const char *capability_name(struct arena *arena, const cb_capability *cap
                             ? arena_printf(arena, "{%u,%u,%u}", min, min + step, max)
                         : step == 1 ? arena_printf(arena, "{%u..%u}", min, max)
                                     : arena_printf(arena, "{%u..%u..%u}", min, max, step);
-    return arena_printf(arena, "%s%s%s", algorithm->prefix, sizes, algorithm->suffix);
+    return arena_printf(arena, "%.*s%s%s", (int)(size - name), name, sizes, size + strlen(bits));
 }
 
 static bool is_wanted(const struct op_filter *filter, const cb_capability *capability) {
@@ -54,7 +53,7 @@ static void print_operations(struct session *session, const cb_info *info, bool 
             continue;
         }
         const char *item = capability_name(arena, capability);
-        if (capability->flags & CB_CAP_ODD_MODULUS_ONLY && capability->algorithm == CB_MODEXP) {
+        if (capability->flags & CB_CAP_ODD_MODULUS_ONLY) {
             item = arena_printf(arena, "%s (odd moduli)", item);
         }
         if (capability->max_len) {
@@ -117,8 +116,7 @@ int list_command(int argc, char **argv) {
         .usage = "list [OPTIONS]",
         .description = "Shows each backend's device, options and operations, or else why it is\n"
                        "unavailable and how to fix that.",
-        .examples = "  cipherbed list\n"
-                    "  cipherbed list --backend ./mine.so --op 'rsa-*'\n",
+        .examples = LIST_EXAMPLES,
         .options = options,
         .option_count = COUNT_OF(options)};
     int status;

@@ -5,7 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "harness/cli/commands.h"
+#include "harness/cli/session.h"
 #include "harness/util/arguments.h"
 #include "harness/util/file.h"
 #include "harness/util/terminal.h"

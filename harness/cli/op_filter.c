@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "harness/core/ops.h"
+#include "harness/job/fields.h"
 #include "harness/util/terminal.h"
 
 static bool matches(const char *pattern, cb_op op) {
@@ -41,7 +41,8 @@ static bool add_unusual(struct op_filter *filter, const char *pattern) {
             continue;
         }
         for (uint32_t bits = 1; bits <= CB_MAX_NUMBER_BITS; bits++) {
-            if (algorithm_of(CB_OP(algorithm, bits)) && matches(pattern, CB_OP(algorithm, bits))) {
+            if (describe(CB_OP(algorithm, bits)).field_count &&
+                matches(pattern, CB_OP(algorithm, bits))) {
                 add(filter, CB_OP(algorithm, bits));
                 found = true;
             }
@@ -64,9 +65,7 @@ static void complain_of(const char *pattern) {
         nearest_offer(&nearest, cb_op_name(cb_op_at(i), name));
     }
     complain("unknown operation '%s'; %s", pattern,
-             nearest_advice(&nearest, "",
-                            "cipherbed has AES, GHASH, SHA-1, SHA-256, HMAC, RSA and modexp: see "
-                            "`cipherbed list`"));
+             nearest_advice(&nearest, "", "`cipherbed list` shows those that there are"));
 }
 
 bool op_filter_parse(struct arena *arena, const char *text, struct op_filter *filter) {

@@ -8,8 +8,8 @@
 
 struct op_filter {
     struct words patterns; /* none: every operation */
-    /* What they spell out, in order and without repeats. A glob stands for the usual sizes of RSA
-     * and modexp, unless it matches only others. */
+    /* What they spell out, in order and without repeats. A glob stands for the usual sizes,
+     * unless it matches only others. */
     cb_op *ops;
     size_t op_count;
 };

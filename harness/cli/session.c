@@ -5,7 +5,6 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "harness/formats/junit.h"
 #include "harness/formats/results.h"
 #include "harness/util/file.h"
 
@@ -177,7 +176,7 @@ bool session_open(struct session *session) {
                  session->via.program ? session->via.program : "", error.message);
         return refuse(session);
     }
-    worker_rest(session->surveyor);
+    worker_stop(session->surveyor);
     session->launch.stops_on_trouble = true;
     if (!session->given.backend) {
         specs = (struct words){session->survey->backends, session->survey->backend_count};

@@ -3,13 +3,29 @@
 #ifndef HARNESS_CLI_SESSION_H
 #define HARNESS_CLI_SESSION_H
 
-#include <jansson.h>
-
 #include "harness/cli/op_filter.h"
-#include "harness/cli/via.h"
+#include "harness/ops/families.h"
 #include "harness/util/file_uses.h"
 #include "harness/util/terminal.h"
-#include "harness/worker/client.h"
+
+/* Each takes its own name as argv[0], and returns the exit status. */
+typedef int command_main(int argc, char **argv);
+command_main list_command, run_command, check_command, cross_command, answer_command, bench_command;
+
+struct via {
+    struct words command; /* ends with the worker's path */
+    const char *program;  /* the first word of --via without its folder, or NULL */
+    bool is_emulator;
+};
+
+/* `text` is cut into words as a shell would, with quotes and backslashes but no expansion. It and
+ * `worker_path` may be NULL. Complains on failure. */
+bool via_parse(struct arena *arena, const char *text, const char *worker_path, struct via *via);
+
+/* `format` is "raw", "hex", or NULL to tell by the contents and by `len`, the length that the key
+ * must have or 0 for any. It fails where that leaves a doubt. */
+bool secret_file_read(const char *path, const char *format, uint64_t len, struct arena *arena,
+                      cb_bytes *secret, cb_error *error);
 
 /* Zeroed at first. */
 struct session {
@@ -38,7 +54,7 @@ struct session {
 #define SELECTION_OPTIONS(session) \
     {"backend", "B,...", "names or paths, each with any :key=value (default: all)", \
      &(session).given.backend, true}, \
-    {"op", "OP,...", "names or globs, such as 'aes-128-*'", &(session).given.op, true}
+    {"op", "OP,...", "names or globs, such as '*-128-*'", &(session).given.op, true}
 #define JSON_OPTION(session) \
     {"json", "FILE", "write a result file; - is standard output", &(session).given.json, false}
 #define JUNIT_OPTION(session) \

@@ -1,15 +1,14 @@
-#include "harness/cli/via.h"
-
+/* The command that starts a worker: --via and --worker. */
 #include <ctype.h>
 #include <fnmatch.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "harness/cli/session.h"
 #include "harness/util/file.h"
-#include "harness/util/terminal.h"
 
 /* Copies one word to `word` and returns the rest, or NULL if a quote is left open. */
-static const char *take_word(const char *text, char *word) {
+static const char *cut_word(const char *text, char *word) {
     char quote = '\0';
     for (; *text && (quote || !isspace((unsigned char)*text)); text++) {
         if (*text == quote) {
@@ -52,7 +51,7 @@ bool via_parse(struct arena *arena, const char *text, const char *worker_path, s
     bool through_ssh = false;
     while (*(text += strspn(text, " \t\n\v\f\r"))) {
         char *word = arena_alloc(arena, strlen(text) + 1, 1);
-        text = take_word(text, word);
+        text = cut_word(text, word);
         if (!text) {
             complain("--via has a quote that is not closed");
             return false;

@@ -1,9 +1,22 @@
-/* Opening and closing a backend. */
+#include "harness/core/backend.h"
+
 #include <dlfcn.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 
-#include "harness/core/discovery.h"
-#include "harness/core/handles.h"
+cb_status backend_poll(const cb_backend *backend, cb_work *work, int wait, cb_error *error) {
+    cb_status status;
+    do {
+        status = backend->table.poll(backend->instance, work, wait, error);
+    } while (wait && status == CB_PENDING);
+    return status;
+}
+
+static cb_status run_through_queue(void *handle, cb_work *work, cb_error *error) {
+    const cb_backend *backend = handle;
+    const cb_status status = backend->table.submit(backend->instance, work, error);
+    return status == CB_OK ? backend_poll(backend, work, 1, error) : status;
+}
 
 /* Cuts the backend's copy of the spec into a name and options. */
 static cb_status split_spec(cb_backend *backend, uint64_t *count, cb_error *error) {
@@ -110,8 +123,14 @@ static void discard(cb_backend *backend) {
     if (backend->library) {
         dlclose(backend->library);
     }
-    flights_free(backend->spare_flights);
-    free(backend->lanes);
+    for (struct spare *spare = backend->spares, *next; spare; spare = next) {
+        next = spare->next;
+        free(spare->shared.scratch);
+        free(spare);
+    }
+    for (size_t family = 0; family < CB_COUNT(backend->kept); family++) {
+        free(backend->kept[family]);
+    }
     free(backend->options);
     free(backend->spec);
     free(backend);
@@ -126,6 +145,8 @@ cb_status cb_open(const char *spec, cb_backend **backend, cb_error *error) {
     if (!fresh) {
         return cb_fail(error, CB_NO_MEMORY, "out of memory");
     }
+    static atomic_uint opened;
+    fresh->serial = (uint64_t)opened++ << 32;
     fresh->spec = strdup(spec);
     fresh->options = calloc(strlen(spec) / 2 + 1, sizeof *fresh->options);
     const cb_status status = fresh->spec && fresh->options
@@ -152,36 +173,15 @@ const cb_info *cb_backend_info(const cb_backend *backend) {
     return &backend->info;
 }
 
-cb_status backend_rules(const cb_backend *backend, cb_op op, struct op_rules *rules,
-                        cb_error *error) {
-    const struct algorithm *algorithm = algorithm_of(op);
-    if (!algorithm) {
-        cb_fail(error, CB_NOT_FOUND, "there is no operation 0x%08x", (unsigned)op);
-        return CB_NOT_FOUND;
-    }
-    const cb_capability *capability = cb_find_capability(&backend->info, op);
-    if (!capability) {
-        char name[CB_OP_NAME_SIZE];
-        cb_fail(error, CB_UNSUPPORTED, "%s does not support %s", backend->info.name,
-                cb_op_name(op, name));
-        return CB_UNSUPPORTED;
-    }
-    /* Input and AAD that are each below this power of two are within max_len together. */
-    uint64_t ordinary_limit = MAX_ORDINARY_BYTES;
-    while (capability->max_len && 2 * (ordinary_limit - 1) > capability->max_len) {
-        ordinary_limit /= 2;
-    }
-    *rules = (struct op_rules){
-        .backend = backend,
-        .op = op,
-        .algorithm = algorithm,
-        .capability_flags = capability->flags,
-        .max_len = capability->max_len ? capability->max_len : UINT64_MAX,
-        .unusual_length_bits =
-            ~(ordinary_limit - 1) | (algorithm->whole_blocks ? BLOCK_BYTES - 1 : 0),
-        .fixed_output = cb_op_output_length(op, 0),
-    };
-    return CB_OK;
+cb_status backend_find(const cb_backend *backend, cb_op op, const struct algorithm **algorithm,
+                       const cb_capability **capability, cb_error *error) {
+    char name[CB_OP_NAME_SIZE];
+    *algorithm = algorithm_of(op);
+    *capability = cb_find_capability(&backend->info, op);
+    return !*algorithm ? cb_fail(error, CB_NOT_FOUND, "there is no operation 0x%08x", (unsigned)op)
+           : !*capability ? cb_fail(error, CB_UNSUPPORTED, "%s does not support %s",
+                                    backend->info.name, cb_op_name(op, name))
+                          : CB_OK;
 }
 
 cb_status backend_outcome(const cb_backend *backend, cb_status status, const cb_error *said,

@@ -7,28 +7,30 @@
 #define FIRST_BATCH_SIZE (offsetof(cb_batch, in_flight) + sizeof(void *))
 #define FIRST_REPORT_SIZE (offsetof(cb_report, counters) + CB_MAX_COUNTERS * sizeof(cb_counter))
 
-void flights_free(struct flight *flights) {
-    while (flights) {
-        struct flight *next = flights->next_spare;
-        free(flights->work.tasks);
-        free(flights);
-        flights = next;
+/* States are reused, so that a steady stream of batches allocates nothing. */
+ALWAYS_INLINE struct batch_state *take_state(cb_backend *backend, uint64_t jobs) {
+    struct batch_state *state = (struct batch_state *)backend->spares;
+    if (!UNLIKELY(!state)) {
+        backend->spares = state->spare.next;
+        if (!UNLIKELY(jobs > state->task_capacity)) {
+            return state;
+        }
+        free(state->spare.shared.scratch);
+        free(state);
     }
+    const size_t size = sizeof *state + jobs * sizeof(cb_task);
+    if (posix_memalign((void **)&state, _Alignof(struct batch_state), size) != 0) {
+        return NULL;
+    }
+    memset(state, 0, size);
+    state->task_capacity = jobs;
+    state->spare.shared.work = (cb_work){.size = sizeof(cb_work), .tasks = state->tasks};
+    return state;
 }
 
-/* Flights are reused, so that a steady stream of batches allocates nothing. */
-static struct flight *take_flight(cb_backend *backend) {
-    struct flight *flight = backend->spare_flights;
-    if (!flight) {
-        return calloc(1, sizeof *flight);
-    }
-    backend->spare_flights = flight->next_spare;
-    return flight;
-}
-
-static void return_flight(cb_backend *backend, struct flight *flight) {
-    flight->next_spare = backend->spare_flights;
-    backend->spare_flights = flight;
+static void return_state(cb_backend *backend, struct batch_state *state) {
+    state->spare.next = backend->spares;
+    backend->spares = &state->spare;
 }
 
 /* Whether the batch can be read at all, and its jobs written. */
@@ -50,16 +52,9 @@ ALWAYS_INLINE cb_status check_usable(const cb_backend *backend, const cb_batch *
     return CB_OK;
 }
 
-static bool make_room(struct flight *flight, uint64_t tasks) {
-    free(flight->work.tasks);
-    flight->work.tasks = calloc(tasks, sizeof(cb_task));
-    flight->task_capacity = flight->work.tasks ? tasks : 0;
-    return flight->work.tasks != NULL;
-}
-
-ALWAYS_INLINE cb_status load(cb_backend *backend, cb_batch *batch, struct flight *flight,
+ALWAYS_INLINE cb_status load(cb_backend *backend, cb_batch *batch, struct batch_state *state,
                              cb_error *error) {
-    if (batch->flags & ~(uint64_t)(CB_RSA_NO_BLINDING | CB_RSA_NO_FAULT_CHECK)) {
+    if (batch->flags & ~ALL_BATCH_FLAGS) {
         return cb_fail(error, CB_BAD_ARGUMENT, "the batch has an unknown flag");
     }
     cb_report *report = batch->report;
@@ -70,40 +65,36 @@ ALWAYS_INLINE cb_status load(cb_backend *backend, cb_batch *batch, struct flight
         report->counter_count = 0;
         report->cycles = report->device_ns = 0;
     }
-    if (UNLIKELY(flight->rules.op != batch->op || !flight->rules.algorithm)) {
-        const cb_status status = backend_rules(backend, batch->op, &flight->rules, error);
+    if (UNLIKELY(state->rules.op != batch->op || !state->rules.algorithm)) {
+        const cb_status status = rules_find(backend, batch->op, state, error);
         if (status != CB_OK) {
             return status;
         }
     }
-    if (UNLIKELY(batch->count > flight->task_capacity) && !make_room(flight, batch->count)) {
-        return cb_fail(error, CB_NO_MEMORY, "out of memory");
-    }
-    flight->batch = batch;
-    flight->queued = false;
-    flight->outcome = CB_OK;
-    blank_error(&flight->said);
-    flight->work.size = sizeof(cb_work);
-    flight->work.op = batch->op;
-    flight->work.report = report;
-    flight->work.ticket = NULL;
-    flight->work.count = flight->ordinary_count = batch->count ? load_ordinary(flight) : 0;
+    cb_work *work = &state->spare.shared.work;
+    state->spare.shared.batch = batch;
+    state->queued = false;
+    state->outcome = CB_OK;
+    blank_error(&state->said);
+    work->op = batch->op;
+    work->report = report;
+    work->ticket = NULL;
+    work->count = state->ordinary_count = batch->count ? load_ordinary(state, batch) : 0;
     const bool surely_fits = batch->count <= CB_MAX_BATCH_BYTES / (2 * MAX_ORDINARY_BYTES);
-    return flight->ordinary_count == batch->count && surely_fits ? CB_OK
-                                                                 : flight_load(flight, error);
+    return work->count == batch->count && surely_fits ? CB_OK : tasks_load(state, error);
 }
 
 /* On failure returns NULL, and gives `*status` to every job too. */
-ALWAYS_INLINE struct flight *depart(cb_backend *backend, cb_batch *batch, cb_status *status,
-                                    cb_error *error) {
-    struct flight *flight = take_flight(backend);
-    *status = flight ? load(backend, batch, flight, error)
-                     : cb_fail(error, CB_NO_MEMORY, "out of memory");
+ALWAYS_INLINE struct batch_state *begin(cb_backend *backend, cb_batch *batch, cb_status *status,
+                                        cb_error *error) {
+    struct batch_state *state = take_state(backend, batch->count);
+    *status =
+        state ? load(backend, batch, state, error) : cb_fail(error, CB_NO_MEMORY, "out of memory");
     if (*status == CB_OK) {
-        return flight;
+        return state;
     }
-    if (flight) {
-        return_flight(backend, flight);
+    if (state) {
+        return_state(backend, state);
     }
     for (uint64_t i = 0; i < batch->count; i++) {
         batch->jobs[i].status = *status;
@@ -111,39 +102,26 @@ ALWAYS_INLINE struct flight *depart(cb_backend *backend, cb_batch *batch, cb_sta
     return NULL;
 }
 
-ALWAYS_INLINE cb_status arrive(cb_backend *backend, struct flight *flight, cb_error *error) {
-    const uint64_t finished = flight->ordinary_count ? unload_ordinary(flight) : 0;
+ALWAYS_INLINE cb_status end(cb_backend *backend, const cb_batch *batch, struct batch_state *state,
+                            cb_error *error) {
+    const uint64_t finished = state->ordinary_count ? unload_ordinary(state) : 0;
     const cb_status status =
-        finished == flight->batch->count ? CB_OK : flight_unload(flight, finished, error);
-    return_flight(backend, flight);
+        finished == batch->count ? CB_OK : tasks_unload(state, finished, error);
+    return_state(backend, state);
     return status;
-}
-
-/* A backend that will not wait is asked again: its buffers are not ours to take back. */
-static cb_status poll_backend(const cb_backend *backend, cb_work *work, int wait, cb_error *error) {
-    cb_status status;
-    do {
-        status = backend->table.poll(backend->instance, work, wait, error);
-    } while (wait && status == CB_PENDING);
-    return status;
-}
-
-cb_status run_through_queue(void *backend, cb_work *work, cb_error *error) {
-    const cb_backend *self = backend;
-    const cb_status status = self->table.submit(self->instance, work, error);
-    return status == CB_OK ? poll_backend(self, work, 1, error) : status;
 }
 
 cb_status cb_run(cb_backend *backend, cb_batch *batch, cb_error *error) {
     cb_status status = check_usable(backend, batch, error);
-    struct flight *flight = status == CB_OK ? depart(backend, batch, &status, error) : NULL;
-    if (!flight) {
+    struct batch_state *state = status == CB_OK ? begin(backend, batch, &status, error) : NULL;
+    if (!state) {
         return status;
     }
-    if (flight->work.count) {
-        flight->outcome = backend->table.run(backend->run_argument, &flight->work, &flight->said);
+    cb_work *work = &state->spare.shared.work;
+    if (work->count) {
+        state->outcome = backend->table.run(backend->run_argument, work, &state->said);
     }
-    return arrive(backend, flight, error);
+    return end(backend, batch, state, error);
 }
 
 cb_status cb_submit(cb_backend *backend, cb_batch *batch, cb_error *error) {
@@ -156,32 +134,33 @@ cb_status cb_submit(cb_backend *backend, cb_batch *batch, cb_error *error) {
         return cb_fail(error, CB_BUSY, "%s has as many batches in flight as it can take",
                        table->name);
     }
-    struct flight *flight = depart(backend, batch, &status, error);
-    if (!flight) {
+    struct batch_state *state = begin(backend, batch, &status, error);
+    if (!state) {
         return status;
     }
-    if (flight->work.count) {
-        flight->outcome = (table->submit ? table->submit : table->run)(
-            backend->instance, &flight->work, &flight->said);
-        flight->queued = table->submit && flight->outcome == CB_OK;
-        backend->queued += flight->queued;
+    cb_work *work = &state->spare.shared.work;
+    if (work->count) {
+        state->outcome =
+            (table->submit ? table->submit : table->run)(backend->instance, work, &state->said);
+        state->queued = table->submit && state->outcome == CB_OK;
+        backend->queued += state->queued;
     }
-    batch->in_flight = flight;
+    batch->in_flight = state;
     return CB_OK;
 }
 
 cb_status cb_poll(cb_backend *backend, cb_batch *batch, int wait, cb_error *error) {
-    struct flight *flight = batch && batch->size >= FIRST_BATCH_SIZE ? batch->in_flight : NULL;
-    if (!backend || !flight || flight->rules.backend != backend) {
+    struct batch_state *state = batch && batch->size >= FIRST_BATCH_SIZE ? batch->in_flight : NULL;
+    if (!backend || !state || state->rules.backend != backend) {
         return cb_fail(error, CB_BAD_ARGUMENT, "the batch is not in flight on this backend");
     }
-    if (flight->queued) {
-        flight->outcome = poll_backend(backend, &flight->work, wait, &flight->said);
-        if (flight->outcome == CB_PENDING) {
+    if (state->queued) {
+        state->outcome = backend_poll(backend, &state->spare.shared.work, wait, &state->said);
+        if (state->outcome == CB_PENDING) {
             return CB_PENDING;
         }
         backend->queued--;
     }
     batch->in_flight = NULL;
-    return arrive(backend, flight, error);
+    return end(backend, batch, state, error);
 }

@@ -1,12 +1,11 @@
-#include "harness/core/discovery.h"
-
-#include <cipherbed/backend.h>
+/* Finds backends' files. */
 #include <dirent.h>
 #include <dlfcn.h>
 #include <errno.h>
-#include <stdbool.h>
 #include <stdlib.h>
 #include <unistd.h>
+
+#include "harness/core/backend.h"
 
 static char own_folder[PATH_MAX];
 

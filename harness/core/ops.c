@@ -1,58 +1,29 @@
 #include "harness/core/ops.h"
 
-#include <cipherbed/backend.h>
 #include <stdlib.h>
 #include <strings.h>
 
-static const struct algorithm algorithms[] = {
-    {CB_AES_ECB_ENC, "aes-", "-ecb-enc", KEY_AES, IV_NONE, .whole_blocks = true},
-    {CB_AES_ECB_DEC, "aes-", "-ecb-dec", KEY_AES, IV_NONE, .whole_blocks = true},
-    {CB_AES_CBC_ENC, "aes-", "-cbc-enc", KEY_AES, IV_BLOCK, .whole_blocks = true},
-    {CB_AES_CBC_DEC, "aes-", "-cbc-dec", KEY_AES, IV_BLOCK, .whole_blocks = true},
-    {CB_AES_CTR, "aes-", "-ctr", KEY_AES, .iv = IV_BLOCK},
-    {CB_AES_GCM_ENC, "aes-", "-gcm-enc", KEY_AES, IV_NOT_EMPTY, .authenticated = true},
-    {CB_AES_GCM_DEC, "aes-", "-gcm-dec", KEY_AES, IV_NOT_EMPTY, .authenticated = true},
-    {CB_GHASH, "ghash", NULL, KEY_GHASH, IV_BLOCK_OR_NONE, .digest_bytes = 16},
-    {CB_SHA1, "sha1", NULL, KEY_NONE, IV_NONE, .digest_bytes = 20},
-    {CB_SHA256, "sha256", NULL, KEY_NONE, IV_NONE, .digest_bytes = 32},
-    {CB_HMAC_SHA1, "hmac-sha1", NULL, KEY_HMAC, IV_NONE, .digest_bytes = 20},
-    {CB_HMAC_SHA256, "hmac-sha256", NULL, KEY_HMAC, IV_NONE, .digest_bytes = 32},
-    {CB_RSA_PRIVATE, "rsa-", "-private", KEY_RSA_PRIVATE, .iv = IV_NONE},
-    {CB_RSA_PUBLIC, "rsa-", "-public", KEY_RSA_PUBLIC, .iv = IV_NONE},
-    {CB_MODEXP, "modexp-", "", KEY_MODEXP, .iv = IV_NONE},
-};
+#define DECLARE(family, number) extern const struct algorithm family##_algorithms[];
+#define LIST(family, number) family##_algorithms,
+EACH_FAMILY(DECLARE)
+static const struct algorithm *const families[] = {EACH_FAMILY(LIST) NULL};
 
-struct sizes {
-    uint32_t min, max, step;
-    const char *in_words;
-    uint32_t usual_count, usual[4];
-};
-
-static const struct sizes *sizes_of(const struct algorithm *algorithm) {
-    static const struct sizes none = {0, 0, 1, "", 1, {0}};
-    static const struct sizes aes = {128, 256, 64, "128, 192 or 256", 3, {128, 192, 256}};
-    static const struct sizes rsa = {
-        CB_MIN_RSA_BITS, CB_MAX_NUMBER_BITS, 1, "512 to 8192", 4, {1024, 2048, 3072, 4096}};
-    static const struct sizes modexp = {1, CB_MAX_NUMBER_BITS, 1, "1 to 8192", 2, {1024, 2048}};
-    if (works_on_numbers(algorithm)) {
-        return algorithm->key == KEY_MODEXP ? &modexp : &rsa;
-    }
-    return algorithm->key == KEY_AES ? &aes : &none;
-}
+#define FOR_EACH_ALGORITHM(algorithm)                                                              \
+    for (const struct algorithm *const *family = families; *family; family++)                      \
+        for (const struct algorithm *(algorithm) = *family; (algorithm)->id; (algorithm)++)
 
 static bool in_steps(uint64_t bits, uint32_t min, uint32_t max, uint32_t step) {
     return bits >= min && bits <= max && (step <= 1 || (bits - min) % step == 0);
 }
 
-static bool has_size(const struct algorithm *algorithm, uint64_t bits) {
-    const struct sizes *sizes = sizes_of(algorithm);
-    return in_steps(bits, sizes->min, sizes->max, sizes->step);
+static bool has_size(const struct sizes *sizes, uint64_t bits) {
+    return sizes ? in_steps(bits, sizes->min_bits, sizes->max_bits, sizes->step_bits) : bits == 0;
 }
 
 const struct algorithm *algorithm_of(cb_op op) {
-    for (size_t i = 0; i < CB_COUNT(algorithms); i++) {
-        if (algorithms[i].id == CB_OP_ALGORITHM(op)) {
-            return has_size(&algorithms[i], CB_OP_BITS(op)) ? &algorithms[i] : NULL;
+    FOR_EACH_ALGORITHM(algorithm) {
+        if (algorithm->id == CB_OP_ALGORITHM(op)) {
+            return has_size(algorithm->sizes, CB_OP_BITS(op)) ? algorithm : NULL;
         }
     }
     return NULL;
@@ -64,32 +35,26 @@ static bool name_matches(const struct algorithm *algorithm, const char *name, ui
         return false;
     }
     name += prefix_len;
-    *bits = 0;
-    if (!algorithm->suffix) {
-        return *name == '\0';
-    }
-    if (*name < '0' || *name > '9') {
-        return false;
-    }
     char *end;
     *bits = strtoull(name, &end, 10);
-    return strcasecmp(end, algorithm->suffix) == 0;
+    return algorithm->sizes ? *name >= '0' && *name <= '9' && !strcasecmp(end, algorithm->suffix)
+                            : *name == '\0';
 }
 
 cb_status cb_op_parse(const char *name, cb_op *op, cb_error *error) {
     if (!name || !op) {
         return cb_fail(error, CB_BAD_ARGUMENT, "cb_op_parse was given a null pointer");
     }
-    for (size_t i = 0; i < CB_COUNT(algorithms); i++) {
-        const struct algorithm *algorithm = &algorithms[i];
+    FOR_EACH_ALGORITHM(algorithm) {
+        const struct sizes *sizes = algorithm->sizes;
         uint64_t bits;
         if (!name_matches(algorithm, name, &bits)) {
             continue;
         }
-        if (!has_size(algorithm, bits)) {
-            const bool past_limit = works_on_numbers(algorithm) && bits > CB_MAX_NUMBER_BITS;
+        if (sizes && !has_size(sizes, bits)) {
+            const bool past_limit = sizes->max_bits == CB_MAX_NUMBER_BITS && bits > sizes->max_bits;
             return cb_fail(error, past_limit ? CB_TOO_LARGE : CB_BAD_ARGUMENT,
-                           "%s: the size must be %s bits", name, sizes_of(algorithm)->in_words);
+                           "%s: the size must be %s bits", name, sizes->in_words);
         }
         *op = CB_OP(algorithm->id, bits);
         return CB_OK;
@@ -99,7 +64,7 @@ cb_status cb_op_parse(const char *name, cb_op *op, cb_error *error) {
 
 const char *cb_op_name(cb_op op, char name[CB_OP_NAME_SIZE]) {
     const struct algorithm *algorithm = algorithm_of(op);
-    if (algorithm && algorithm->suffix) {
+    if (algorithm && algorithm->sizes) {
         (void)snprintf(name, CB_OP_NAME_SIZE, "%s%u%s", algorithm->prefix, (unsigned)CB_OP_BITS(op),
                        algorithm->suffix);
     } else {
@@ -109,14 +74,42 @@ const char *cb_op_name(cb_op op, char name[CB_OP_NAME_SIZE]) {
 }
 
 cb_op cb_op_at(uint32_t index) {
-    for (size_t i = 0; i < CB_COUNT(algorithms); i++) {
-        const struct sizes *sizes = sizes_of(&algorithms[i]);
-        if (index < sizes->usual_count) {
-            return CB_OP(algorithms[i].id, sizes->usual[index]);
+    FOR_EACH_ALGORITHM(algorithm) {
+        const struct sizes *sizes = algorithm->sizes;
+        for (size_t i = 0; i < (sizes ? CB_COUNT(sizes->usual_bits) : 1); i++) {
+            if ((!sizes || sizes->usual_bits[i]) && index-- == 0) {
+                return CB_OP(algorithm->id, sizes ? sizes->usual_bits[i] : 0);
+            }
         }
-        index -= sizes->usual_count;
     }
     return 0;
+}
+
+cb_field field_at_size(cb_field field, cb_op op) {
+    field.min_len = field.min_len == OP_BYTES ? op_bytes(op) : field.min_len;
+    field.max_len = field.max_len == OP_BYTES ? op_bytes(op) : field.max_len;
+    field.usual_len = field.usual_len == OP_BYTES ? op_bytes(op) : field.usual_len;
+    return field;
+}
+
+cb_status cb_op_describe(cb_op op, cb_description *description) {
+    if (!description || description->size < offsetof(cb_description, batch_flags) + 8) {
+        return CB_BAD_ARGUMENT;
+    }
+    const struct algorithm *algorithm = algorithm_of(op);
+    if (!algorithm) {
+        return CB_NOT_FOUND;
+    }
+    description->field_count = 0;
+    for (size_t i = 0; i < CB_MAX_FIELDS; i++) {
+        description->fields[i] = field_at_size(algorithm->fields[i], op);
+        description->field_count += algorithm->fields[i].name != NULL;
+    }
+    for (size_t part = 0; part < CB_KEY_PARTS; part++) {
+        description->key[part] = field_at_size(algorithm->key[part], op);
+    }
+    description->batch_flags = algorithm->batch_flags;
+    return CB_OK;
 }
 
 uint64_t cb_op_output_length(cb_op op, uint64_t in_len) {
@@ -124,10 +117,8 @@ uint64_t cb_op_output_length(cb_op op, uint64_t in_len) {
     if (!algorithm) {
         return 0;
     }
-    if (works_on_numbers(algorithm)) {
-        return op_key_bytes(op);
-    }
-    return algorithm->digest_bytes ? algorithm->digest_bytes : in_len;
+    const cb_field out = field_at_size(buffer_rule(algorithm->fields, CB_BUFFER_OUT), op);
+    return out.flags & CB_FIELD_LIKE_INPUT ? in_len : out.max_len;
 }
 
 const cb_capability *cb_find_capability(const cb_info *info, cb_op op) {

@@ -31,7 +31,6 @@ struct run {
     struct crossing *crossing;
     struct probe *probes;
     size_t probe_count;
-    bool (*has_failed)[MAX_ALGORITHMS]; /* for each candidate, by the place of its pace */
     uint64_t start_ns;
     double shrinking_seconds;
     struct arena arena;
@@ -42,11 +41,10 @@ static double elapsed(const struct run *run) {
 }
 
 static bool *has_failed(const struct run *run, size_t candidate, uint32_t algorithm) {
-    struct paces *paces = &run->crossing->candidates[candidate].paces;
-    return &run->has_failed[candidate][pace_of(paces, CB_OP(algorithm, 0)) - paces->items];
+    return &pace_of(&run->crossing->candidates[candidate].paces, CB_OP(algorithm, 0))->has_failed;
 }
 
-/* ---- Probes and their drafts ----------------------------------------------------------------- */
+/* ---- Probes and their batches----------------------------------------------------------------- */
 
 static bool is_first_of_algorithm(const cb_op *ops, size_t index) {
     size_t first = 0;
@@ -58,60 +56,40 @@ static bool is_first_of_algorithm(const cb_op *ops, size_t index) {
 
 static void list_probes(struct run *run) {
     struct crossing *c = run->crossing;
-    for (const struct kind *kind = kinds; kind < kinds + kind_count; kind++) {
-        for (size_t i = 0; i < c->op_count && c->admits_kind(c->context, kind->name); i++) {
-            if (is_first_of_algorithm(c->ops, i) && kind->suits(algorithm_of(c->ops[i]))) {
+    for (size_t i = 0; i < c->op_count; i++) {
+        const struct kind *kinds[MAX_KINDS];
+        const size_t count = is_first_of_algorithm(c->ops, i) ? kinds_for(c->ops[i], kinds) : 0;
+        for (size_t k = 0; k < count; k++) {
+            if (c->admits_kind(c->context, kinds[k]->name)) {
                 run->probes = grow(run->probes, run->probe_count, sizeof *run->probes);
                 run->probes[run->probe_count++] = (struct probe){
-                    .kind = kind,
+                    .kind = kinds[k],
                     .algorithm = CB_OP_ALGORITHM(c->ops[i]),
-                    .source = arena_printf(&c->tallies.arena, "cross: %s", kind->name),
+                    .source = arena_printf(&c->tallies.arena, "cross: %s", kinds[k]->name),
                     .parts = arena_alloc(&run->arena, c->candidate_count, sizeof(struct part))};
             }
         }
     }
 }
 
-static uint32_t draw_modulus_bits(struct draft *draft, const struct probe *probe) {
-    static const uint32_t usual[] = {512, 512, 768, 1024, 1024, 1024, 1024, 1536, 2048, 2048, 2048};
-    if (draft->round < 3) {
-        return 1024;
+/* A batch depends on the seed, the kind, the algorithm and the round, and on nothing else. */
+static void start_batch(const struct crossing *c, const struct probe *probe, struct generator *g) {
+    *g = (struct generator){
+        .op = CB_OP(probe->algorithm, 0), .round = probe->round, .prng = {c->seed}};
+    for (const char *letter = probe->kind->name; *letter; letter++) {
+        g->prng.state = prng_next(&g->prng) ^ (uint8_t)*letter;
     }
-    if (probe->algorithm == CB_MODEXP && probe->kind->any_size && draft_one_in(draft, 4)) {
-        return (uint32_t)draft_between(draft, 1, CB_MIN_RSA_BITS);
-    }
-    if (draft_one_in(draft, 4)) {
-        return (uint32_t)draft_between(draft, CB_MIN_RSA_BITS, 1300);
-    }
-    if (draft->round > 12 && draft_one_in(draft, 12)) {
-        return draft_one_in(draft, 2) ? 3072 : 4096;
-    }
-    return DRAFT_PICK(draft, usual);
-}
-
-static cb_op draw_op(const struct crossing *c, struct draft *draft, const struct probe *probe) {
-    const bool is_number = op_has_modulus(CB_OP(probe->algorithm, 0));
-    cb_op op = CB_OP(probe->algorithm, is_number ? draw_modulus_bits(draft, probe) : 0);
-    if (is_number && c->admits_op(c->context, op)) {
-        return op;
-    }
-    for (size_t i = 0, seen = 0; i < c->op_count; i++) {
-        if (CB_OP_ALGORITHM(c->ops[i]) == probe->algorithm && draft_one_in(draft, ++seen)) {
+    g->prng.state = prng_next(&g->prng) ^ (probe->round << 16 | probe->algorithm);
+    const struct family_jobs *family = family_of(g->op)->jobs;
+    cb_op op = CB_OP(probe->algorithm,
+                     family->draw_bits ? family->draw_bits(g, probe->kind->any_size) : 0);
+    const bool is_admitted = family->draw_bits && c->admits_op(c->context, op);
+    for (size_t i = 0, seen = 0; i < c->op_count && !is_admitted; i++) {
+        if (CB_OP_ALGORITHM(c->ops[i]) == probe->algorithm && one_in(g, ++seen)) {
             op = c->ops[i];
         }
     }
-    return op;
-}
-
-/* A batch depends on the seed, the kind, the algorithm and the round, and on nothing else. */
-static struct draft start_draft(const struct crossing *c, const struct probe *probe) {
-    struct draft draft = {.round = probe->round, .prng = {c->seed}, .essential = 1};
-    const uint64_t identity[] = {(uint64_t)(probe->kind - kinds), probe->algorithm, probe->round};
-    for (size_t i = 0; i < COUNT_OF(identity); i++) {
-        draft.prng.state = prng_next(&draft.prng) ^ identity[i];
-    }
-    draft.op = draw_op(c, &draft, probe);
-    return draft;
+    generator_start(g, op, family);
 }
 
 /* ---- Who runs what --------------------------------------------------------------------------- */
@@ -120,14 +98,14 @@ static bool takes_part(const struct run *run, const struct probe *probe, size_t 
     const struct crossing *c = run->crossing;
     for (size_t i = 0; i < c->op_count && !*has_failed(run, candidate, probe->algorithm); i++) {
         if (CB_OP_ALGORITHM(c->ops[i]) == probe->algorithm &&
-            !candidate_spares(&c->candidates[candidate], c->ops[i])) {
+            !candidate_skip_reason(&c->candidates[candidate], c->ops[i])) {
             return !(probe->kind->is_vast && probe->parts[candidate].was_too_slow);
         }
     }
     return false;
 }
 
-/* A slow backend sits rounds out, so that it costs no more than the oracle or the quickest does. */
+/* A slow backend skips rounds, so that it takes no longer than the oracle or the quickest one. */
 static bool has_turn(const struct run *run, const struct probe *probe, size_t candidate) {
     const double spent = probe->parts[candidate].spent_seconds;
     bool is_quickest = true;
@@ -141,24 +119,24 @@ static bool has_turn(const struct run *run, const struct probe *probe, size_t ca
 
 /* How many of the jobs the candidate has time for: none, or at least the essential ones. */
 static size_t affordable_jobs(const struct run *run, struct candidate *candidate,
-                              const struct draft *draft, double longest_seconds) {
+                              const struct generator *g, double longest_seconds) {
     if (isinf(run->crossing->seconds)) {
-        return draft->count;
+        return g->count;
     }
-    const struct pace *pace = pace_of(&candidate->paces, draft->op);
+    const struct pace *pace = pace_of(&candidate->paces, g->op);
     const double usual = fmin(run->crossing->seconds / BATCHES_IN_A_RUN, LONGEST_BATCH_SECONDS);
     double work = 0;
-    for (size_t i = 0; i < draft->count; i++) {
-        work += case_work(&draft->jobs[i]);
+    for (size_t i = 0; i < g->count; i++) {
+        work += case_work(&g->cases[i]);
         const double seconds = pace_predict(pace, work);
-        if (i < draft->essential && seconds > longest_seconds) {
+        if (i < g->essential && seconds > longest_seconds) {
             return 0;
         }
-        if (i >= draft->essential && seconds > usual && work > pace_allowance(pace, usual)) {
+        if (i >= g->essential && seconds > usual && work > pace_allowance(pace, usual)) {
             return i;
         }
     }
-    return draft->count;
+    return g->count;
 }
 
 static double longest_batch(const struct run *run, const struct probe *probe, size_t candidate) {
@@ -171,7 +149,7 @@ static double longest_batch(const struct run *run, const struct probe *probe, si
 
 /* ---- A round --------------------------------------------------------------------------------- */
 
-/* Odd sizes of modulus are legion, so they are counted with the nearest listed one above. */
+/* There are thousands of unusual sizes, so each is counted with the nearest listed one above. */
 static struct tally *tally_of(struct run *run, const struct probe *probe, size_t candidate,
                               cb_op op) {
     struct tallies *tallies = &run->crossing->tallies;
@@ -192,20 +170,20 @@ static struct tally *tally_of(struct run *run, const struct probe *probe, size_t
 }
 
 static void pursue_failure(struct run *run, const struct probe *probe, size_t index,
-                           const struct draft *draft, struct finding *finding) {
+                           const struct generator *g, struct finding *finding) {
     struct crossing *c = run->crossing;
     struct candidate *candidate = &c->candidates[index];
     const uint64_t start = now_ns();
-    shrink(finding, draft->jobs, candidate, c->oracle);
+    shrink(finding, g->cases, candidate, c->oracle);
     run->shrinking_seconds += seconds_since(start);
-    candidate_note(candidate, draft->op, finding->ending);
-    *has_failed(run, index, probe->algorithm) = finding->ending != ENDED_CHATTERING;
+    candidate_note(candidate, g->op, finding->ending);
+    *has_failed(run, index, probe->algorithm) = finding->ending != ENDED_PRINTING;
     const struct vector_case named = {
         .name = c->on_failure(c->context, candidate, probe->kind->name, finding)};
-    tally_fail(&c->tallies, tally_of(run, probe, index, draft->op), &named, finding->why);
+    tally_fail(&c->tallies, tally_of(run, probe, index, g->op), &named, finding->why);
 }
 
-static void run_on(struct run *run, struct probe *probe, size_t index, const struct draft *draft,
+static void run_on(struct run *run, struct probe *probe, size_t index, const struct generator *g,
                    struct finding finding) {
     struct candidate *candidate = &run->crossing->candidates[index];
     struct part *part = &probe->parts[index];
@@ -214,7 +192,7 @@ static void run_on(struct run *run, struct probe *probe, size_t index, const str
     const bool failed = finding_try(&finding, candidate, &rulings);
     part->spent_seconds += candidate->spent_seconds - before;
     part->has_run = finding.ending != ENDED_INTERRUPTED && (!probe->kind->is_vast || probe->round);
-    struct tally *tally = tally_of(run, probe, index, draft->op);
+    struct tally *tally = tally_of(run, probe, index, g->op);
     for (size_t i = 0; i < finding.count && !failed && finding.ending == ENDED_WELL; i++) {
         if (rulings[i].judgement == JUDGED_PASSED) {
             tally->passed++;
@@ -224,7 +202,7 @@ static void run_on(struct run *run, struct probe *probe, size_t index, const str
     }
     if (failed) {
         part->has_run = true;
-        pursue_failure(run, probe, index, draft, &finding);
+        pursue_failure(run, probe, index, g, &finding);
     }
     arena_free(&finding.arena);
 }
@@ -232,31 +210,32 @@ static void run_on(struct run *run, struct probe *probe, size_t index, const str
 static bool run_round(struct run *run, struct probe *probe, cb_error *error) {
     struct crossing *c = run->crossing;
     const double start = elapsed(run);
-    struct draft draft = start_draft(c, probe);
-    size_t *counts = arena_alloc(&draft.arena, c->candidate_count, sizeof *counts), most = 0;
+    struct generator g;
+    start_batch(c, probe, &g);
+    size_t *counts = arena_alloc(&g.arena, c->candidate_count, sizeof *counts), most = 0;
     for (size_t i = 0; i < c->candidate_count; i++) {
-        if (!has_turn(run, probe, i) || candidate_spares(&c->candidates[i], draft.op)) {
+        if (!has_turn(run, probe, i) || candidate_skip_reason(&c->candidates[i], g.op)) {
             continue;
         }
-        if (draft.count == 0) {
-            probe->kind->invent(&draft);
+        if (g.count == 0) {
+            probe->kind->generate(&g);
         }
         const size_t own =
-            affordable_jobs(run, &c->candidates[i], &draft, longest_batch(run, probe, i));
-        const size_t oracles = affordable_jobs(run, c->oracle, &draft, INFINITY);
+            affordable_jobs(run, &c->candidates[i], &g, longest_batch(run, probe, i));
+        const size_t oracles = affordable_jobs(run, c->oracle, &g, INFINITY);
         counts[i] = own < oracles ? own : oracles;
         probe->parts[i].was_too_slow |= counts[i] == 0;
         most = counts[i] > most ? counts[i] : most;
     }
     const struct vector_case *const *cases =
-        most ? draft_settle(c->oracle, draft.jobs, most, &draft.arena, error) : NULL;
+        most ? with_outputs(c->oracle, g.cases, most, &g.arena, error) : NULL;
     probe->oracle_seconds += elapsed(run) - start;
     for (size_t i = 0; cases && i < c->candidate_count && !workers_interrupted(); i++) {
         if (counts[i] > 0) {
-            run_on(run, probe, i, &draft, (struct finding){.cases = cases, .count = counts[i]});
+            run_on(run, probe, i, &g, (struct finding){.cases = cases, .count = counts[i]});
         }
     }
-    draft_free(&draft);
+    generator_free(&g);
     probe->round++;
     probe->spent_seconds += elapsed(run) - start;
     return cases || most == 0 || workers_interrupted();
@@ -302,7 +281,7 @@ static void count_omissions(struct run *run) {
         }
         for (size_t i = 0; i < c->candidate_count; i++) {
             if (!p->parts[i].has_run) {
-                const char *spared = candidate_spares(&c->candidates[i], c->ops[first]);
+                const char *spared = candidate_skip_reason(&c->candidates[i], c->ops[first]);
                 tally_skip(&c->tallies, tally_of(run, p, i, c->ops[first]),
                            *has_failed(run, i, p->algorithm) ? "not run: the algorithm has failed"
                            : spared                          ? spared
@@ -316,7 +295,6 @@ static void count_omissions(struct run *run) {
 
 bool cross_run(struct crossing *crossing, cb_error *error) {
     struct run run = {.crossing = crossing, .start_ns = now_ns()};
-    run.has_failed = arena_alloc(&run.arena, crossing->candidate_count, sizeof *run.has_failed);
     list_probes(&run);
     bool oracle_is_well = true;
     for (struct probe *probe = choose_probe(&run);

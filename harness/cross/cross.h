@@ -1,10 +1,14 @@
-/* Differential testing: invented batches go to the oracle and to each backend. */
+/* Differential testing: generated batches go to the oracle and to each backend. */
 #ifndef HARNESS_CROSS_CROSS_H
 #define HARNESS_CROSS_CROSS_H
 
 #include "harness/check/tally.h"
-#include "harness/cross/kinds.h"
 #include "harness/cross/shrink.h"
+
+#define MAX_KINDS 32
+
+/* Lists the kinds of batch that suit an operation, and returns their count. */
+size_t kinds_for(cb_op op, const struct kind *found[MAX_KINDS]);
 
 /* Zeroed, but for what the caller fills in: everything down to `context`. */
 struct crossing {

@@ -1,13 +1,29 @@
 #include "harness/cross/shrink.h"
 
 #include <stdlib.h>
-#include <string.h>
+#include <sys/param.h>
 
-#include "harness/core/ops.h"
 #include "harness/util/time.h"
 
 #define SHRINKING_SECONDS 10
 #define LENGTHS_TRIED_IN_TURN 130
+
+const struct vector_case *const *with_outputs(struct candidate *oracle,
+                                              const struct vector_case *generated, size_t count,
+                                              struct arena *arena, cb_error *error) {
+    struct vector_case *cases = arena_copy(arena, generated, count * sizeof *cases);
+    const struct vector_case **list = arena_alloc(arena, count, sizeof(const struct vector_case *));
+    double work = 0;
+    for (size_t i = 0; i < count; i++) {
+        list[i] = &cases[i];
+        work += cases[i].job.repeat_to ? 0 : case_work(&cases[i]); /* the oracle is spared those */
+    }
+    const uint64_t start = now_ns();
+    const bool answered =
+        family_of(cases->op)->jobs->expect(oracle->worker, cases, count, arena, error);
+    pace_learn(pace_of(&oracle->paces, cases->op), work, seconds_since(start));
+    return answered ? list : NULL;
+}
 
 bool finding_try(struct finding *finding, struct candidate *candidate, struct ruling **rulings) {
     cb_error error;
@@ -20,9 +36,10 @@ bool finding_try(struct finding *finding, struct candidate *candidate, struct ru
     }
     for (size_t i = 0; i < finding->count; i++) {
         if ((*rulings)[i].judgement == JUDGED_FAILED) {
+            const struct job *job = &finding->cases[i]->job;
             finding->why = arena_printf(
                 &finding->arena, "job %zu of %zu, on %llu bytes: %s", i + 1, finding->count,
-                (unsigned long long)case_input_length(finding->cases[i]), (*rulings)[i].why);
+                (unsigned long long)MAX(job->repeat_to, job->fields[IN].len), (*rulings)[i].why);
             return true;
         }
     }
@@ -32,7 +49,7 @@ bool finding_try(struct finding *finding, struct candidate *candidate, struct ru
 struct shrinking {
     struct candidate *candidate, *oracle;
     struct finding *best;
-    struct vector_case *jobs; /* the draft of the best; `best->count` of them */
+    struct vector_case *jobs; /* the best, as they were generated; `best->count` of them */
     uint64_t start_ns;
 };
 
@@ -45,7 +62,7 @@ static bool adopt(struct shrinking *s, const struct vector_case *jobs, size_t co
     struct finding tried = {.count = count};
     struct ruling *rulings;
     cb_error unused;
-    tried.cases = has_time(s) ? draft_settle(s->oracle, jobs, count, &tried.arena, &unused) : NULL;
+    tried.cases = has_time(s) ? with_outputs(s->oracle, jobs, count, &tried.arena, &unused) : NULL;
     if (!tried.cases || !finding_try(&tried, s->candidate, &rulings) ||
         tried.ending != s->best->ending) {
         arena_free(&tried.arena);
@@ -79,43 +96,46 @@ static void drop_jobs(struct shrinking *s) {
 }
 
 /* Tries `changed` in the place of one job. */
-static bool adopt_job(struct shrinking *s, size_t index, struct vector_case changed) {
-    const struct vector_case before = s->jobs[index];
-    s->jobs[index] = changed;
-    if (!adopt(s, s->jobs, s->best->count)) {
-        s->jobs[index] = before;
-        return false;
-    }
-    return true;
+static bool adopt_job(struct shrinking *s, size_t index, struct job changed) {
+    const struct job before = s->jobs[index].job;
+    s->jobs[index].job = changed;
+    const bool adopted = adopt(s, s->jobs, s->best->count);
+    s->jobs[index].job = adopted ? changed : before;
+    return adopted;
 }
 
-static bool adopt_length(struct shrinking *s, size_t index, size_t member, uint64_t len) {
-    struct vector_case changed = s->jobs[index];
-    ((cb_bytes *)((char *)&changed + member))->len = len;
+static bool adopt_length(struct shrinking *s, size_t index, size_t field, uint64_t len) {
+    struct job changed = s->jobs[index].job;
+    changed.fields[field].len = len;
     return adopt_job(s, index, changed);
 }
 
-/* `member` is the offset of a string of bytes, whose length may be `least` and then any `unit`s. */
-static void shorten(struct shrinking *s, size_t index, size_t member, uint64_t least,
-                    uint64_t unit) {
-    const cb_bytes *bytes = (const cb_bytes *)((const char *)&s->jobs[index] + member);
+/* A field that cannot be empty, such as an IV, goes no lower than its usual length if that fails.
+ */
+static void shorten(struct shrinking *s, size_t index, size_t field, const cb_field *rule) {
+    const cb_bytes *bytes = &s->jobs[index].job.fields[field];
+    const uint64_t least = rule->min_len, unit = rule->step_len;
+    if (least > 0 &&
+        (bytes->len <= rule->usual_len || adopt_length(s, index, field, rule->usual_len))) {
+        return;
+    }
     for (uint64_t i = 0; i < LENGTHS_TRIED_IN_TURN && least + i * unit < bytes->len; i++) {
-        if (adopt_length(s, index, member, least + i * unit)) {
+        if (adopt_length(s, index, field, least + i * unit)) {
             return;
         }
     }
     for (uint64_t step = CB_MAX_MESSAGE_BYTES; step >= unit; step /= 2) {
-        while (bytes->len >= least + step && adopt_length(s, index, member, bytes->len - step)) {
+        while (bytes->len >= least + step && adopt_length(s, index, field, bytes->len - step)) {
         }
     }
 }
 
 static void simplify_job(struct shrinking *s, size_t index) {
-    const struct vector_case *job = &s->jobs[index];
-    const struct algorithm *algorithm = algorithm_of(job->op);
-    struct vector_case plain = *job;
-    plain.placement = PLACEMENT_APART;
-    if (job->placement != PLACEMENT_APART) {
+    const cb_description d = describe(s->jobs[index].op);
+    const struct job *job = &s->jobs[index].job;
+    struct job plain = *job;
+    plain.in_place = false;
+    if (job->in_place) {
         adopt_job(s, index, plain);
     }
     plain = *job;
@@ -123,14 +143,9 @@ static void simplify_job(struct shrinking *s, size_t index) {
     if (job->submission) {
         adopt_job(s, index, plain);
     }
-    if (!works_on_numbers(algorithm)) {
-        shorten(s, index, offsetof(struct vector_case, in), 0,
-                algorithm->whole_blocks ? BLOCK_BYTES : 1);
-    }
-    if (algorithm->authenticated) {
-        shorten(s, index, offsetof(struct vector_case, aad), 0, 1);
-        if (job->iv.len > 12 && !adopt_length(s, index, offsetof(struct vector_case, iv), 12)) {
-            shorten(s, index, offsetof(struct vector_case, iv), 1, 1);
+    for (size_t i = 0; i < d.field_count; i++) {
+        if (!(d.fields[i].flags & (CB_FIELD_WRITTEN | CB_FIELD_NUMBER))) {
+            shorten(s, index, i, &d.fields[i]);
         }
     }
     plain = *job;
@@ -142,16 +157,16 @@ static void simplify_job(struct shrinking *s, size_t index) {
 
 void shrink(struct finding *found, const struct vector_case *jobs, struct candidate *candidate,
             struct candidate *oracle) {
-    if (jobs->repeat_to) {
+    if (jobs->job.repeat_to) {
         return;
     }
     struct shrinking s = {candidate, oracle, found, xcalloc(found->count, sizeof *jobs), now_ns()};
     memcpy(s.jobs, jobs, found->count * sizeof *jobs);
-    candidate_hurry(candidate, true);
+    candidate_shorten_timeout(candidate, true);
     drop_jobs(&s);
     for (size_t i = 0; i < found->count; i++) {
         simplify_job(&s, i);
     }
-    candidate_hurry(candidate, false);
+    candidate_shorten_timeout(candidate, false);
     free(s.jobs);
 }

@@ -1,8 +1,7 @@
-#include "harness/formats/junit.h"
-
 #include <cipherbed/backend.h>
 #include <stdlib.h>
 
+#include "harness/formats/results.h"
 #include "harness/util/file.h"
 
 /* Jansson's strings are valid UTF-8, so only control characters and what XML forbids need

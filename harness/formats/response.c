@@ -1,19 +1,29 @@
-#include "harness/formats/response.h"
-
 #include <ctype.h>
-#include <string.h>
 
-#include "harness/formats/json_file.h"
+#include "harness/formats/syntax.h"
 
-static bool decrypts(cb_op op) {
-    const uint32_t algorithm = CB_OP_ALGORITHM(op);
-    return algorithm == CB_AES_ECB_DEC || algorithm == CB_AES_CBC_DEC ||
-           algorithm == CB_AES_GCM_DEC;
+typedef void value_writer(void *destination, const char *name, cb_bytes bytes);
+
+/* Writes the job's fields that the question names: its inputs, its outputs, or both. */
+static void write_fields(value_writer *write, void *destination, const struct vector_case *c,
+                         const struct job *job, bool inputs, bool outputs) {
+    const cb_description d = describe(c->op);
+    if (inputs && c->question->key_name && job->key) {
+        write(destination, c->question->key_name, job->key->secret);
+    }
+    for (uint32_t buffer = 0; buffer < CB_BUFFERS; buffer++) {
+        for (size_t i = 0; i < d.field_count; i++) {
+            if (d.fields[i].buffer == buffer && c->question->names[i] &&
+                (is_written(&d.fields[i]) ? outputs : inputs)) {
+                write(destination, c->question->names[i], job->fields[i]);
+            }
+        }
+    }
 }
 
 /* ---- ACVP ------------------------------------------------------------------------------------ */
 
-static void put_hex(json_t *object, const char *name, cb_bytes bytes) {
+static void put_hex(void *object, const char *name, cb_bytes bytes) {
     struct arena arena = {0};
     char *text = hex_encode(&arena, bytes);
     for (char *digit = text; *digit; digit++) {
@@ -33,42 +43,21 @@ static json_t *copy_members(const json_t *from, const char *const *names, size_t
     return copy;
 }
 
-static json_t *acvp_checkpoints(const struct vector_case *c, const struct checkpoint *points) {
-    json_t *list = json_array();
-    for (const struct checkpoint *p = points; p < points + MONTE_CARLO_CHECKPOINTS; p++) {
-        json_t *entry = json_object();
-        if (op_is_sha(c->op)) {
-            put_hex(entry, "md", p->out);
-        } else {
-            put_hex(entry, "key", p->key);
-            if (p->iv.len > 0) {
-                put_hex(entry, "iv", p->iv);
-            }
-            put_hex(entry, "pt", decrypts(c->op) ? p->out : p->in);
-            put_hex(entry, "ct", decrypts(c->op) ? p->in : p->out);
-        }
-        json_array_append_new(list, entry);
-    }
-    return list;
-}
-
 static json_t *acvp_test(const json_t *asked, const struct vector_case *c, const struct answer *a) {
     json_t *test = copy_members(asked, (const char *[]){"tcId"}, 1);
-    if (a->is_refusal || (op_is_rsa(c->op) && !c->key_is_ours) ||
-        (decrypts(c->op) && !c->answer_name)) {
+    if (a->is_refusal || c->question->accepted) {
         json_object_set_new(test, "testPassed", json_boolean(!a->is_refusal));
     }
-    if (a->checkpoints) {
-        json_object_set_new(test, "resultsArray", acvp_checkpoints(c, a->checkpoints));
-    } else if (!a->is_refusal && c->answer_name) {
-        put_hex(test, c->answer_name, a->out);
+    if (!a->checkpoints) {
+        write_fields(put_hex, test, c, &a->job, true, !a->is_refusal);
+        return test;
     }
-    if (c->iv_is_ours) {
-        put_hex(test, "iv", c->iv);
+    json_t *list = json_array();
+    for (size_t i = 0; i < MONTE_CARLO_CHECKPOINTS; i++) {
+        json_array_append_new(list, json_object());
+        write_fields(put_hex, json_array_get(list, i), c, &a->checkpoints[i], true, true);
     }
-    if (CB_OP_ALGORITHM(c->op) == CB_AES_GCM_ENC) {
-        put_hex(test, "tag", a->tag);
-    }
+    json_object_set_new(test, "resultsArray", list);
     return test;
 }
 
@@ -88,13 +77,12 @@ static json_t *acvp_set(const json_t *asked, const struct vector_set *set,
                     tests, acvp_test(json_test_at(asked_tests, t), last, &answers[*next]));
             }
         }
-        const bool states_size = last && op_is_rsa(last->op) && last->answer_name &&
-                                 strcmp(last->answer_name, "pt") == 0;
+        const char *repeats = last ? last->question->group_repeats : NULL;
         json_t *group =
-            copy_members(asked_group, (const char *[]){"tgId", "modulo"}, 1 + states_size);
-        if (last && last->key_is_ours && last->key) {
-            put_hex(group, "n", last->key->n);
-            put_hex(group, "e", last->key->e);
+            copy_members(asked_group, (const char *[]){"tgId", repeats}, repeats ? 2 : 1);
+        if (last && last->question->make_key && last->job.key) {
+            put_hex(group, "n", last->job.key->n);
+            put_hex(group, "e", last->job.key->e);
         }
         json_object_set_new(group, "tests", tests);
         json_array_append_new(groups, group);
@@ -122,51 +110,25 @@ static void write_acvp(FILE *stream, const char *text, const struct vector_set *
 
 /* ---- CAVP: the request, with each answer after its case -------------------------------------- */
 
-static void print_hex(FILE *stream, const char *name, cb_bytes bytes) {
+static void print_hex(void *stream, const char *name, cb_bytes bytes) {
     struct arena arena = {0};
     (void)fprintf(stream, "%s = %s\n", name, hex_encode(&arena, bytes));
     arena_free(&arena);
 }
 
-static void print_checkpoints(FILE *stream, const struct vector_case *c,
-                              const struct checkpoint *points) {
-    for (int i = 0; i < MONTE_CARLO_CHECKPOINTS; i++) {
-        if (i > 0 || op_is_sha(c->op)) {
+static void print_answer(FILE *stream, const struct vector_case *c, const struct answer *a) {
+    const char *verdict = a->is_refusal ? c->question->refused : c->question->accepted;
+    if (verdict) {
+        (void)fprintf(stream, "%s\n", verdict);
+    }
+    if (!a->checkpoints) {
+        write_fields(print_hex, stream, c, &a->job, true, !a->is_refusal);
+    }
+    for (int i = 0; a->checkpoints && i < MONTE_CARLO_CHECKPOINTS; i++) {
+        if (i > 0 || !c->question->key_name) { /* a keyed request is the first one's start */
             (void)fprintf(stream, "\nCOUNT = %d\n", i);
         }
-        if (i > 0 && !op_is_sha(c->op)) {
-            print_hex(stream, "KEY", points[i].key);
-            if (points[i].iv.len > 0) {
-                print_hex(stream, "IV", points[i].iv);
-            }
-            print_hex(stream, decrypts(c->op) ? "CIPHERTEXT" : "PLAINTEXT", points[i].in);
-        }
-        print_hex(stream, c->answer_name, points[i].out);
-    }
-}
-
-static void print_answer(FILE *stream, const struct vector_case *c, const struct answer *a) {
-    if (a->checkpoints) {
-        print_checkpoints(stream, c, a->checkpoints);
-        return;
-    }
-    if (c->procedure == PROCEDURE_PKCS1_VERIFY) {
-        (void)fprintf(stream, "Result = %s\n", a->is_refusal ? "F" : "P");
-        return;
-    }
-    if (c->iv_is_ours) {
-        print_hex(stream, "IV", c->iv);
-    }
-    if (strcmp(c->answer_name, "k") == 0) {
-        (void)fprintf(stream, "Result = %s\n", a->is_refusal ? "Fail" : "Pass");
-    } else if (a->is_refusal) {
-        (void)fputs(op_is_rsa(c->op) ? "S = FAIL\n" : "FAIL\n", stream);
-    }
-    if (!a->is_refusal) {
-        print_hex(stream, c->answer_name, a->out);
-    }
-    if (CB_OP_ALGORITHM(c->op) == CB_AES_GCM_ENC) {
-        print_hex(stream, "Tag", a->tag);
+        write_fields(print_hex, stream, c, &a->checkpoints[i], i > 0, true);
     }
 }
 

@@ -19,6 +19,10 @@ void results_add(json_t *results, const char *section, json_t *entry);
 
 bool results_write(const json_t *results, const char *path, cb_error *error);
 
+/* The same as JUnit XML: a suite for each backend, and a test for each check or benchmark. Files
+ * that could not be read are errors in a suite of their own. */
+bool junit_write(const char *path, const json_t *results, cb_error *error);
+
 /* Jansson refuses text that is not UTF-8, as a plug-in's or a file name's may be. These two put
  * U+FFFD for the offending bytes. `value` is taken over. */
 json_t *json_text(const char *text);

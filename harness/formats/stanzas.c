@@ -1,37 +1,24 @@
-#include "harness/formats/stanzas.h"
-
-#include <ctype.h>
-#include <fnmatch.h>
-#include <string.h>
+/* A stanza is the lines of one test, each "name = value" or "name: value", up to a blank line. Its
+ * first value, or Botan's section, names the algorithm. A value that its layout leaves unused might
+ * change the answer, so it costs the case. */
 #include <strings.h>
 
-#include "harness/formats/libcrypto.h"
-#include "harness/formats/vector_readers.h"
+#include "harness/formats/syntax.h"
 
 #define MAX_NAME 40
-#define MAX_DECIMAL_DIGITS 5000
 
-/* Botan ends a case at its result, and lets a key and a message serve the cases that follow. */
+/* Botan ends a test at its result, and lets a key and a message serve those that follow. */
 #define BOTAN_RESULTS "Out|Output|Digest|Signature|InvalidSignature"
 #define BOTAN_KEPT "N|E|P|Q|Msg"
 
-bool name_matches(const char *names, const char *name) {
-    for (size_t len; *names; names += len + (names[len] == '|')) {
-        char pattern[64];
-        len = strcspn(names, "|");
-        if (strchr("?*", *names) || (*names | 0x20) == (*name | 0x20)) {
-            *(char *)mempcpy(pattern, names, len) = '\0';
-            if (fnmatch(pattern, name, FNM_CASEFOLD) == 0) {
-                return true;
-            }
-        }
-    }
-    return false;
-}
+#define CONDITIONS "Availablein|FIPSversion|Securitycheck|Unapproved"
+#define NO_BEARING CONDITIONS "|NextIV|SetTagLate|BlockSize|OutputSize|Reason|NO_SEAL|NoReinit"
+#define OUT_OF_SCOPE "Seek|Seed|KeyBits|Padding|TLS*|Ctrl*|Check*|DerivePeer|TAG_LEN|Iterations"
 
 /* The first name that belongs to only one family of layouts decides. A title may say "Cipher:", so
  * that one counts only once a key follows. */
-bool stanzas_recognise(const char *text) {
+bool stanzas_recognise(const struct reader *r) {
+    const char *text = r->lines.rest;
     bool names_cipher = false, has_exponent = false;
     for (; *(text += strspn(text, " \t\n")); text += strcspn(text, "\n")) {
         char name[MAX_NAME + 1];
@@ -42,12 +29,11 @@ bool stanzas_recognise(const char *text) {
         }
         *(char *)mempcpy(name, text, len) = '\0';
         if (*name == '[' ? after == '=' || name_matches("?ENCRYPT|?DECRYPT", name)
-                         : after == '=' && name_matches("Count|?len|Len|SHAAlg|EM|Case", name)) {
+                         : after == '=' && name_matches(r->catalogue->only_in_records, name)) {
             return false;
         }
         if (name_matches("In|Nonce", name) ||
-            (after == '=' &&
-             name_matches("Input|Out|Output|*Signature|PrivateKey|PublicKey|PKCS8|ModExp", name))) {
+            (after == '=' && name_matches(r->catalogue->only_in_stanzas, name))) {
             return true;
         }
         if ((names_cipher && name_matches("Key", name)) ||
@@ -58,19 +44,6 @@ bool stanzas_recognise(const char *text) {
         has_exponent |= name_matches("E", name);
     }
     return false;
-}
-
-static struct stanza_field *find(const struct stanza *stanza, const char *names, bool unused) {
-    for (size_t i = 0; i < stanza->count; i++) {
-        if (!(unused && stanza->fields[i].used) && name_matches(names, stanza->fields[i].name)) {
-            return (struct stanza_field *)&stanza->fields[i];
-        }
-    }
-    return NULL;
-}
-
-bool stanza_has(const struct stanza *stanza, const char *names) {
-    return find(stanza, names, false) != NULL;
 }
 
 /* Puts the lines of the block back together. */
@@ -85,164 +58,156 @@ static char *take_pem(struct text_lines *lines, char *block) {
     return block;
 }
 
-/* A section's name is "[". A line with no value, such as BoringSSL's flags, has an empty one. */
-static struct stanza_field field_of(struct text_lines *lines, char *line) {
+/* A section's name is "[", and a PEM block's is PEM. BoringSSL's flags have an empty value. */
+static struct value value_of(struct text_lines *lines, char *line) {
     const uint32_t number = lines->number;
     if (*line == '[') {
         line[strcspn(line, "]")] = '\0';
-        return (struct stanza_field){"[", {line + 1, number}, false};
+        return (struct value){"[", line + 1, .line = number};
     }
     if (strncasecmp(line, "-----BEGIN ", strlen("-----BEGIN ")) == 0) {
-        return (struct stanza_field){"PEM", {take_pem(lines, line), number}, false};
+        return (struct value){"PEM", take_pem(lines, line), .line = number};
     }
     char *sign = line + strcspn(line, "=:"), *value = *sign ? text_trim(sign + 1) : sign;
     *sign = '\0';
-    return (struct stanza_field){text_trim(line), {value, number}, false};
+    return (struct value){text_trim(line), value, .line = number};
 }
 
 /* Sets `*after_blank` if a blank line comes first. */
-static bool read_ahead(struct stanza *stanza, bool *after_blank) {
-    struct text_lines *lines = &stanza->records->lines;
-    *after_blank = false;
-    while (!stanza->pending.name) {
-        const uint32_t last = lines->number;
-        char *line = text_next_line(lines);
+static bool read_ahead(struct reader *r, struct value *next, bool *after_blank) {
+    for (*after_blank = false; !next->name;) {
+        const uint32_t last = r->lines.number;
+        char *line = text_next_line(&r->lines);
         if (!line) {
             return false;
         }
-        *after_blank |= lines->number > last + 1;
-        if (*line == '#') {
-            continue;
-        }
-        if ((*after_blank || !stanza->records->record_line) && !strpbrk(line, "[=:-0123456789")) {
-            vector_set_note(stanza->records->set, lines->number, "the line belongs to no case");
-        } else {
-            stanza->pending = field_of(lines, line);
+        *after_blank |= r->lines.number > last + 1;
+        if (*line != '#' && (*after_blank || !r->line) && !strpbrk(line, "[=:-0123456789")) {
+            reader_note(r, r->lines.number, "the line belongs to no case");
+        } else if (*line != '#') {
+            *next = value_of(&r->lines, line);
         }
     }
     return true;
 }
 
-/* The place of an earlier field with the name of the pending one, or the count. */
-static size_t place_of_pending(const struct stanza *stanza) {
+/* The place of an earlier value with this name, or the count. */
+static size_t place_of(const struct reader *r, const char *name) {
     size_t place = 0;
-    while (place < stanza->count &&
-           strcasecmp(stanza->fields[place].name, stanza->pending.name) != 0) {
+    while (place < r->count && strcasecmp(r->values[place].name, name) != 0) {
         place++;
     }
     return place;
 }
 
-static bool ends_before_pending(const struct stanza *stanza, bool after_blank) {
-    const size_t place = place_of_pending(stanza);
-    if (!stanza->section) {
+static bool ends_before(struct reader *r, const char *name, bool after_blank) {
+    const size_t place = place_of(r, name);
+    if (!r->section) {
         return after_blank || place == 0;
     }
-    const bool repeats = place < stanza->count && !stanza->fields[place].used;
-    return repeats ||
-           (after_blank && (stanza_has(stanza, BOTAN_RESULTS) ||
-                            (find(stanza, "Msg", true) && stanza_has(stanza, "Ciphertext"))));
+    const struct value *message = reader_find(r, "Msg");
+    return (place < r->count && !r->values[place].used) ||
+           (after_blank && (reader_find(r, BOTAN_RESULTS) ||
+                            (message && !message->used && reader_find(r, "Ciphertext"))));
 }
 
-/* What Botan keeps counts as used, until stanza_next has read the new fields. */
-static void forget(struct stanza *stanza) {
-    size_t kept = 0;
-    for (size_t i = 0; i < stanza->count && stanza->section; i++) {
-        if (name_matches(BOTAN_KEPT, stanza->fields[i].name)) {
-            stanza->fields[kept] = stanza->fields[i];
-            stanza->fields[kept++].used = true;
-        }
+static bool read_stanza(struct reader *r, struct value *next) {
+    size_t kept = 0; /* what Botan keeps counts as used, until the new values have been read */
+    for (size_t i = 0; i < r->count && r->section; i++) {
+        r->values[kept] = r->values[i];
+        r->values[kept].used = true;
+        kept += name_matches(BOTAN_KEPT, r->values[i].name);
     }
-    stanza->count = kept;
-}
-
-bool stanza_next(struct stanza *stanza) {
-    struct record_reader *records = stanza->records;
-    records_recover(records);
-    forget(stanza);
-    records->record_line = 0;
-    for (bool after_blank; read_ahead(stanza, &after_blank); stanza->pending.name = NULL) {
-        const struct stanza_field *next = &stanza->pending;
+    r->count = kept;
+    r->line = 0;
+    for (bool after_blank; read_ahead(r, next, &after_blank); next->name = NULL) {
         const bool is_section = *next->name == '[';
-        if (records->record_line && (is_section || ends_before_pending(stanza, after_blank))) {
+        if (r->line && (is_section || ends_before(r, next->name, after_blank))) {
             break;
         }
-        const size_t place = stanza->section ? place_of_pending(stanza) : stanza->count;
+        const size_t place = r->section ? place_of(r, next->name) : r->count;
         if (is_section) {
-            stanza->section = next->value.text;
-            stanza->count = 0;
-            records->key_in_doubt = false;
-            records->group++;
+            r->section = next->text;
+            r->count = 0;
+            r->key_in_doubt = false;
+            r->group++;
         } else if (name_matches("Title", next->name)) {
-            records->group++;
-        } else if (place == MAX_STANZA_FIELDS) {
-            records_fail(records, next->value.line, "the case has too many fields");
+            r->group++;
+        } else if (place == MAX_VALUES) {
+            reader_fail(r, next->line, "the case has too many fields");
         } else {
-            stanza->fields[place] = *next;
-            stanza->count += place == stanza->count;
-            records->record_line = records->record_line ? records->record_line : next->value.line;
+            r->values[place] = *next;
+            r->count += place == r->count;
+            r->line = r->line ? r->line : next->line;
         }
     }
-    for (size_t i = 0; i < stanza->count; i++) {
-        stanza->fields[i].used = false;
+    for (size_t i = 0; i < r->count; i++) {
+        r->values[i].used = false;
     }
-    return records->record_line != 0;
+    return r->line != 0;
 }
 
-struct stanza_field *stanza_take(struct stanza *stanza, const char *names) {
-    struct stanza_field *field = find(stanza, names, true);
-    if (field) {
-        field->used = true;
+static void name_algorithm(struct reader *r) {
+    struct value *first = r->values;
+    for (size_t i = 1; i < r->count && name_matches(CONDITIONS, first->name); i++) {
+        const struct value condition = *first; /* it moves to the end */
+        memmove(first, first + 1, (r->count - 1) * sizeof condition);
+        first[r->count - 1] = condition;
     }
-    return field;
+    r->algorithm[0] = '\0';
+    if (r->section) {
+        append_name(r->algorithm, r->section);
+    } else if (reader_find(r, "Key") && reader_find(r, "Nonce") && reader_find(r, "Tag")) {
+        append_name(r->algorithm, "aead"); /* BoringSSL's files do not say which */
+    } else {
+        first->used = true;
+        append_name(r->algorithm, first->name);
+        if (name_matches("Cipher|Digest|MAC|?MAC|Mode", first->name)) {
+            append_name(r->algorithm, first->text);
+            append_name(r->algorithm, take_text(r, "Algorithm"));
+        }
+    }
 }
 
-const char *stanza_text(struct stanza *stanza, const char *names) {
-    const struct stanza_field *field = stanza_take(stanza, names);
-    return field ? field->value.text : "";
+static void check_leftovers(struct reader *r) {
+    size_t unknown = 0;
+    for (const struct value *left; (left = take_value(r, "*"));) {
+        if (name_matches(OUT_OF_SCOPE, left->name)) {
+            reader_skip(r, "an option that is out of scope: %.40s", left->name);
+        } else if (!name_matches(NO_BEARING, left->name)) {
+            reader_fail(r, left->line, "unknown or repeated field \"%.40s\"", left->name);
+            unknown++;
+            r->key_in_doubt = r->section != NULL;
+        }
+    }
+    if (unknown > 1 && r->section) { /* Botan names a KDF's section after its hash */
+        reader_skip(r, BY_ITS_FIELDS);
+    }
 }
 
-static cb_bytes unquote(struct arena *arena, const char *text, size_t len) {
-    uint8_t *bytes = arena_alloc(arena, len, 1), *end = bytes;
-    for (size_t i = 1; i + 1 < len; i++) {
-        const bool is_newline = text[i] == '\\' && text[i + 1] == 'n';
-        *end++ = is_newline ? '\n' : (uint8_t)text[i];
-        i += is_newline;
+static void read_test(struct reader *r) {
+    name_algorithm(r);
+    const char *error = take_text(r, "Result|Error");
+    const bool fails = take_value(r, "FAILS") || *error;
+    r->must_fail = fails;
+    if (!reader_dispatch(r)) {
+        struct subject named = {0};
+        r->catalogue->learn(&named, r->section ? r->section : r->values[0].text);
+        named.other = named.other ? named.other : named.other_hash;
+        reader_skip(r, "%s", named.other ? named.other : BY_ITS_FIELDS);
+    } else if (r->c.op || !reader_is_fine(r)) {
+        /* Other errors are those of the library's own interface, or of its FIPS module's rules. */
+        if (r->must_fail || (fails && reader_find(r, CONDITIONS)) ||
+            (*error && !name_matches("CIPHERFINAL_ERROR|VERIFY_ERROR|BAD_SIGNATURE", error))) {
+            reader_skip(r, "an error that only the library's own interface gives");
+        }
+        check_leftovers(r);
     }
-    return (cb_bytes){bytes, (uint64_t)(end - bytes)};
 }
 
-static cb_bytes decode(struct stanza *stanza, const char *names, enum hex_kind kind) {
-    struct record_reader *records = stanza->records;
-    struct arena *arena = &records->set->arena;
-    const struct stanza_field *field = stanza_take(stanza, names);
-    cb_bytes bytes = {(const uint8_t *)"", 0};
-    if (!field) {
-        records_fail(records, records->record_line, "the case has no %.*s",
-                     (int)strcspn(names, "|"), names);
-        return bytes;
+void stanzas_read(struct reader *r) {
+    r->format = FORMAT_STANZAS;
+    for (struct value next = {0}; read_stanza(r, &next); reader_finish(r)) {
+        read_test(r);
     }
-    const char *text = field->value.text;
-    const size_t len = strlen(text);
-    cb_error error = {.message = "expected a decimal number, or hex after 0x"};
-    if (kind == HEX_BYTES && len > 1 && *text == '"' && text[len - 1] == '"') {
-        return unquote(arena, text, len);
-    }
-    const bool is_decimal =
-        kind == HEX_NUMBER && stanza->section && strncasecmp(text, "0x", 2) != 0;
-    if (is_decimal && len > 0 && len < MAX_DECIMAL_DIGITS && strspn(text, "0123456789") == len) {
-        return libcrypto_decimal(arena, text);
-    }
-    if (is_decimal || !hex_decode(arena, text, len, kind, &bytes, &error)) {
-        records_fail(records, field->value.line, "%.40s: %s", field->name, error.message);
-    }
-    return bytes;
-}
-
-cb_bytes stanza_bytes(struct stanza *stanza, const char *names) {
-    return decode(stanza, names, HEX_BYTES);
-}
-
-cb_bytes stanza_number(struct stanza *stanza, const char *names) {
-    return significant_bytes(decode(stanza, names, HEX_NUMBER));
 }

@@ -1,15 +1,11 @@
 #include "harness/formats/vector_file.h"
 
-#include <cipherbed/backend.h>
 #include <errno.h>
 #include <fts.h>
 #include <stdlib.h>
 #include <strings.h>
 #include <sys/stat.h>
 
-#include "harness/formats/json_file.h"
-#include "harness/formats/vector_readers.h"
-#include "harness/util/file.h"
 #include "harness/util/terminal.h"
 
 static const char *last_part(const char *path) {
@@ -108,90 +104,74 @@ void vector_sources_free(struct vector_sources *sources) {
     arena_free(&sources->arena);
 }
 
-static void read_text(struct record_reader *reader, const char *name, const cb_op *ops,
-                      size_t op_count) {
-    const bool has_stanzas = stanzas_recognise(reader->lines.rest);
-    if (!reader->set->is_request && rsa_labs_recognise(reader->lines.rest)) {
-        rsa_labs_read(reader);
-    } else if (has_stanzas && reader->set->is_request) {
-        records_fail(reader, 1, "a library's test file is not a request");
-    } else if (has_stanzas) {
-        subject_learn_from_words(&reader->subject, name);
-        subject_learn_from_ops(&reader->subject, ops, op_count);
-        stanzas_read(reader, ops, op_count);
-    } else if (records_read_header(reader, name)) {
-        subject_learn_from_ops(&reader->subject, ops, op_count);
-        if (!reader->pending_is_section || reader->pending_field != FIELD_OP) {
-            cavp_read(reader);
-        } else if (reader->set->is_request) {
-            records_fail(reader, reader->pending.line, "a .vec file is not a request");
-        } else {
-            vec_read(reader);
-            reader->unknown_fields = 0; /* they are misspellings, since the operation is named */
-        }
-    }
-    records_recover(reader);
-}
-
 /* A file that gives no case is of another algorithm if it says so, or says nothing of ours while
- * its folder is named after another, or has several fields that we do not know. */
-static void excuse_if_foreign(struct record_reader *reader, const char *path) {
+ * its folder is named after another, or has several names that we do not know. */
+static void skip_if_foreign(struct reader *r, const char *path) {
     const char *folder = last_part(path) - (last_part(path) > path);
     while (folder > path && folder[-1] != '/') {
         folder--;
     }
     struct subject named = {0};
-    subject_learn_from_words(&named, folder);
-    const char *reason = reader->subject.other;
-    if (!reason && !reader->subject.mode && !reader->subject.hash) {
+    r->catalogue->learn(&named, folder);
+    const char *reason = r->subject.other;
+    if (!reason && !r->subject.cipher && !r->subject.hash) {
         reason = named.other ? named.other : named.other_hash;
     }
-    if (!reason && !reader->subject.mode && reader->unknown_fields > 1) {
+    if (!reason && !r->subject.cipher && r->unknown_names > 1) {
         reason = BY_ITS_FIELDS;
     }
-    struct vector_set *set = reader->set;
-    if (reason && set->count == 0) {
-        vector_set_add(set, &(struct vector_case){.line = 1, .skip = reason}, NULL);
+    if (reason && r->set->count == 0) {
+        r->line = 1;
+        reader_skip(r, "%s", reason);
+        reader_finish(r);
     }
-    for (size_t i = 0; reason && i < set->count; i++) {
-        set->cases[i].skip = reason;
-        set->lost = set->note_count = 0;
+    for (size_t i = 0; reason && i < r->set->count; i++) {
+        r->set->cases[i].skip = reason;
+        r->set->lost = r->set->note_count = 0;
     }
 }
 
-static void read_lines(const struct vector_source *source, char *text, const cb_op *ops,
-                       size_t op_count, struct vector_set *set) {
+static void read_lines(struct reader *r, const struct vector_source *source) {
+    struct vector_set *set = r->set;
     const bool cannot_be_checked = !set->is_request && has_extension(source->path, "req");
-    struct record_reader reader = {.lines = {text, 0}, .set = set};
+    const bool has_stanzas = stanzas_recognise(r);
     set->is_request |= cannot_be_checked;
-    read_text(&reader, last_part(source->path), ops, op_count);
+    if (!set->is_request && r->catalogue->read_own_syntax(r)) {
+    } else if (!has_stanzas) {
+        records_read(r, last_part(source->path));
+    } else if (set->is_request) {
+        reader_fail(r, 1, "a library's test file is not a request");
+    } else {
+        r->catalogue->learn(&r->subject, last_part(source->path));
+        subject_learn_from_ops(r);
+        stanzas_read(r);
+    }
+    reader_finish(r);
     if (set->lost == set->count && (set->lost > 0 || !source->may_be_prose)) {
-        excuse_if_foreign(&reader, source->path);
+        skip_if_foreign(r, source->path);
     }
     for (size_t i = 0; cannot_be_checked && i < set->count; i++) {
         set->cases[i].skip = NO_ANSWERS;
     }
 }
 
-char *vector_file_text(const char *path, cb_error *error) {
-    size_t len;
-    char *text = text_read(path, MAX_INPUT_FILE_BYTES, &len, error);
-    for (size_t i = 0; text && i < len; i++) {
-        if (!text[i]) {
-            text[i] = '?'; /* which spoils its own line, and does not end the text */
-        }
-    }
-    return text;
+void vector_set_free(struct vector_set *set) {
+    free(set->cases);
+    arena_free(&set->arena);
+    *set = (struct vector_set){0};
 }
 
-bool vector_text_read(const struct vector_source *source, char *text, const cb_op *ops,
-                      size_t op_count, struct vector_set *set, cb_error *error) {
+bool vector_text_read(const struct vector_source *source, char *text, struct vector_scope scope,
+                      struct vector_set *set, cb_error *error) {
+    struct reader r = {scope.catalogue, scope.ops,         scope.op_count, set,
+                       &set->arena,     .lines = {text, 0}};
     bool read = true;
     if (json_start(text)) {
-        read = json_file_read(source->path, text, set, error);
+        read = json_file_read(&r, source->path, error);
     } else {
-        read_lines(source, text, ops, op_count, set);
+        read_lines(&r, source);
     }
+    tree_free(r.keys);
     free(text);
     if (read && set->lost > 0 && set->lost == set->count) {
         cb_fail(error, CB_BAD_ARGUMENT, "%s:%u: %s", source->path, set->first_loss.line,
@@ -206,12 +186,6 @@ bool vector_text_read(const struct vector_source *source, char *text, const cb_o
         vector_set_free(set);
     }
     return read;
-}
-
-bool vector_file_read(const struct vector_source *source, const cb_op *ops, size_t op_count,
-                      struct vector_set *set, cb_error *error) {
-    char *text = vector_file_text(source->path, error);
-    return text && vector_text_read(source, text, ops, op_count, set, error);
 }
 
 void vector_notes_print(const char *path, const struct vector_set *set) {

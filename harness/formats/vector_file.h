@@ -2,7 +2,7 @@
 #ifndef HARNESS_FORMATS_VECTOR_FILE_H
 #define HARNESS_FORMATS_VECTOR_FILE_H
 
-#include "harness/formats/vector_case.h"
+#include "harness/formats/syntax.h"
 
 struct vector_source {
     const char *path;
@@ -25,16 +25,18 @@ bool vector_sources_add(struct vector_sources *sources, const char *path, cb_err
 void vector_sources_drop_second_halves(struct vector_sources *sources);
 void vector_sources_free(struct vector_sources *sources);
 
-/* Fills an empty set. `ops` are those that the user chose, which may settle what the file leaves
- * open. An odd line or case leaves a note in the set. A failure, as when every case is malformed,
- * names the file, the line and the cause, and leaves the set empty. */
-bool vector_file_read(const struct vector_source *source, const cb_op *ops, size_t op_count,
-                      struct vector_set *set, cb_error *error);
+struct vector_scope {
+    const struct catalogue *catalogue;
+    const cb_op *ops; /* that the user chose */
+    size_t op_count;
+};
 
-/* The two steps of that. The second frees the text. */
-char *vector_file_text(const char *path, cb_error *error);
-bool vector_text_read(const struct vector_source *source, char *text, const cb_op *ops,
-                      size_t op_count, struct vector_set *set, cb_error *error);
+/* Fills an empty set from the result of vector_text, and frees that. An odd line or case leaves a
+ * note in the set. A failure, as when every case is malformed, names the file, the line and the
+ * cause, and leaves the set empty. */
+bool vector_text_read(const struct vector_source *source, char *text, struct vector_scope scope,
+                      struct vector_set *set, cb_error *error);
+void vector_set_free(struct vector_set *set);
 
 /* Prints the set's notes on standard error. */
 void vector_notes_print(const char *path, const struct vector_set *set);

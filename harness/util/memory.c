@@ -1,5 +1,6 @@
 #include "harness/util/memory.h"
 
+#include <search.h>
 #include <stdalign.h>
 #include <stdarg.h>
 #include <stdint.h>
@@ -112,4 +113,12 @@ void arena_free(struct arena *arena) {
         arena->blocks = block->next;
         free(block);
     }
+}
+
+static void keep_item(void *item) {
+    (void)item;
+}
+
+void tree_free(void *root) {
+    tdestroy(root, keep_item);
 }

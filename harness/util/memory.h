@@ -33,6 +33,9 @@ __attribute__((returns_nonnull, format(printf, 2, 3))) char *arena_printf(struct
 /* Leaves the arena empty and usable. */
 void arena_free(struct arena *arena);
 
+/* Frees a tree of tsearch, but not its items. */
+void tree_free(void *root);
+
 _Noreturn void out_of_memory(void);
 
 #endif

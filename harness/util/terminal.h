@@ -3,6 +3,7 @@
 #ifndef HARNESS_UTIL_TERMINAL_H
 #define HARNESS_UTIL_TERMINAL_H
 
+#include <stdbool.h>
 #include <stdio.h>
 
 #include "harness/util/memory.h"
@@ -19,6 +20,9 @@ extern const char *program_name;
 
 /* Prints "PROGRAM: ..." as one line. Returns EXIT_BAD_INPUT, the usual next step. */
 __attribute__((format(printf, 1, 2))) int complain(const char *format, ...);
+
+/* Complains, and is false. */
+#define reject(...) (complain(__VA_ARGS__), false)
 
 /* One line of text, with control characters replaced. */
 __attribute__((format(printf, 2, 3))) void print_line(FILE *stream, const char *format, ...);

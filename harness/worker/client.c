@@ -2,7 +2,6 @@
 
 #include <cipherbed/backend.h>
 #include <stdlib.h>
-#include <sys/param.h>
 
 #include "harness/util/time.h"
 #include "harness/worker/frame.h"
@@ -18,7 +17,7 @@ struct worker {
     const struct launch *launch;
     char *spec;
     struct process process;
-    double hurried_seconds, allowed_seconds;
+    double shortened_seconds, allowed_seconds;
     bool is_open;  /* in the running process */
     bool answered; /* the running process has; until then, no backend has run in it */
 
@@ -36,14 +35,14 @@ struct worker *worker_new(const struct launch *launch, const char *spec) {
     return worker;
 }
 
-void worker_rest(struct worker *worker) {
+void worker_stop(struct worker *worker) {
     process_stop(&worker->process, GRACE_SECONDS, NULL);
     worker->is_open = false;
 }
 
 void worker_free(struct worker *worker) {
     if (worker) {
-        worker_rest(worker);
+        worker_stop(worker);
         wire_free(&worker->survey_wire);
         wire_free(&worker->info_wire);
         wire_free(&worker->reply);
@@ -52,11 +51,11 @@ void worker_free(struct worker *worker) {
     }
 }
 
-void worker_hurry(struct worker *worker, double seconds) {
-    worker->hurried_seconds = seconds;
+void worker_shorten_timeout(struct worker *worker, double seconds) {
+    worker->shortened_seconds = seconds;
 }
 
-void worker_allow(struct worker *worker, double seconds) {
+void worker_lengthen_timeout(struct worker *worker, double seconds) {
     worker->allowed_seconds = seconds;
 }
 
@@ -91,7 +90,7 @@ const cb_info *worker_info(const struct worker *worker) {
 }
 
 static double timeout_seconds(const struct worker *worker) {
-    const double usual = worker->launch->timeout_seconds, hurried = worker->hurried_seconds;
+    const double usual = worker->launch->timeout_seconds, hurried = worker->shortened_seconds;
     if (usual > 0 && worker->allowed_seconds > usual) {
         return worker->allowed_seconds;
     }
@@ -138,11 +137,11 @@ static enum worker_outcome exchange(struct worker *worker, enum message_type typ
         outcome = frame_receive(process->output, &reply_type, &worker->reply, deadline(worker));
         worker->answered |= outcome == FRAME_OK;
     }
-    const bool ending = reply_type == MESSAGE_LAST_WORDS || reply_type == MESSAGE_OWN_TROUBLE;
+    const bool ending = reply_type == MESSAGE_EXITING || reply_type == MESSAGE_OWN_TROUBLE;
     if (outcome == FRAME_OK && ending && worker->reply.len > 0) {
         const size_t len = worker->reply.len;
         cb_fail(&why, CB_DEVICE_ERROR, "%.*s", len < 500 ? (int)len : 500, worker->reply.data);
-        worker_rest(worker);
+        worker_stop(worker);
         cb_fail(error, CB_DEVICE_ERROR, "%s", why.message);
         return reply_type == MESSAGE_OWN_TROUBLE ? own_trouble(worker, &why, error)
                                                  : WORKER_CRASHED;
@@ -202,7 +201,7 @@ enum worker_outcome worker_open(struct worker *worker, cb_status *status, cb_err
     worker->is_open = *status == CB_OK;
     if (!worker->is_open) {
         cb_unavailable(error, result.verdict.message, result.verdict.fix);
-        worker_rest(worker);
+        worker_stop(worker);
     } else if (!worker_info(worker)) { /* after a restart, callers still hold the first one */
         worker->info = result.info;
         keep_reply(worker, &worker->info_wire);
@@ -221,8 +220,8 @@ static enum worker_outcome ask_backend(struct worker *worker, enum message_type 
     return exchange(worker, type, request, error);
 }
 
-/* From outside, a long call and an endless loop look alike, so only smaller requests can tell.
- * They grow, so that a backend that always hangs costs just one more time-out. */
+/* A long call and an endless loop look alike from outside, so smaller requests are tried. The
+ * smallest comes first, so that a backend that always hangs costs just one more time-out. */
 double worker_time_needed(struct worker *worker, uint64_t parts, worker_trial *trial,
                           void *context) {
     const double before = worker->allowed_seconds, waited = timeout_seconds(worker);
@@ -233,7 +232,7 @@ double worker_time_needed(struct worker *worker, uint64_t parts, worker_trial *t
     double needed = 0;
     for (uint64_t count = 1; divisor > 1; divisor /= TRIAL_GROWTH) {
         cb_status status;
-        worker_allow(worker, needed);
+        worker_lengthen_timeout(worker, needed);
         const bool open = !frame_interrupted && worker_open(worker, &status, NULL) == WORKER_OK;
         const uint64_t start = now_ns(), next = parts / (divisor / TRIAL_GROWTH);
         if (!open || !trial(worker, count, context)) {
@@ -243,7 +242,7 @@ double worker_time_needed(struct worker *worker, uint64_t parts, worker_trial *t
         needed = TIME_MARGIN * seconds_since(start) * (double)next / (double)count;
         count = next;
     }
-    worker_allow(worker, before);
+    worker_lengthen_timeout(worker, before);
     return needed > waited ? needed : 0;
 }
 
@@ -265,22 +264,18 @@ static bool try_first_jobs(struct worker *worker, uint64_t count, void *whole) {
     struct run_request first = *(const struct run_request *)whole;
     const struct run_result *result;
     first.job_count = count;
-    first.key_count = 0;
-    for (const struct job_request *job = first.jobs; job < first.jobs + count; job++) {
-        first.key_count = job->key == NO_KEY ? first.key_count : MAX(first.key_count, job->key + 1);
-    }
     return run_once(worker, &first, &result, NULL) == WORKER_OK;
 }
 
 enum worker_outcome worker_run(struct worker *worker, const struct run_request *request,
                                const struct run_result **result, cb_error *error) {
     enum worker_outcome outcome = run_once(worker, request, result, error);
-    if (outcome == WORKER_HUNG && worker->hurried_seconds == 0) {
+    if (outcome == WORKER_HUNG && worker->shortened_seconds == 0) {
         const double needed =
             worker_time_needed(worker, request->job_count, try_first_jobs, (void *)request);
-        worker_allow(worker, needed);
+        worker_lengthen_timeout(worker, needed);
         outcome = needed > 0 ? run_once(worker, request, result, error) : outcome;
-        worker_allow(worker, 0);
+        worker_lengthen_timeout(worker, 0);
     }
     return outcome;
 }

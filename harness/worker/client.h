@@ -26,10 +26,10 @@ struct worker *worker_new(const struct launch *launch, const char *spec);
 void worker_free(struct worker *worker);
 
 /* Ends the process until the next request needs one. */
-void worker_rest(struct worker *worker);
+void worker_stop(struct worker *worker);
 
 /* Shortens the time-out for this worker's jobs, though not for opening; 0 restores it. */
-void worker_hurry(struct worker *worker, double seconds);
+void worker_shorten_timeout(struct worker *worker, double seconds);
 
 /* Tries `count` of the equal parts of a request, and says whether the worker answered. */
 typedef bool worker_trial(struct worker *worker, uint64_t count, void *context);
@@ -41,7 +41,7 @@ double worker_time_needed(struct worker *worker, uint64_t parts, worker_trial *t
                           void *context);
 
 /* Lengthens the time-out to this, if it is shorter; 0 restores it. */
-void worker_allow(struct worker *worker, double seconds);
+void worker_lengthen_timeout(struct worker *worker, double seconds);
 
 /* For a signal handler: every request from now on fails rather than waits. */
 void workers_interrupt(void);

@@ -7,7 +7,7 @@
 
 #include "harness/worker/wire.h"
 
-#define PROTOCOL_VERSION 1
+#define PROTOCOL_VERSION 2
 #define NO_DEADLINE UINT64_MAX
 
 enum frame_outcome { FRAME_OK, FRAME_CLOSED, FRAME_LATE, FRAME_GARBAGE, FRAME_OTHER_VERSION };

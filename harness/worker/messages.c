@@ -1,5 +1,7 @@
 #include "harness/worker/messages.h"
 
+#include <search.h>
+
 /* Applies `wire_item` to each of an array's items. A message that is being written may be in
  * read-only memory, so only a reader stores. */
 #define WIRE_EACH(wire, type, items, count, wire_item)                                             \
@@ -18,6 +20,21 @@ void wire_verdict(struct wire *wire, struct verdict *verdict) {
     wire_bool(wire, &verdict->wrong);
     wire_text(wire, &verdict->message);
     wire_text(wire, &verdict->fix);
+}
+
+const char *fact_value(const cb_info *info, const char *name) {
+    for (uint64_t i = 0; i < info->fact_count; i++) {
+        if (strcmp(info->facts[i].name, name) == 0) {
+            return info->facts[i].value;
+        }
+    }
+    return "";
+}
+
+bool drives_device(const cb_info *info) {
+    const char *type = fact_value(info, "device_type");
+    return info->clock == CB_CLOCK_MEASURED &&
+           (*type ? strcmp(type, "cpu") != 0 : info->max_in_flight > 0);
 }
 
 static void wire_fact(struct wire *wire, cb_fact *fact) {
@@ -64,76 +81,108 @@ void wire_open_result(struct wire *wire, struct open_result *result) {
     }
 }
 
-static void wire_key(struct wire *wire, cb_key_material *key) {
-    cb_bytes *const parts[] = {&key->secret, &key->n,  &key->e,  &key->d,   &key->p,
-                               &key->q,      &key->dp, &key->dq, &key->qinv};
-    for (size_t i = 0; i < COUNT_OF(parts); i++) {
-        wire_bytes(wire, parts[i]);
+static int by_key(const void *a, const void *b) {
+    const uintptr_t left = (uintptr_t)*(cb_key_material *const *)a;
+    const uintptr_t right = (uintptr_t)*(cb_key_material *const *)b;
+    return (left > right) - (left < right);
+}
+
+/* A key goes with the first job that has it. Later jobs give only its number, which counts from 1.
+ * A writer finds that in the tree `sent`. */
+static void wire_key(struct wire *wire, struct run_request *request, struct job *job,
+                     uint64_t *count, void **sent) {
+    uint64_t number = 0;
+    if (!wire->reading && job->key) {
+        struct numbered {
+            const cb_key_material *key;
+            uint64_t number;
+        } *const *found = tsearch(
+            arena_copy(&wire->arena, &(struct numbered){job->key, *count + 1}, sizeof **found),
+            sent, by_key);
+        number = found ? (*found)->number : *count + 1;
     }
-    if (wire->reading) {
-        key->size = sizeof *key;
+    wire_u64(wire, &number);
+    wire->malformed |= number > *count + 1;
+    if (wire->reading && number && !wire->malformed) {
+        request->keys[number - 1].size = sizeof(cb_key_material);
+        job->key = &request->keys[number - 1];
+    }
+    if (number == *count + 1 && !wire->malformed) {
+        for (size_t part = 0; part < CB_KEY_PARTS; part++) {
+            wire_bytes(wire, key_part(job->key, part));
+        }
+        ++*count;
     }
 }
 
-static void wire_job_request(struct wire *wire, struct job_request *job) {
-    wire_u64(wire, &job->key);
-    wire_bytes(wire, &job->in);
-    wire_bytes(wire, &job->iv);
-    wire_bytes(wire, &job->aad);
-    bool has_tag = job->tag.data != NULL;
-    wire_bool(wire, &has_tag);
-    if (has_tag) {
-        wire_bytes(wire, &job->tag);
-    } else {
-        wire_u64(wire, &job->tag.len);
+static void wire_fields(struct wire *wire, cb_bytes fields[CB_MAX_FIELDS]) {
+    for (cb_bytes *field = fields; field < fields + CB_MAX_FIELDS; field++) {
+        bool has_data = field->data != NULL;
+        wire_bool(wire, &has_data);
+        if (has_data) {
+            wire_bytes(wire, field);
+        } else {
+            wire_u64(wire, &field->len);
+            wire->malformed |= field->len > CB_MAX_NUMBER_BYTES;
+        }
     }
+}
+
+static void wire_job(struct wire *wire, struct job *job) {
+    wire_fields(wire, job->fields);
     wire_bool(wire, &job->in_place);
     wire_bool(wire, &job->alignment.from_start);
     wire_u32(wire, &job->alignment.offset);
     wire_u32(wire, &job->submission);
     wire_u64(wire, &job->repeat_to);
     wire_u64(wire, &job->chained_len);
-    wire->malformed |= job->alignment.offset > MAX_OFFSET ||
-                       job->repeat_to > (job->in.len ? CB_MAX_MESSAGE_BYTES : 0);
+    wire->malformed |= job->alignment.offset > MAX_OFFSET || job->chained_len > MAX_CHAINED_BYTES ||
+                       job->repeat_to > (job->fields[IN].len ? CB_MAX_MESSAGE_BYTES : 0);
 }
 
 void wire_run_request(struct wire *wire, struct run_request *request) {
     wire_u32(wire, &request->op);
     wire_u64(wire, &request->flags);
     wire_bool(wire, &request->fenced);
+    wire_bool(wire, &request->keys_only);
     wire_u32(wire, &request->rounds);
-    WIRE_EACH(wire, cb_key_material, request->keys, request->key_count, wire_key);
-    WIRE_EACH(wire, struct job_request, request->jobs, request->job_count, wire_job_request);
-    for (uint64_t i = 0; i < request->job_count; i++) {
-        const uint64_t key = request->jobs[i].key;
-        wire->malformed |= key != NO_KEY && key >= request->key_count;
+    wire->malformed |= request->rounds > (request->fenced ? 0 : MONTE_CARLO_ROUNDS);
+    WIRE_EACH(wire, struct job, request->jobs, request->job_count, wire_job);
+    if (wire->reading) {
+        request->keys = arena_alloc(&wire->arena, request->job_count, sizeof *request->keys);
     }
+    void *sent = NULL;
+    uint64_t count = 0;
+    for (uint64_t i = 0; i < request->job_count; i++) {
+        wire_key(wire, request, (struct job *)&request->jobs[i],
+                 wire->reading ? &request->key_count : &count, &sent);
+    }
+    tree_free(sent);
 }
 
 static void wire_job_result(struct wire *wire, struct job_result *job) {
     wire_status(wire, &job->status);
     wire_text(wire, &job->message);
-    wire_bytes(wire, &job->out);
-    wire_bytes(wire, &job->tag);
-    wire_text(wire, &job->trespass);
+    for (size_t i = 0; i < CB_MAX_FIELDS; i++) {
+        wire_bytes(wire, &job->fields[i]);
+    }
+    wire_bytes(wire, &job->previous);
+    wire_text(wire, &job->overrun);
 }
 
 void wire_run_result(struct wire *wire, struct run_result *result) {
     WIRE_EACH(wire, struct job_result, result->jobs, result->job_count, wire_job_result);
-    wire_text(wire, &result->chatter);
+    wire_text(wire, &result->printed);
 }
 
 void wire_bench_request(struct wire *wire, struct bench_request *request) {
     wire_run_request(wire, &request->work);
-    wire_run_result(wire, &request->expected);
-    WIRE_EACH(wire, cb_bytes, request->return_tags, request->return_tag_count, wire_bytes);
+    wire_bool(wire, &request->alternates);
     wire_u64(wire, &request->batch);
     wire_u64(wire, &request->threads);
-    const uint64_t jobs = request->work.job_count;
-    wire->malformed |= jobs == 0 || request->expected.job_count != jobs ||
-                       (request->return_tag_count != 0 && request->return_tag_count != jobs) ||
-                       request->batch == 0 || request->batch > CB_MAX_BATCH_JOBS ||
-                       request->threads == 0 || request->threads > MAX_BENCH_THREADS;
+    wire->malformed |= request->work.job_count <= request->alternates || request->batch == 0 ||
+                       request->batch > CB_MAX_BATCH_JOBS || request->threads == 0 ||
+                       request->threads > MAX_BENCH_THREADS;
 }
 
 void wire_slice(struct wire *wire, struct slice *slice) {

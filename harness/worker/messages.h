@@ -2,21 +2,15 @@
 #ifndef HARNESS_WORKER_MESSAGES_H
 #define HARNESS_WORKER_MESSAGES_H
 
-#include <cipherbed/cipherbed.h>
-#include <stdbool.h>
-
+#include "harness/job/job.h"
 #include "harness/worker/wire.h"
 
-#define NO_KEY UINT64_MAX
 #define MAX_BENCH_THREADS 1024
-#define MAX_OFFSET 63
-#define MONTE_CARLO_ROUNDS 1000
-#define MAX_CHAINED_BYTES 8192
 
 /* A reply carries the type of its request. Notices may come before it. */
 enum message_type {
     MESSAGE_STILL_WORKING = 0x100, /* a notice: the time-out starts again */
-    MESSAGE_LAST_WORDS = 0x101,    /* a notice: as bare text, why the worker is about to end */
+    MESSAGE_EXITING = 0x101,       /* a notice: as bare text, why the worker is about to end */
     MESSAGE_OWN_TROUBLE = 0x102,   /* the same, where the backend is not to blame */
 
     MESSAGE_SURVEY = 1,      /* nothing -> survey */
@@ -46,58 +40,41 @@ struct open_result {
     cb_info info;
 };
 
-/* Where a fenced buffer lies. Zeroed, it ends at a guard page. */
-struct alignment {
-    bool from_start;
-    uint32_t offset; /* after a guard page, up to MAX_OFFSET */
-};
-
-struct job_request {
-    uint64_t key; /* an index into the request's keys, or NO_KEY */
-    cb_bytes in, iv, aad;
-    cb_bytes tag; /* GCM: the tag to verify; to encrypt, only `len` counts and `data` may be NULL */
-    bool in_place;
-    struct alignment alignment;
-    /* Neighbours with one number are a batch. It goes to cb_run if that is 0, and otherwise to
-     * cb_submit, to stay in flight while those after it start. */
-    uint32_t submission;
-    uint64_t repeat_to;   /* if not 0, `in` is repeated to this length */
-    uint64_t chained_len; /* ACVP's alternate Monte Carlo test: the length of every message */
-};
-
 struct run_request {
     cb_op op;
     uint64_t flags; /* of cb_batch */
-    const cb_key_material *keys;
-    uint64_t key_count;
-    const struct job_request *jobs;
+    const struct job *jobs;
     uint64_t job_count;
     bool fenced;     /* buffers lie between guard pages, and inputs must stay as they were */
+    bool keys_only;  /* nothing is run, and a job's status is that of its key */
     uint32_t rounds; /* if not 0, each job starts a Monte Carlo chain of this many */
+    /* Only once it has been read: the jobs' keys point into this. */
+    cb_key_material *keys;
+    uint64_t key_count;
 };
 
 struct job_result {
-    cb_status status;     /* the job's, or its key's if that could not be prepared */
-    const char *message;  /* the cause of a failure; otherwise empty */
-    cb_bytes out;         /* also after CB_AUTH_FAILED, to show that no plaintext is left */
-    cb_bytes tag;         /* of GCM encryption; of an AES chain, the last output but one */
-    const char *trespass; /* what a fenced job wrote outside its output; otherwise empty */
+    cb_status status;    /* the job's, or its key's if that could not be prepared */
+    const char *message; /* the cause of a failure; otherwise empty */
+    /* Those that it wrote. They come with CB_AUTH_FAILED too, to show that nothing is left. */
+    cb_bytes fields[CB_MAX_FIELDS];
+    cb_bytes previous;   /* of a Monte Carlo chain: the last output but one */
+    bool in_place;       /* as the job was; it is not sent, but filled in by whoever wants it */
+    const char *overrun; /* what a fenced job wrote outside its output; otherwise empty */
 };
 
 struct run_result {
     const struct job_result *jobs;
     uint64_t job_count;
-    const char *chatter; /* a complaint, if the backend printed; otherwise empty */
+    const char *printed; /* a complaint, if the backend wrote to standard output; otherwise empty */
 };
 
-/* The timed batch repeats the jobs of `work` until it has `batch` of them. */
+/* The timed batch repeats the jobs, which hold their expected outputs, until it has `batch`. */
 struct bench_request {
     struct run_request work;
-    struct run_result expected;
-    /* GCM decryption in place turns its own output back into its input. With the tag that goes with
-     * that second message as well, every repetition authenticates. One for each job, or none. */
-    const cb_bytes *return_tags;
-    uint64_t return_tag_count;
+    /* Decrypting in place gives the next run another message, which needs another tag. So the jobs
+     * may be two halves that run in turn on the same buffers. */
+    bool alternates;
     uint64_t batch;
     uint64_t threads;
 };
@@ -122,6 +99,12 @@ struct instruction_costs {
     const struct instruction_cost *items;
     uint64_t count;
 };
+
+/* A fact of a backend, or "". docs/writing-a-backend.md lists those that the harness reads. */
+const char *fact_value(const cb_info *info, const char *name);
+
+/* Whether real hardware other than the host's cores does the backend's work. */
+bool drives_device(const cb_info *info);
 
 /* Each of these writes its message to a writing wire, and fills it in from a reading one. */
 void wire_verdict(struct wire *wire, struct verdict *verdict);

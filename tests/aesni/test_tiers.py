@@ -35,7 +35,7 @@ def test_the_default_is_the_highest_tier_that_the_kernel_reports():
 
 def test_an_unknown_tier_is_refused_with_the_choices():
     with pytest.raises(
-        CipherbedError, match=r"auto\|sse\|avx2\|vaes\|avx512, not 'mmx'"
+        CipherbedError, match=r"auto, sse, avx2, vaes or avx512, not 'mmx'"
     ) as refusal:
         Backend("aesni:isa=mmx")
     assert refusal.value.status == Status.BAD_ARGUMENT
@@ -49,7 +49,7 @@ def test_an_unknown_number_of_lanes_is_refused(lanes):
 
 
 def test_an_unknown_reduction_is_refused_with_the_choices():
-    with pytest.raises(CipherbedError, match=r"clmul\|shift, not 'table'") as refusal:
+    with pytest.raises(CipherbedError, match=r"clmul or shift, not 'table'") as refusal:
         Backend("aesni:gcm-reduce=table")
     assert refusal.value.status == Status.BAD_ARGUMENT
 

@@ -64,16 +64,16 @@ CBC, LABS = SAMPLES["cbc"].text, SAMPLES["rsa_labs"].text
 VEC = SAMPLES["vec"].text
 # Each has one malformed case. The number is of the others, which must still pass.
 MALFORMED = [
-    (CBC.replace(KEY.hex(), "zz", 1), 1, "6: Key: bad hex: 'z'"),
+    (CBC.replace(KEY.hex(), "zz", 1), 1, "6: KEY: bad hex: 'z'"),
     (CBC.replace(KEY.hex(), "0011", 1), 1, "6: Key has 2 bytes, not 16, 24 or 32"),
-    (CBC.replace(IV.hex(), "00", 1), 1, "5: the IV has 1 bytes, not 16"),
+    (CBC.replace(IV.hex(), "00", 1), 1, "5: aes-128-cbc-enc needs an IV of 16 bytes, not 1"),
     (CBC.replace("IV = ", "IV ", 1), 1, '7: expected "name = value"'),
     (CBC.replace(TEXT.hex(), f"{TEXT[:16].hex()}\n{TEXT[16:].hex()}", 1), 1, "9: expected"),
-    (CBC[: CBC.rindex("PLAINTEXT")], 1, "13: the case has no Plaintext"),
+    (CBC[: CBC.rindex("PLAINTEXT")], 1, "13: the case has no PLAINTEXT"),
     (CBC.rstrip()[:-2], 1, "13: the expected output has 31 bytes, not 32"),
     (CBC.replace("IV", "\0", 1), 1, "5: the case has no IV"),
-    (SAMPLES["hmac_by_length"].text.rstrip()[:-2], 1, "28: Mac has 9 bytes, but line 25 declares"),
-    (SAMPLES["sha_bits"].text.replace("Len = 256", "Len = -1"), 1, "14: expected a decimal"),
+    (SAMPLES["hmac_by_length"].text.rstrip()[:-2], 1, "28: Mac has 9 bytes, but Tlen is 10"),
+    (SAMPLES["sha_bits"].text.replace("Len = 256", "Len = -1"), 1, "14: Len: expected a decimal"),
     (SAMPLES["sha_bits"].text.replace("Msg = 00", "Mgs = 00"), 1, "6: the case has no Msg"),
     (SAMPLES["sig_gen"].text.rstrip()[:-100], 0, "15: S is cut off"),
     (SAMPLES["sig_gen"].text.partition("SHAAlg")[0], 0, "8: the file ends where a case should be"),

@@ -7,5 +7,5 @@ whole-core_SOURCES := tests/cli/whole_core.c harness/bench/whole_core.c
 whole-core_LIBS := -lm
 
 TEST_PROGRAMS += floors
-floors_SOURCES := tests/cli/floors.c harness/bench/floors.c harness/bench/point.c harness/core/ops.c
-floors_LIBS := $(USE_LIBRARY) -ljansson -lm
+floors_SOURCES = tests/cli/floors.c $(filter-out harness/cli/%,$(cipherbed_SOURCES))
+floors_LIBS = $(cipherbed_LIBS)

@@ -1,5 +1,5 @@
 /* Reads a measurement with a member `instructions`, and prints it with its floor. */
-#include "harness/bench/floors.h"
+#include "harness/bench/figures.h"
 
 #include <stdio.h>
 
@@ -13,7 +13,7 @@ int main(void) {
     const char *op = json_string_value(json_object_get(entry, "op"));
     const bool known = op && cb_op_parse(op, &point.op, NULL) == CB_OK;
     if (known) {
-        floor_describe(entry, floor_of(json_object_get(entry, "instructions"), &point));
+        describe_floor(entry, json_object_get(entry, "instructions"), &point);
         json_dumpf(entry, stdout, 0);
     }
     json_decref(entry);

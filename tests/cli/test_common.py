@@ -41,7 +41,7 @@ def test_every_command_has_help_with_an_example(plain):
         (("list", "--backend", "ref,"), "empty item"),
         (("list", "--op", "aes128-ctr"), "did you mean aes-128-ctr?"),
         (("list", "--op", "aes-256-gcm"), "did you mean aes-256-gcm-enc?"),
-        (("list", "--op", "x25519"), "unknown operation 'x25519'; cipherbed has AES"),
+        (("list", "--op", "x25519"), "unknown operation 'x25519'; `cipherbed list`"),
         (("list", "--backend", "wolfssl-fips"), "; see `cipherbed list`"),
         (("list", "--frobnicate"), "; see --help"),
         (("encrypt",), "; see `cipherbed --help`"),
@@ -151,8 +151,8 @@ def test_a_hung_worker_does_not_outlive_the_command(cipherbed, actor):
     "request_bytes",
     [
         b"GET / HTTP/1.1\r\n\r\n",
-        b"CBW\1" + (99).to_bytes(4, "little") + bytes(8),
-        b"CBW\1" + (3).to_bytes(4, "little") + (8).to_bytes(8, "little") + b"\xff" * 8,
+        b"CBW\2" + (99).to_bytes(4, "little") + bytes(8),
+        b"CBW\2" + (3).to_bytes(4, "little") + (8).to_bytes(8, "little") + b"\xff" * 8,
     ],
 )
 def test_the_worker_refuses_what_is_no_request(cipherbed, request_bytes):

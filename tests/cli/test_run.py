@@ -162,7 +162,7 @@ def test_bad_messages(run, key_file):
         (("aes-128-ctr", "--key", "000", "--iv", "00"), "odd number of digits"),
         (("aes-256-ctr", "--key", "00" * 16, "--iv", "00" * 16), "key of 32 bytes, not 16"),
         (("aes-128-ctr", "--key", "00" * 16, "--iv", "00" * 12), "IV of 16 bytes, not 12"),
-        (("aes-128-gcm-enc", "--key", "00" * 16, "--iv", ""), "IV that is not empty"),
+        (("aes-128-gcm-enc", "--key", "00" * 16, "--iv", ""), "IV of 1 or more bytes"),
         (("aes-128-ctr", "--key", "00" * 16), "needs --iv"),
         (("sha1", "--key", "00"), "takes no --key"),
         (("sha*",), "one operation"),

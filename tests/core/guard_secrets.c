@@ -10,7 +10,8 @@
 #include <valgrind/memcheck.h>
 
 #include "aesni/cpu.h"
-#include "harness/ops/rsa/rsa_guard.h"
+#include "harness/ops/rsa/library/guard_key.h"
+#include "harness/ops/rsa/library/steps.h"
 
 enum { JOBS = 9 }; /* full passes of either kind of lanes, and a job that goes singly */
 
@@ -59,9 +60,9 @@ WRAP(ssize_t, getrandom, void *bytes, size_t len, unsigned flags) {
 }
 
 /* By now the input has been found to be below n. */
-WRAP(void, guard_add, struct guarded_batch *batch, struct guard_key *key, cb_task *task) {
+WRAP(cb_status, guard_add, struct op_batch *batch, cb_key *key, cb_task *task, cb_error *error) {
     VALGRIND_MAKE_MEM_UNDEFINED(task->in, task->len);
-    __real_guard_add(batch, key, task);
+    return __real_guard_add(batch, key, task, error);
 }
 
 WRAP(bool, limbs_less, const limb *a, const limb *b, size_t len) {

@@ -59,7 +59,7 @@ def assert_only_the_middle_job_is_refused(spy, op, batch, status, cause):
         (CBC, {"iv": bytes(17)}, Status.BAD_IV, "not 17"),
         (CTR, {"iv": bytes(12)}, Status.BAD_IV, "not 12"),
         ("ghash", {"iv": bytes(15)}, Status.BAD_IV, "not 15"),
-        (SEAL, {"iv": b""}, Status.BAD_IV, "empty"),
+        (SEAL, {"iv": b""}, Status.BAD_IV, "1 or more"),
         (SEAL, {"tag_len": 3}, Status.BAD_LENGTH, "4 to 16"),
         (SEAL, {"tag_len": 17}, Status.BAD_LENGTH, "4 to 16"),
         (OPEN, {"tag": b""}, Status.BAD_LENGTH, "4 to 16"),

@@ -10,8 +10,7 @@ fuzz-drivers_SOURCES := $(FUZZERS:%=tests/fuzz/%.c)
 
 ifdef FUZZING
 TEST_PROGRAMS += $(FUZZERS:%=fuzz-%)
-fuzz-readers_SOURCES := tests/fuzz/readers.c harness/check/plan.c harness/check/pace.c \
-    $(wildcard harness/formats/*.c) $(UTIL_SOURCES)
+fuzz-readers_SOURCES = tests/fuzz/readers.c $(filter-out harness/cli/%,$(cipherbed_SOURCES))
 fuzz-readers_LIBS = $(USE_LIBRARY) -ljansson -lcrypto -lm -fsanitize=fuzzer
 fuzz-protocol_SOURCES = tests/fuzz/protocol.c $(filter-out %/main.c,$(cipherbed-worker_SOURCES))
 fuzz-protocol_LIBS = $(cipherbed-worker_LIBS) -fsanitize=fuzzer

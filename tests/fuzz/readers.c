@@ -3,9 +3,8 @@
 #include <string.h>
 
 #include "harness/check/plan.h"
-#include "harness/formats/response.h"
 #include "harness/formats/vector_file.h"
-#include "harness/util/text.h"
+#include "harness/ops/families.h"
 #include "tests/fuzz/fuzz.h"
 
 static void plan(const struct vector_set *set) {
@@ -21,10 +20,10 @@ static void plan(const struct vector_set *set) {
 }
 
 static void respond(const char *text, const struct vector_set *set) {
-    static const struct checkpoint checkpoints[MONTE_CARLO_CHECKPOINTS];
+    static const struct job checkpoints[MONTE_CARLO_CHECKPOINTS];
     struct answer *answers = xcalloc(set->count, sizeof *answers);
     for (size_t i = 0; i < set->count; i++) {
-        const bool chained = set->cases[i].procedure == PROCEDURE_MONTE_CARLO;
+        const bool chained = set->cases[i].is_chained;
         answers[i] = (struct answer){.is_given = !set->cases[i].skip,
                                      .is_refusal = i % 2,
                                      .checkpoints = chained ? checkpoints : NULL};
@@ -43,7 +42,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
         struct vector_set set = {.is_request = is_request};
         cb_error error = {0};
         if (!vector_text_read(&(struct vector_source){.path = "input", .name = "input"},
-                              xstrdup(text), NULL, 0, &set, &error)) {
+                              xstrdup(text), (struct vector_scope){.catalogue = vector_catalogue()},
+                              &set, &error)) {
             if (!strstr(error.message, "input")) {
                 abort(); /* every refusal names the file */
             }

@@ -134,6 +134,43 @@ CB_EXPORT cb_op cb_op_at(uint32_t index);
 /* The bytes that a job with `in_len` bytes of input writes to `out`; 0 for an unknown `op`. */
 CB_EXPORT uint64_t cb_op_output_length(cb_op op, uint64_t in_len);
 
+/* The buffers of a cb_job. */
+enum { CB_BUFFER_IV, CB_BUFFER_AAD, CB_BUFFER_IN, CB_BUFFER_OUT, CB_BUFFER_TAG, CB_BUFFERS };
+
+enum {
+    CB_FIELD_WRITTEN = 1U << 0,   /* by the job, which otherwise reads it */
+    CB_FIELD_SECRET = 1U << 1,    /* constant-time code does not branch on it or index by it */
+    CB_FIELD_NUMBER = 1U << 2,    /* big-endian */
+    CB_FIELD_LIKE_INPUT = 1U << 3 /* it has `in_len` bytes */
+};
+
+/* A string of bytes in a job or a key. Its length is a multiple of `step_len`, a power of two. */
+typedef struct cb_field {
+    const char *name; /* as in a .vec file, such as "In" */
+    const char *noun; /* as in a sentence, such as "input" */
+    uint32_t buffer;  /* a job's: CB_BUFFER_*. Fields that share one lie there in order. */
+    uint32_t flags;   /* CB_FIELD_* */
+    uint64_t min_len, max_len, step_len;
+    uint64_t usual_len; /* in TLS, where there is one */
+    uint64_t reserved;
+} cb_field;
+
+#define CB_MAX_FIELDS 8
+#define CB_KEY_PARTS 9
+
+/* The table above, as data. */
+typedef struct cb_description {
+    uint32_t size;
+    uint32_t field_count;
+    cb_field fields[CB_MAX_FIELDS]; /* the first is in `in` */
+    /* One for each cb_bytes of cb_key_material, in order. An unused one has no name. */
+    cb_field key[CB_KEY_PARTS];
+    uint64_t batch_flags; /* those that apply; each turns a defence off */
+} cb_description;
+
+/* Set the description's `size` first. CB_NOT_FOUND for an unknown `op`. */
+CB_EXPORT cb_status cb_op_describe(cb_op op, cb_description *description);
+
 /* ---- Backends -------------------------------------------------------------------------------- */
 
 typedef struct cb_backend cb_backend;

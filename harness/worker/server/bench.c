@@ -1,5 +1,4 @@
-#include "harness/worker/server/bench.h"
-
+/* The timing loop. */
 #include <cipherbed/backend.h>
 #include <float.h>
 #include <pthread.h>
@@ -8,17 +7,17 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
-#include "harness/util/facts.h"
 #include "harness/util/prng.h"
 #include "harness/util/time.h"
 #include "harness/worker/server/core_clock.h"
 #include "harness/worker/server/cores.h"
+#include "harness/worker/server/requests.h"
 #include "harness/worker/server/timed_batch.h"
 
-/* A slice of fewer batches has ones so long that cold caches do not show. */
+/* In a slice of fewer batches, each is so long that cold caches do not matter. */
 #define MIN_BATCHES_TO_WARM_UP 4
 
-/* Of the first core's width. It allows for a CPU whose cores are of two kinds. */
+/* The other cores' issue width, as a share of the first's. Some CPUs have cores of two kinds. */
 #define LEAST_OTHER_WIDTH 0.8
 
 struct runner {

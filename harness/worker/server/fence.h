@@ -6,13 +6,13 @@
 
 #include "harness/worker/messages.h"
 
-/* `name` is a constant such as "the output". A touch of a guard page ends the process, whose last
- * words name the buffer. */
+/* `name` is a constant such as "output". A touch of a guard page ends the process, which first
+ * tells the client the buffer's name. */
 uint8_t *fence_alloc(const char *name, uint64_t len, struct alignment alignment);
 
 /* Words for a canary of this buffer that has changed, or NULL. */
-const char *fence_breach(struct arena *arena, const char *name, const uint8_t *buffer,
-                         uint64_t len);
+const char *fence_overrun(struct arena *arena, const char *name, const uint8_t *buffer,
+                          uint64_t len);
 
 void fence_free_all(void);
 

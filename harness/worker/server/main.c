@@ -1,6 +1,5 @@
 /* cipherbed-worker: holds one backend, and answers requests on standard input and output. */
 #include <errno.h>
-#include <fcntl.h>
 #include <poll.h>
 #include <pthread.h>
 #include <stdatomic.h>
@@ -11,9 +10,8 @@
 #include "harness/util/arguments.h"
 #include "harness/util/terminal.h"
 #include "harness/worker/frame.h"
-#include "harness/worker/server/chatter.h"
-#include "harness/worker/server/notice.h"
 #include "harness/worker/server/serve.h"
+#include "harness/worker/server/streams.h"
 
 static int requests, replies;
 static atomic_bool serving;
@@ -28,14 +26,6 @@ static void *exit_with_client(void *unused) {
     }
     _exit(1);
     return unused;
-}
-
-/* Moves the protocol to descriptors of its own, so that a backend that prints or reads cannot
- * disturb it. */
-static bool claim_standard_streams(void) {
-    requests = fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 3);
-    replies = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 3);
-    return requests >= 0 && replies >= 0 && freopen("/dev/null", "r", stdin) && chatter_catch();
 }
 
 /* The allocators exit with status 2, and leave errno as it was. */
@@ -60,11 +50,10 @@ int main(int argc, char **argv) {
     if (!go_on || isatty(STDIN_FILENO)) {
         return go_on ? complain("only cipherbed starts this program; see --help") : status;
     }
-    if (!claim_standard_streams()) {
+    if (!streams_claim(&requests, &replies)) {
         perror("cipherbed-worker: cannot start");
         return 2;
     }
-    notice_direct_to(replies);
     (void)on_exit(tell_of_no_memory, NULL);
     pthread_t watcher;
     if (pthread_create(&watcher, NULL, exit_with_client, NULL) == 0) {

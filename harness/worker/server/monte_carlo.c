@@ -1,104 +1,74 @@
-#include "harness/worker/server/monte_carlo.h"
+/* A chain of digests hashes its last three, and a chain of blocks feeds its output back. */
+#include <sys/param.h>
 
-#include <string.h>
-
-#include "harness/core/ops.h"
 #include "harness/util/time.h"
-#include "harness/worker/server/notice.h"
-
-#define MAX_DIGEST_BYTES 32
+#include "harness/worker/server/requests.h"
+#include "harness/worker/server/streams.h"
 
 struct chain {
-    cb_bytes parts[3]; /* SHA: the last three digests, which start as the seed */
-    uint8_t digests[3][MAX_DIGEST_BYTES];
-    uint8_t iv[BLOCK_BYTES];
-    uint8_t last[BLOCK_BYTES]; /* AES: the output of the last round; before CBC's first, the IV */
     uint8_t *in;
+    cb_bytes last[3]; /* outputs, the newest last. They start as the seed, or as the IV. */
+    uint8_t *outputs; /* room for those */
 };
 
-static bool is_hash(cb_op op) {
-    return op == CB_OP(CB_SHA1, 0) || op == CB_OP(CB_SHA256, 0);
-}
-
-bool monte_carlo_fits(const struct run_request *request) {
-    const uint32_t algorithm = CB_OP_ALGORITHM(request->op);
-    bool fits = !request->fenced && request->rounds <= MONTE_CARLO_ROUNDS;
-    for (uint64_t i = 0; i < request->job_count; i++) {
-        const struct job_request *job = &request->jobs[i];
-        fits &= !job->in_place && !job->repeat_to && job->chained_len <= MAX_CHAINED_BYTES &&
-                (is_hash(request->op) ||
-                 (algorithm >= CB_AES_ECB_ENC && algorithm <= CB_AES_CBC_DEC &&
-                  job->in.len == BLOCK_BYTES && (job->iv.len == 0 || job->iv.len == BLOCK_BYTES)));
-    }
-    return fits;
-}
-
-/* The three parts in a row, cut or padded with zeros to the job's length. */
-static void join_parts(const struct chain *chain, uint64_t len) {
+/* The last three digests in a row, cut or padded with zeros to the job's length. */
+static void join_digests(const struct chain *chain, uint64_t len) {
     memset(chain->in, 0, len);
-    for (uint64_t i = 0, at = 0; i < 3 && at < len; at += chain->parts[i++].len) {
-        const cb_bytes part = chain->parts[i];
-        memcpy(chain->in + at, part.data, part.len < len - at ? part.len : len - at);
+    for (uint64_t i = 0, at = 0; i < 3 && at < len; at += chain->last[i++].len) {
+        memcpy(chain->in + at, chain->last[i].data, MIN(chain->last[i].len, len - at));
     }
 }
 
-static void start(struct chain *chain, cb_op op, cb_job *job, struct arena *arena) {
-    const struct job_request *request = job->user;
-    if (is_hash(op)) {
-        job->in_len = request->chained_len ? request->chained_len : 3 * request->in.len;
+static void start(struct chain *chain, bool of_digests, cb_job *job, struct arena *arena) {
+    const uint64_t chained_len = ((const struct job *)job->user)->chained_len;
+    const cb_bytes first =
+        of_digests ? (cb_bytes){job->in, job->in_len} : (cb_bytes){job->iv, job->iv_len};
+    chain->last[0] = chain->last[1] = chain->last[2] = first;
+    chain->outputs = arena_alloc(arena, 3, job->out_len);
+    chain->in = arena_copy(arena, job->in, job->in_len);
+    if (of_digests) {
+        job->in_len = chained_len ? chained_len : 3 * first.len;
         chain->in = arena_alloc(arena, job->in_len, 1);
-        chain->parts[0] = chain->parts[1] = chain->parts[2] = request->in;
-        join_parts(chain, job->in_len);
-    } else {
-        chain->in = arena_copy(arena, job->in, BLOCK_BYTES);
-        memcpy(chain->last, job->iv, job->iv_len);
-        job->iv = memcpy(chain->iv, job->iv, job->iv_len);
+        join_digests(chain, job->in_len);
+    } else if (job->iv_len) {
+        job->iv = job->next_iv = arena_copy(arena, job->iv, job->iv_len);
     }
     job->in = chain->in;
 }
 
-static void advance(struct chain *chain, cb_op op, const cb_job *job, uint32_t round) {
-    const uint32_t algorithm = CB_OP_ALGORITHM(op);
-    if (is_hash(op)) {
-        chain->parts[0] = chain->parts[1];
-        chain->parts[1] = chain->parts[2];
-        chain->parts[2] =
-            (cb_bytes){memcpy(chain->digests[round % 3], job->out, job->out_len), job->out_len};
-        join_parts(chain, job->in_len);
-        return;
+static void advance(struct chain *chain, bool of_digests, const cb_job *job, uint32_t round) {
+    chain->last[0] = chain->last[1];
+    chain->last[1] = chain->last[2];
+    chain->last[2] = (cb_bytes){
+        memcpy(chain->outputs + round % 3 * job->out_len, job->out, job->out_len), job->out_len};
+    if (of_digests) {
+        join_digests(chain, job->in_len);
+    } else { /* a mode with an IV takes the output before the last */
+        const cb_bytes next = chain->last[job->iv_len ? 1 : 2];
+        memcpy(chain->in, next.data, MIN(next.len, job->in_len));
     }
-    if (algorithm == CB_AES_CBC_ENC || algorithm == CB_AES_CBC_DEC) {
-        memcpy(chain->iv, algorithm == CB_AES_CBC_ENC ? job->out : chain->in, BLOCK_BYTES);
-        memcpy(chain->in, chain->last, BLOCK_BYTES);
-    } else {
-        memcpy(chain->in, job->out, BLOCK_BYTES);
-    }
-    memcpy(job->tag, chain->last, BLOCK_BYTES);
-    memcpy(chain->last, job->out, BLOCK_BYTES);
 }
 
-cb_status monte_carlo_run(cb_backend *backend, const struct run_request *request, cb_batch *batch,
+cb_status monte_carlo_run(cb_backend *backend, cb_batch *batch, uint32_t rounds, cb_bytes *previous,
                           struct arena *arena, cb_error *error) {
+    const bool of_digests = cb_op_output_length(batch->op, 0) > 0;
     struct chain *chains = arena_alloc(arena, batch->count, sizeof *chains);
     for (uint64_t i = 0; i < batch->count; i++) {
-        start(&chains[i], request->op, &batch->jobs[i], arena);
+        start(&chains[i], of_digests, &batch->jobs[i], arena);
     }
-    uint64_t last_heard = now_ns();
-    for (uint32_t round = 0; round < request->rounds; round++) {
-        const cb_status status = cb_run(backend, batch, error);
-        if (status != CB_OK) { /* the other chains are unfinished, so they share its fate */
-            for (uint64_t i = 0; i < batch->count; i++) {
-                batch->jobs[i].status = status;
-            }
-            return status;
-        }
+    uint64_t last_notice = now_ns();
+    cb_status status = CB_OK;
+    for (uint32_t round = 0; round < rounds && status == CB_OK; round++) {
+        status = cb_run(backend, batch, error);
         for (uint64_t i = 0; i < batch->count; i++) {
-            advance(&chains[i], request->op, &batch->jobs[i], round);
+            batch->jobs[i].status = status; /* one failure leaves every chain unfinished */
+            advance(&chains[i], of_digests, &batch->jobs[i], round);
+            previous[i] = chains[i].last[1];
         }
-        if (seconds_since(last_heard) > 0.1) {
+        if (seconds_since(last_notice) > 0.1) {
             notice_send(MESSAGE_STILL_WORKING, "");
-            last_heard = now_ns();
+            last_notice = now_ns();
         }
     }
-    return CB_OK;
+    return status;
 }

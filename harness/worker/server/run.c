@@ -1,11 +1,8 @@
-#include "harness/worker/server/run.h"
+/* Runs a request's jobs, and sees whether the backend kept within their buffers. */
+#include <sys/param.h>
 
-#include <string.h>
-
-#include "harness/core/ops.h"
 #include "harness/worker/server/fence.h"
-#include "harness/worker/server/layout.h"
-#include "harness/worker/server/monte_carlo.h"
+#include "harness/worker/server/requests.h"
 
 struct prepared_key {
     cb_key *key;
@@ -22,7 +19,7 @@ static struct prepared_key prepare_key(cb_backend *backend, const struct run_req
                                        cb_key_material material, struct arena *arena) {
     uint8_t *copy = NULL;
     if (request->fenced && material.secret.len > 0) {
-        copy = fence_alloc("the key", material.secret.len, (struct alignment){0});
+        copy = fence_alloc("key", material.secret.len, (struct alignment){0});
         material.secret.data = memcpy(copy, material.secret.data, material.secret.len);
     }
     struct prepared_key prepared = {0};
@@ -51,43 +48,103 @@ static const char *explain_alone(cb_backend *backend, cb_batch batch, cb_job job
                                                      : cb_status_name(status);
 }
 
-static cb_bytes tag_of(const struct run_request *request, const cb_job *job) {
-    const bool makes_tag = CB_OP_ALGORITHM(request->op) == CB_AES_GCM_ENC;
-    return (cb_bytes){job->tag, request->rounds ? BLOCK_BYTES : makes_tag ? job->tag_len : 0};
-}
-
 /* One request's jobs, on their way through the backend. */
 struct running {
     cb_backend *backend;
     const struct run_request *request;
+    cb_description description;
     struct arena *arena;
+    struct alignment alignment; /* of the job that is being laid out */
     struct job_result *results;
+    cb_bytes *previous;   /* for each job of a Monte Carlo batch */
     cb_batch **in_flight; /* the oldest first */
     size_t in_flight_count;
 };
 
+/* A backend never sees the caller's tag, or an empty IV or AAD. */
+static bool needs_fence(uint32_t buffer, uint64_t len) {
+    return buffer == CB_BUFFER_IN || buffer == CB_BUFFER_OUT || (len && buffer != CB_BUFFER_TAG);
+}
+
+static uint8_t *take_buffer(void *context, uint32_t buffer, uint64_t len, const uint8_t *own) {
+    const struct running *r = context;
+    if (!r->request->fenced || !needs_fence(buffer, len)) {
+        return own ? (uint8_t *)own : arena_alloc(r->arena, len, 1);
+    }
+    struct alignment alignment = r->alignment;
+    if (buffer == CB_BUFFER_IN) { /* so that input and output are misaligned unlike each other */
+        alignment.offset = alignment.offset * 3 % (MAX_OFFSET + 1);
+    }
+    return fence_alloc(buffer_rule(r->description.fields, buffer).noun, len, alignment);
+}
+
+/* Holds the bytes of an input, from `start` on, to the `unit` that it was filled with. */
+static const char *changed(struct arena *arena, const char *noun, cb_bytes place, uint64_t start,
+                           cb_bytes unit) {
+    for (uint64_t at = start; at < place.len && unit.data && unit.len > 0; at++) {
+        if (place.data[at] != unit.data[at < unit.len ? at : at % unit.len]) {
+            return arena_printf(arena, "the backend changed byte %llu of the %s",
+                                (unsigned long long)at, noun);
+        }
+        if (at == start + unit.len &&
+            !memcmp(place.data + start, place.data + at, place.len - at)) {
+            break;
+        }
+    }
+    return NULL;
+}
+
+static const char *find_overrun(const struct running *r, const struct job *job,
+                                const cb_job *built) {
+    const cb_description *d = &r->description;
+    const bool overwrites = job->in_place && built->status != CB_UNSUPPORTED;
+    const char *words = fence_overrun(r->arena, "output", built->out,
+                                      MAX(built->out_len, job->in_place ? built->in_len : 0));
+    for (size_t i = 0; i < d->field_count && !words; i++) {
+        const cb_bytes place = job_field(d, job, built, i);
+        const uint8_t *kept = overwrites && d->fields[i].buffer == CB_BUFFER_IN
+                                  ? MAX(place.data, built->out + built->out_len)
+                                  : place.data;
+        if (!is_written(&d->fields[i])) {
+            words = changed(r->arena, d->fields[i].noun, place, (uint64_t)(kept - place.data),
+                            job->fields[i]);
+        }
+    }
+    const cb_bytes inputs[] = {[CB_BUFFER_IV] = {built->iv, built->iv_len},
+                               [CB_BUFFER_AAD] = {built->aad, built->aad_len},
+                               [CB_BUFFER_IN] = {built->in, job->in_place ? 0 : built->in_len}};
+    for (uint32_t i = 0; i < COUNT_OF(inputs) && !words; i++) {
+        if (inputs[i].len) {
+            words = fence_overrun(r->arena, buffer_rule(d->fields, i).noun, inputs[i].data,
+                                  inputs[i].len);
+        }
+    }
+    return words;
+}
+
 /* A submitted batch's output is copied as it stands, so that finishing it later does not count. */
 static void take_results(const struct running *r, const cb_batch *batch, cb_status first_failure,
                          const cb_error *error) {
+    const cb_description *d = &r->description;
     const char *first_message = keep_message(r->arena, error);
-    for (uint64_t i = 0; i < batch->count; i++) {
-        const cb_job *job = &batch->jobs[i];
-        const struct job_request *wanted = job->user;
-        struct job_result *outcome = &r->results[wanted - r->request->jobs];
-        outcome->status = job->status;
-        outcome->trespass = r->request->fenced ? job_trespass(wanted, job, r->arena) : NULL;
-        if (job->status == CB_OK || job->status == CB_AUTH_FAILED) {
-            const uint8_t *out =
-                wanted->submission ? arena_copy(r->arena, job->out, job->out_len) : job->out;
-            outcome->out = (cb_bytes){out, job->out_len};
+    for (const cb_job *built = batch->jobs; built < batch->jobs + batch->count; built++) {
+        const struct job *job = built->user;
+        struct job_result *result = &r->results[job - r->request->jobs];
+        result->status = built->status;
+        result->overrun = r->request->fenced ? find_overrun(r, job, built) : NULL;
+        result->previous = r->previous[built - batch->jobs];
+        for (size_t i = 0; i < d->field_count; i++) {
+            const cb_bytes place = job_field(d, job, built, i);
+            if (is_written(&d->fields[i]) &&
+                (built->status == CB_OK || built->status == CB_AUTH_FAILED)) {
+                result->fields[i] = job->submission ? arena_bytes(r->arena, place) : place;
+            }
         }
-        if (job->status == CB_OK) {
-            outcome->tag = tag_of(r->request, job);
-        } else if (was_refused(job->status) && !r->request->rounds) {
-            outcome->message = explain_alone(r->backend, *batch, *job, r->arena);
-        } else {
-            outcome->message =
-                job->status == first_failure ? first_message : cb_status_name(job->status);
+        if (was_refused(built->status) && !r->request->rounds) {
+            result->message = explain_alone(r->backend, *batch, *built, r->arena);
+        } else if (built->status != CB_OK) {
+            result->message =
+                built->status == first_failure ? first_message : cb_status_name(built->status);
         }
     }
 }
@@ -104,7 +161,7 @@ static void poll_batch(struct running *r, size_t index, bool wait) {
     }
 }
 
-/* The newest, since a backend is most likely to assume the opposite. */
+/* Waits for the newest batch, since a faulty backend most likely assumes the oldest. */
 static void wait_for_one(struct running *r) {
     poll_batch(r, r->in_flight_count - 1, true);
 }
@@ -126,7 +183,7 @@ static void submit_batch(struct running *r, cb_batch *batch) {
 }
 
 static uint32_t submission_of(const cb_job *job) {
-    return ((const struct job_request *)job->user)->submission;
+    return ((const struct job *)job->user)->submission;
 }
 
 static void run_batches(struct running *r, const cb_batch *all) {
@@ -156,39 +213,42 @@ void run_jobs(cb_backend *backend, const struct run_request *request, struct are
     for (uint64_t i = 0; i < request->key_count; i++) {
         keys[i] = prepare_key(backend, request, request->keys[i], arena);
     }
-    struct job_result *results = arena_alloc(arena, request->job_count, sizeof *results);
+    const uint64_t count = request->job_count;
+    struct running r = {.backend = backend,
+                        .request = request,
+                        .description = describe(request->op),
+                        .arena = arena,
+                        .results = arena_alloc(arena, count, sizeof(struct job_result)),
+                        .previous = arena_alloc(arena, count, sizeof(cb_bytes)),
+                        .in_flight = arena_alloc(arena, count, sizeof(cb_batch *))};
     cb_batch batch = {.size = sizeof batch,
                       .op = request->op,
                       .flags = request->flags,
-                      .jobs = arena_alloc(arena, request->job_count, sizeof(cb_job))};
-    for (uint64_t i = 0; i < request->job_count; i++) {
-        const struct job_request *wanted = &request->jobs[i];
+                      .jobs = arena_alloc(arena, count, sizeof(cb_job))};
+    for (const struct job *job = request->jobs; job < request->jobs + count; job++) {
         const struct prepared_key key =
-            wanted->key == NO_KEY ? (struct prepared_key){0} : keys[wanted->key];
-        if (key.status != CB_OK) {
-            results[i] = (struct job_result){.status = key.status, .message = key.message};
-            continue;
+            job->key ? keys[job->key - request->keys] : (struct prepared_key){0};
+        r.results[job - request->jobs] = (struct job_result){key.status, .message = key.message};
+        if (key.status == CB_OK && !request->keys_only) {
+            r.alignment = job->alignment;
+            cb_job *built = &batch.jobs[batch.count++];
+            *built = job_lay_out(&r.description, job, take_buffer, &r);
+            job_fill(&r.description, job, built);
+            built->key = key.key;
+            built->user = (void *)job;
+            built->status = CB_TOO_LARGE; /* stands if the batch has too many jobs to be read */
         }
-        cb_job *job = &batch.jobs[batch.count++];
-        *job = job_lay_out(request, wanted, arena);
-        job->key = key.key;
-        job->user = (void *)wanted;
-        job->status = CB_TOO_LARGE; /* stands if the batch has too many jobs to be read */
     }
-    struct running running = {.backend = backend,
-                              .request = request,
-                              .arena = arena,
-                              .results = results,
-                              .in_flight = arena_alloc(arena, batch.count, sizeof(cb_batch *))};
     if (request->rounds) {
         cb_error error = {0};
-        const cb_status status = monte_carlo_run(backend, request, &batch, arena, &error);
-        take_results(&running, &batch, status, &error);
+        take_results(&r, &batch,
+                     monte_carlo_run(backend, &batch, request->rounds, r.previous, arena, &error),
+                     &error);
     } else {
-        run_batches(&running, &batch);
+        run_batches(&r, &batch);
     }
     for (uint64_t i = 0; i < request->key_count; i++) {
         cb_key_free(keys[i].key);
     }
-    *result = (struct run_result){.jobs = results, .job_count = request->job_count};
+    *result = (struct run_result){.jobs = r.results, .job_count = count};
 }

@@ -5,14 +5,11 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "harness/worker/server/bench.h"
-#include "harness/worker/server/chatter.h"
+#include "harness/ops/instructions.h"
+#include "harness/worker/server/core_clock.h"
 #include "harness/worker/server/fence.h"
-#include "harness/worker/server/instructions.h"
-#include "harness/worker/server/monte_carlo.h"
-#include "harness/worker/server/notice.h"
-#include "harness/worker/server/run.h"
-#include "harness/worker/server/survey.h"
+#include "harness/worker/server/requests.h"
+#include "harness/worker/server/streams.h"
 
 static bool serve_survey(struct wire *request, struct wire *reply) {
     struct survey survey;
@@ -21,7 +18,7 @@ static bool serve_survey(struct wire *request, struct wire *reply) {
     return wire_finished(request);
 }
 
-/* Or a backend that could not be loaded would seem to be unavailable. */
+/* Without this, a backend that failed to load for want of a descriptor would seem unavailable. */
 static void end_if_short_of_descriptors(void) {
     int ends[2];
     if (pipe(ends) != 0) {
@@ -58,16 +55,16 @@ static bool serve_open(struct server *server, struct wire *request, struct wire 
 static bool serve_run(struct server *server, struct wire *request, struct wire *reply) {
     struct run_request run = {0};
     wire_run_request(request, &run);
-    if (!wire_finished(request) || !server->backend || (run.rounds && !monte_carlo_fits(&run))) {
+    if (!wire_finished(request) || !server->backend) {
         return false;
     }
     struct arena *arena = &request->arena;
-    const char *before = chatter_take(arena);
+    const char *before = streams_take_printed(arena);
     struct run_result result;
     run_jobs(server->backend, &run, arena, &result);
-    const char *during = chatter_take(arena);
+    const char *during = streams_take_printed(arena);
     if (before || during) {
-        result.chatter = arena_printf(arena, "the backend printed to standard output%s: \"%s\"",
+        result.printed = arena_printf(arena, "the backend printed to standard output%s: \"%s\"",
                                       during ? "" : " before this job", during ? during : before);
     }
     wire_run_result(reply, &result);
@@ -100,9 +97,29 @@ static bool serve_bench_slice(struct server *server, struct wire *request, struc
     return true;
 }
 
+static uint64_t millicycles(const struct instruction_probe *probe, void (*loop)(void),
+                            unsigned attempts, bool *disturbed) {
+    struct core_clock_span span;
+    core_clock_begin(&span, false);
+    const uint64_t shortest = shortest_ns(loop, attempts);
+    const double hz = core_clock_end(&span);
+    *disturbed |= span.issue_width == 0;
+    return (uint64_t)((double)shortest * hz * 1e-6 / (PROBE_LOOPS * probe->copies));
+}
+
 static bool serve_instructions(struct wire *request, struct wire *reply) {
-    struct instruction_costs costs;
-    time_instructions(&request->arena, &costs);
+    const struct instruction_probe *probes[MAX_PROBES];
+    struct instruction_cost items[MAX_PROBES] = {0};
+    struct instruction_costs costs = {items, usable_probes(&request->arena, probes)};
+    for (struct instruction_cost *cost = items; cost < items + costs.count; cost++) {
+        const struct instruction_probe *probe = probes[cost - items];
+        cost->name = probe->name;
+        cost->millicycles_each =
+            millicycles(probe, probe->apart, probe->attempts, &cost->disturbed);
+        cost->latency_millicycles =
+            probe->chained ? millicycles(probe, probe->chained, PROBE_ATTEMPTS, &cost->disturbed)
+                           : 0;
+    }
     wire_instruction_costs(reply, &costs);
     return wire_finished(request);
 }

@@ -1,5 +1,3 @@
-#include "harness/worker/server/survey.h"
-
 #include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -7,7 +5,9 @@
 #include <sys/utsname.h>
 
 #include "build_info.h"
+#include "harness/ops/instructions.h"
 #include "harness/worker/server/core_clock.h"
+#include "harness/worker/server/requests.h"
 
 /* The value on the first line of `path` that reads "name: value" or "name=value", or `fallback`. */
 static const char *file_field(struct arena *arena, const char *path, const char *name,
@@ -53,39 +53,12 @@ static const char *cpu_name(struct arena *arena) {
                         ((version >> 8) & 15) + ((version >> 20) & 255),
                         ((version >> 4) & 15) + ((version >> 12) & 0xf0));
 }
-
-static const char *cpu_features(struct arena *arena) {
-    enum { EBX = 1, ECX = 2 };
-    static const struct {
-        const char *name;
-        unsigned leaf, word, bit;
-    } features[] = {
-        {"ssse3", 1, ECX, 9},     {"sse4.1", 1, ECX, 19},  {"aes", 1, ECX, 25},
-        {"pclmulqdq", 1, ECX, 1}, {"avx", 1, ECX, 28},     {"fma", 1, ECX, 12},
-        {"avx2", 7, EBX, 5},      {"bmi2", 7, EBX, 8},     {"adx", 7, EBX, 19},
-        {"sha", 7, EBX, 29},      {"vaes", 7, ECX, 9},     {"vpclmulqdq", 7, ECX, 10},
-        {"gfni", 7, ECX, 8},      {"avx512f", 7, EBX, 16}, {"avx512ifma", 7, EBX, 21},
-    };
-    const char *list = "";
-    for (size_t i = 0; i < COUNT_OF(features); i++) {
-        unsigned words[4] = {0};
-        __get_cpuid_count(features[i].leaf, 0, words, words + 1, words + 2, words + 3);
-        if ((words[features[i].word] >> features[i].bit) & 1) {
-            list = arena_printf(arena, "%s%s%s", list, *list ? " " : "", features[i].name);
-        }
-    }
-    return list;
-}
 #else
 static const char *cpu_name(struct arena *arena) {
     const char *part = file_field(arena, "/proc/cpuinfo", "CPU part", NULL);
     const char *name = part ? arena_printf(arena, "Arm part %s", part) : "unknown";
     name = file_field(arena, "/proc/cpuinfo", "cpu", name);
     return file_field(arena, "/proc/cpuinfo", "model name", name);
-}
-
-static const char *cpu_features(struct arena *arena) {
-    return file_field(arena, "/proc/cpuinfo", "Features", "");
 }
 #endif
 
@@ -109,11 +82,12 @@ void take_survey(struct arena *arena, struct survey *survey) {
     const char *distribution = file_field(arena, "/etc/os-release", "PRETTY_NAME", "unknown");
     /* The rest of a kernel's release is free text, and may name its builder. */
     const int release_len = (int)strspn(system.release, "0123456789.");
+    const char *features = x86_features(arena);
     const cb_fact machine[] = {
         {"cpu", cpu_name(arena)},
         {"architecture", arena_printf(arena, "%s", system.machine)},
         {"cores", arena_printf(arena, "%d", cores)},
-        {"features", cpu_features(arena)},
+        {"features", *features ? features : file_field(arena, "/proc/cpuinfo", "Features", "")},
         {"cycle_source", core_clock_source()},
         {"os", arena_printf(arena, "%s, %s %.*s", distribution, system.sysname, release_len,
                             system.release)},

@@ -1,10 +1,8 @@
 #include "harness/worker/server/timed_batch.h"
 
-#include <cipherbed/backend.h>
-#include <inttypes.h>
 #include <sys/mman.h>
+#include <sys/param.h>
 
-#include "harness/core/ops.h"
 #include "harness/util/time.h"
 
 #define CACHE_LINE 64
@@ -31,67 +29,66 @@ static uint8_t *map_buffers(struct timed_batch *timed, size_t len) {
     return mapped + (HUGE_PAGE - (uintptr_t)mapped % HUGE_PAGE);
 }
 
-static size_t pattern_index(const struct timed_batch *timed, uint64_t job) {
-    return job % timed->request->work.job_count;
+static const struct job *job_at(const struct timed_batch *timed, uint64_t index, size_t turn) {
+    const struct bench_request *request = timed->request;
+    const uint64_t distinct = request->work.job_count / (1 + request->alternates);
+    return &request->work.jobs[index % distinct + (request->alternates ? turn * distinct : 0)];
 }
 
-static uint64_t buffer_len(cb_op op, const struct job_request *job) {
-    const uint64_t out_len = cb_op_output_length(op, job->in.len);
-    return out_len > job->in.len ? out_len : job->in.len;
+struct layout {
+    struct arena *arena;
+    bool in_place;
+    uint8_t *message; /* the job's place in the mapping */
+};
+
+static uint8_t *take_buffer(void *context, uint32_t buffer, uint64_t len, const uint8_t *own) {
+    const struct layout *layout = context;
+    return buffer == (layout->in_place ? CB_BUFFER_OUT : CB_BUFFER_IN) ? layout->message
+           : own || !len ? (uint8_t *)own
+                         : arena_alloc(layout->arena, len, 1);
+}
+
+static size_t message_stride(const cb_description *d, const struct job *job) {
+    uint64_t len[CB_BUFFERS] = {0};
+    for (size_t i = 0; i < d->field_count; i++) {
+        len[d->fields[i].buffer] += job_length(d, job, i);
+    }
+    return stride_of(MAX(len[CB_BUFFER_IN], len[CB_BUFFER_OUT]));
 }
 
 static void lay_out_jobs(struct timed_batch *timed) {
     const struct bench_request *request = timed->request;
-    const struct run_request *work = &request->work;
+    const cb_description *d = &timed->description;
     size_t total = 0;
     for (uint64_t i = 0; i < request->batch; i++) {
-        total += stride_of(buffer_len(work->op, &work->jobs[pattern_index(timed, i)]));
+        total += message_stride(d, job_at(timed, i, 0));
     }
-    uint8_t *buffer = map_buffers(timed, total);
-    if (!buffer) {
-        return;
-    }
-    cb_job *jobs = arena_alloc(&timed->arena, request->batch, sizeof *jobs);
-    uint8_t *tags = arena_alloc(&timed->arena, request->batch, BLOCK_BYTES);
-    for (uint64_t i = 0; i < request->batch; i++) {
-        const struct job_request *job = &work->jobs[pattern_index(timed, i)];
-        const uint64_t out_len = cb_op_output_length(work->op, job->in.len);
-        jobs[i] = (cb_job){
-            .key = job->key == NO_KEY ? NULL : timed->keys[job->key],
-            .in = buffer,
-            .in_len = job->in.len,
-            .out = job->in_place ? buffer : arena_alloc(&timed->arena, out_len, 1),
-            .out_len = out_len,
-            .iv = job->iv.data,
-            .iv_len = job->iv.len,
-            .aad = job->aad.data,
-            .aad_len = job->aad.len,
-            .tag = tags + BLOCK_BYTES * i,
-            .tag_len = job->tag.len,
-        };
-        buffer += stride_of(buffer_len(work->op, job));
-    }
-    timed->batches[0] = timed->batches[1] = (cb_batch){.size = sizeof(cb_batch),
-                                                       .op = work->op,
-                                                       .jobs = jobs,
-                                                       .count = request->batch,
-                                                       .flags = work->flags,
-                                                       .report = &timed->report};
-    if (request->return_tag_count) {
-        jobs = arena_copy(&timed->arena, jobs, request->batch * sizeof *jobs);
+    uint8_t *const messages = map_buffers(timed, total);
+    for (size_t turn = 0; messages && turn <= request->alternates; turn++) {
+        struct layout layout = {&timed->arena, .message = messages};
+        cb_job *jobs = arena_alloc(&timed->arena, request->batch, sizeof *jobs);
         for (uint64_t i = 0; i < request->batch; i++) {
-            const cb_bytes tag = request->return_tags[pattern_index(timed, i)];
-            jobs[i].tag = arena_copy(&timed->arena, tag.data, tag.len);
-            jobs[i].tag_len = tag.len;
+            const struct job *job = job_at(timed, i, turn);
+            layout.in_place = job->in_place;
+            jobs[i] = job_lay_out(d, job, take_buffer, &layout);
+            jobs[i].key = job->key ? timed->keys[job->key - request->work.keys] : NULL;
+            layout.message += message_stride(d, job);
         }
-        timed->batches[1].jobs = jobs;
+        timed->batches[turn] = timed->batches[1] = (cb_batch){.size = sizeof(cb_batch),
+                                                              .op = request->work.op,
+                                                              .jobs = jobs,
+                                                              .count = request->batch,
+                                                              .flags = request->work.flags,
+                                                              .report = &timed->report};
     }
 }
 
 void timed_batch_init(struct timed_batch *timed, cb_backend *backend,
                       const struct bench_request *request) {
-    *timed = (struct timed_batch){
-        .request = request, .backend = backend, .report.size = sizeof timed->report};
+    *timed = (struct timed_batch){.request = request,
+                                  .description = describe(request->work.op),
+                                  .backend = backend,
+                                  .report.size = sizeof timed->report};
     const struct run_request *work = &request->work;
     timed->keys = arena_alloc(&timed->arena, work->key_count, sizeof(cb_key *));
     for (uint64_t i = 0; i < work->key_count && timed->status == CB_OK; i++) {
@@ -138,47 +135,24 @@ uint64_t timed_batch_run(struct timed_batch *timed, uint64_t count, cb_report *t
     return now_ns() - start;
 }
 
-/* Every byte differs from the one that is expected. */
-static void spoil(uint8_t *out, uint64_t len, cb_bytes expected) {
-    for (uint64_t i = 0; i < len && i < expected.len; i++) {
-        out[i] = (uint8_t)~expected.data[i];
-    }
-}
-
 void timed_batch_reset(struct timed_batch *timed) {
-    const struct bench_request *request = timed->request;
     for (uint64_t i = 0; i < timed->batches[0].count; i++) {
-        const struct job_request *wanted = &request->work.jobs[pattern_index(timed, i)];
-        const struct job_result *expected = &request->expected.jobs[pattern_index(timed, i)];
-        const cb_job *job = &timed->batches[0].jobs[i];
-        memcpy((uint8_t *)job->in, wanted->in.data, wanted->in.len);
-        if (job->out != job->in) {
-            spoil(job->out, job->out_len, expected->out);
-        }
-        if (wanted->tag.data && wanted->tag.len <= BLOCK_BYTES) {
-            memcpy(job->tag, wanted->tag.data, wanted->tag.len);
-        } else {
-            spoil(job->tag, BLOCK_BYTES, expected->tag);
-        }
+        job_fill(&timed->description, job_at(timed, i, 0), &timed->batches[0].jobs[i]);
     }
     timed->turn = 0;
 }
 
-static bool matches(const uint8_t *actual, uint64_t len, cb_bytes expected) {
-    return len == expected.len && memcmp(actual, expected.data, len) == 0;
-}
-
 void timed_batch_verify(struct timed_batch *timed) {
-    const cb_batch *batch = &timed->batches[0];
-    const bool makes_tag = CB_OP_ALGORITHM(batch->op) == CB_AES_GCM_ENC;
-    for (uint64_t i = 0; i < batch->count && timed->status == CB_OK && !timed->wrong; i++) {
-        const struct job_result *expected = &timed->request->expected.jobs[pattern_index(timed, i)];
-        const cb_job *job = &batch->jobs[i];
-        const bool out_right = matches(job->out, job->out_len, expected->out);
-        if (!out_right || (makes_tag && !matches(job->tag, job->tag_len, expected->tag))) {
-            timed->wrong = true;
-            cb_fail(&timed->error, CB_FAULT, "wrong %s in job %" PRIu64 " of the timed batch",
-                    out_right ? "tag" : "output", i);
+    const cb_description *d = &timed->description;
+    for (uint64_t i = 0; i < timed->batches[0].count && timed->status == CB_OK; i++) {
+        const struct job *job = job_at(timed, i, 0);
+        for (size_t f = 0; f < d->field_count && !timed->wrong; f++) {
+            const cb_bytes got = job_field(d, job, &timed->batches[0].jobs[i], f);
+            if (is_written(&d->fields[f]) && !bytes_equal(got, job->fields[f])) {
+                timed->wrong = true;
+                cb_fail(&timed->error, CB_FAULT, "wrong %s in job %llu of the timed batch",
+                        d->fields[f].noun, (unsigned long long)i);
+            }
         }
     }
 }

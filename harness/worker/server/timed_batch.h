@@ -6,11 +6,12 @@
 
 struct timed_batch {
     const struct bench_request *request;
+    cb_description description;
     cb_backend *backend;
     cb_key **keys;
     uint8_t *buffers;
     size_t buffers_len;
-    cb_batch batches[2]; /* run in turn; they differ only in GCM decryption's tags */
+    cb_batch batches[2]; /* run in turn; they differ only if the request alternates */
     unsigned turn;
     cb_report report;
     struct arena arena;

@@ -1,0 +1,85 @@
+/* Finds an operation's family, for the command line. docs/adding-an-operation.md has the parts. */
+#ifndef HARNESS_OPS_FAMILIES_H
+#define HARNESS_OPS_FAMILIES_H
+
+#include "harness/formats/reader.h"
+#include "harness/ops/generator.h"
+#include "harness/util/arguments.h"
+
+/* What `bench` measures unless it is told. */
+#define DEFAULT_BENCH_OPS                                                                          \
+    "aes-128-ecb-enc,aes-128-cbc-*,aes-128-ctr,aes-128-gcm-*,aes-256-ctr,aes-256-gcm-enc,ghash,"   \
+    "sha1,sha256,hmac-sha1,hmac-sha256,rsa-[124]*-private,rsa-2048-public,modexp-1024"
+
+/* The examples in each command's --help. */
+#define LIST_EXAMPLES "  cipherbed list\n  cipherbed list --backend ./mine.so --op 'rsa-*'\n"
+#define CHECK_EXAMPLES                                                                             \
+    "  cipherbed check\n  cipherbed check --backend ./mine.so --op 'aes-*-gcm-*' lab/\n"
+#define CROSS_EXAMPLES                                                                             \
+    "  cipherbed cross --backend ./mine.so --seconds 60\n"                                         \
+    "  cipherbed cross --op 'rsa-*' --kind limb-carries --seed 7 --rounds 100\n"
+#define ANSWER_EXAMPLES                                                                            \
+    "  cipherbed answer --backend ./mine.so prompt.json --output response.json\n"                  \
+    "  cipherbed answer CBCMCT128.req >CBCMCT128.rsp\n"
+#define BENCH_EXAMPLES                                                                             \
+    "  cipherbed bench --op aes-128-gcm-enc --size 1500,16K --batch 16\n"                          \
+    "  cipherbed bench --backend ./mine.so --op '*' --json mine.json\n"
+#define RUN_EXAMPLES                                                                               \
+    "  printf abc | cipherbed run --backend aesni --op sha256 | od -An -tx1\n"                     \
+    "  cipherbed run --backend ref --op rsa-2048-private --key-file key.pem \\\n"                  \
+    "      --padding pkcs1 <ciphertext >message\n"
+
+/* The job of `cipherbed run`, before its input is read. */
+struct command_job {
+    cb_op op;
+    cb_key_material key;
+    const char *key_file;
+    /* Around the operation, if not NULL. The first complains if it fails. */
+    bool (*encode)(struct command_job *job, cb_bytes *input);
+    output_decoder *decode;
+    uint64_t leading_zeros; /* to write before the output */
+    struct arena *arena;
+};
+
+#define MAX_KEY_FILE_BYTES ((size_t)1 << 20)
+
+/* Complains if an option of `run` is given but not allowed, or needed but not given. */
+bool option_suits(cb_op op, const char *option, const char *value, bool allowed, bool needed);
+
+/* What a family's formats.c defines, with FAMILY_FORMATS so that no part can be left out. */
+struct family_formats {
+    const struct layout *layouts;
+    /* Its own options for `run`, up to one with no name, and what reads them and any key that is
+     * more than a secret. That complains if it fails. Both are NULL in most families. */
+    const struct command_option *run_options;
+    bool (*read_run_options)(struct command_job *job);
+};
+
+#define FAMILY_FORMATS(family, layouts, run_options, read_run_options)                             \
+    const struct family_formats family##_formats = {layouts, run_options, read_run_options}
+
+struct family {
+    uint32_t number;
+    const struct family_jobs *jobs;
+    const struct family_formats *formats;
+};
+
+extern const struct family families[]; /* up to one with no number */
+
+const struct family *family_of(cb_op op); /* of one that exists */
+const struct catalogue *vector_catalogue(void);
+
+/* The one estimate of cost: see family_jobs.work. */
+static inline double job_work(cb_op op, const struct job *job) {
+    return family_of(op)->jobs->work(op, job);
+}
+
+/* What a benchmark needs to know of the defences that description.batch_flags turn off. The first
+ * says whether a backend has them itself; they cost most once in so many uses of a key. */
+bool guards_itself(const cb_info *info);
+extern const uint64_t guard_period;
+
+/* How many keys the backend wants to share a modulus, by its fact of that name; or 0. */
+uint64_t exponents_wanted(const cb_info *info);
+
+#endif
