@@ -8,7 +8,8 @@ BUNDLE := $(BUILD)/share/cipherbed/vectors
 PUBLISHED := $(firstword $(wildcard $(VENV)/lib/python*/site-packages/cryptography_vectors))
 BUNDLED_FILES := $(wildcard vectors/*.vec $(if $(PUBLISHED),$(addprefix $(PUBLISHED)/, \
     ciphers/AES/ECB/*.rsp ciphers/AES/CBC/*.rsp ciphers/AES/CTR/*.txt ciphers/AES/GCM/*.rsp \
-    hashes/SHA1/SHA1*.rsp hashes/SHA2/SHA256*.rsp HMAC/rfc-2202-sha1.txt HMAC/rfc-4231-sha256.txt \
+    hashes/SHA1/SHA1*.rsp $(foreach bits,256 384 512,hashes/SHA2/SHA$(bits)[A-Z]*.rsp \
+    HMAC/rfc-4231-sha$(bits).txt) HMAC/rfc-2202-sha1.txt \
     asymmetric/RSA/FIPS_186-2/Sig???15_* asymmetric/RSA/SigVer15EMTest.txt \
     asymmetric/RSA/pkcs1v15*-vectors.txt)))
 

@@ -146,6 +146,14 @@ static void run_sha256(cb_task *task) {
     SHA256(task->in, task->len, task->out);
 }
 
+static void run_sha384(cb_task *task) {
+    SHA384(task->in, task->len, task->out);
+}
+
+static void run_sha512(cb_task *task) {
+    SHA512(task->in, task->len, task->out);
+}
+
 static cb_status prepare_hmac(const row_call *call, const cb_key_material *material, void *key) {
     const cb_bytes secret = material->secret;
     HMAC_CTX_init(key);
@@ -172,8 +180,12 @@ static void add_hash_rows(row_table *table) {
     const row rows[] = {
         {CB_CAP_HASH(CB_SHA1, flags), NULL, .run_task = run_sha1},
         {CB_CAP_HASH(CB_SHA256, flags), NULL, .run_task = run_sha256},
+        {CB_CAP_HASH(CB_SHA384, flags), NULL, .run_task = run_sha384},
+        {CB_CAP_HASH(CB_SHA512, flags), NULL, .run_task = run_sha512},
         {CB_CAP_HASH(CB_HMAC_SHA1, flags), &hmac, .try_task = run_hmac, .detail = EVP_sha1()},
         {CB_CAP_HASH(CB_HMAC_SHA256, flags), &hmac, .try_task = run_hmac, .detail = EVP_sha256()},
+        {CB_CAP_HASH(CB_HMAC_SHA384, flags), &hmac, .try_task = run_hmac, .detail = EVP_sha384()},
+        {CB_CAP_HASH(CB_HMAC_SHA512, flags), &hmac, .try_task = run_hmac, .detail = EVP_sha512()},
     };
     rows_add(table, NULL, rows, CB_COUNT(rows));
 }

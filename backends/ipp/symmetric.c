@@ -87,6 +87,8 @@ typedef struct hash {
 /* The _TT methods use the SHA instructions if the CPU has them; the plain ones never do. */
 static const hash sha1 = {ippsHashMethod_SHA1_TT, 20};
 static const hash sha256 = {ippsHashMethod_SHA256_TT, 32};
+static const hash sha384 = {ippsHashMethod_SHA384_TT, 48};
+static const hash sha512 = {ippsHashMethod_SHA512_TT, 64};
 
 static cb_status run_hash(const row_call *call, cb_task *task) {
     const hash *kind = call->detail;
@@ -131,8 +133,12 @@ void ipp_add_symmetric_rows(row_table *table) {
         {CB_CAP_AES(CB_AES_GCM_DEC, aes_flags), &gcm, .try_task = run_gcm_decrypt},
         {CB_CAP_HASH(CB_SHA1, sha_flags), NULL, .try_task = run_hash, .detail = &sha1},
         {CB_CAP_HASH(CB_SHA256, sha_flags), NULL, .try_task = run_hash, .detail = &sha256},
+        {CB_CAP_HASH(CB_SHA384, sha_flags), NULL, .try_task = run_hash, .detail = &sha384},
+        {CB_CAP_HASH(CB_SHA512, sha_flags), NULL, .try_task = run_hash, .detail = &sha512},
         {CB_CAP_HASH(CB_HMAC_SHA1, sha_flags), &hmac, .try_task = run_hmac, .detail = &sha1},
         {CB_CAP_HASH(CB_HMAC_SHA256, sha_flags), &hmac, .try_task = run_hmac, .detail = &sha256},
+        {CB_CAP_HASH(CB_HMAC_SHA384, sha_flags), &hmac, .try_task = run_hmac, .detail = &sha384},
+        {CB_CAP_HASH(CB_HMAC_SHA512, sha_flags), &hmac, .try_task = run_hmac, .detail = &sha512},
     };
     rows_add(table, NULL, rows, CB_COUNT(rows));
 }

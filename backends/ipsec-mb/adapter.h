@@ -17,7 +17,7 @@ typedef union ipsec_key {
         alignas(64) uint8_t decrypt[15 * 16];
     } aes;
     struct {
-        uint8_t inner[32], outer[32]; /* hash states after the padded key */
+        uint8_t inner[64], outer[64]; /* hash states after the padded key */
     } hmac;
     struct gcm_key_data gcm[MAX_MANAGERS]; /* and GHASH: each manager has its own layout */
 } ipsec_key;

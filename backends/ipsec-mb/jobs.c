@@ -7,7 +7,7 @@
 #include <endian.h>
 
 #define BLOCK IMB_AES_BLOCK_SIZE
-#define MAX_HASH_BLOCK IMB_SHA_256_BLOCK_SIZE
+#define MAX_HASH_BLOCK IMB_SHA_512_BLOCK_SIZE
 #define PIECE_BYTES (MAX_LANE_BYTES - MAX_LANE_BYTES % BLOCK)
 
 typedef struct ipsec_hash {
@@ -19,6 +19,8 @@ typedef struct ipsec_hash {
 #define CALLS(name) offsetof(IMB_MGR, name), offsetof(IMB_MGR, name##_one_block)
 static const ipsec_hash sha1 = {20, 64, IMB_AUTH_SHA_1, IMB_AUTH_HMAC_SHA_1, CALLS(sha1)};
 static const ipsec_hash sha256 = {32, 64, IMB_AUTH_SHA_256, IMB_AUTH_HMAC_SHA_256, CALLS(sha256)};
+static const ipsec_hash sha384 = {48, 128, IMB_AUTH_SHA_384, IMB_AUTH_HMAC_SHA_384, CALLS(sha384)};
+static const ipsec_hash sha512 = {64, 128, IMB_AUTH_SHA_512, IMB_AUTH_HMAC_SHA_512, CALLS(sha512)};
 
 static const ipsec_algorithm *algorithm_of(const row_call *call) {
     return call->detail;
@@ -285,8 +287,12 @@ static const row rows[] = {
     AES_ROW(CB_AES_CTR, run_ctr, IMB_CIPHER_CNTR, IMB_DIR_ENCRYPT),
     SHA_ROW(CB_SHA1, sha1),
     SHA_ROW(CB_SHA256, sha256),
+    SHA_ROW(CB_SHA384, sha384),
+    SHA_ROW(CB_SHA512, sha512),
     HMAC_ROW(CB_HMAC_SHA1, sha1),
     HMAC_ROW(CB_HMAC_SHA256, sha256),
+    HMAC_ROW(CB_HMAC_SHA384, sha384),
+    HMAC_ROW(CB_HMAC_SHA512, sha512),
 };
 
 void ipsec_add_job_rows(ipsec_instance *self) {

@@ -196,12 +196,17 @@ static const EVP_MD *fetch(openssl_instance *self, const hash *wanted) {
 bool openssl_add_hash_rows(openssl_instance *self) {
     static const key_type key = {sizeof(hmac_key), prepare_hmac, release_hmac};
     static const hash sha1 = {"SHA1", 20}, sha256 = {"SHA256", 32};
+    static const hash sha384 = {"SHA384", 48}, sha512 = {"SHA512", 64};
     const uint32_t flags = CB_CAP_CONSTANT_TIME;
     const row rows[] = {
         {CB_CAP_HASH(CB_SHA1, flags), NULL, .try_task = run_hash, .detail = fetch(self, &sha1)},
         {CB_CAP_HASH(CB_SHA256, flags), NULL, .try_task = run_hash, .detail = fetch(self, &sha256)},
+        {CB_CAP_HASH(CB_SHA384, flags), NULL, .try_task = run_hash, .detail = fetch(self, &sha384)},
+        {CB_CAP_HASH(CB_SHA512, flags), NULL, .try_task = run_hash, .detail = fetch(self, &sha512)},
         {CB_CAP_HASH(CB_HMAC_SHA1, flags), &key, .try_task = run_hmac, .detail = &sha1},
         {CB_CAP_HASH(CB_HMAC_SHA256, flags), &key, .try_task = run_hmac, .detail = &sha256},
+        {CB_CAP_HASH(CB_HMAC_SHA384, flags), &key, .try_task = run_hmac, .detail = &sha384},
+        {CB_CAP_HASH(CB_HMAC_SHA512, flags), &key, .try_task = run_hmac, .detail = &sha512},
     };
     rows_add(&self->table, self, rows, CB_COUNT(rows));
     self->digest = self->lib.EVP_MD_CTX_new();

@@ -94,6 +94,14 @@ static void run_sha256(cb_task *task) {
     sha_digest(&sha256, task->in, task->len, task->out);
 }
 
+static void run_sha384(cb_task *task) {
+    sha_digest(&sha384, task->in, task->len, task->out);
+}
+
+static void run_sha512(cb_task *task) {
+    sha_digest(&sha512, task->in, task->len, task->out);
+}
+
 static cb_status prepare_hmac(const row_call *call, const cb_key_material *material, void *key) {
     const sha_algorithm *hash = call->detail;
     hmac_set_key(key, hash, material->secret.data, material->secret.len);
@@ -165,8 +173,12 @@ static const row rows[] = {
     {CB_CAP_HASH(CB_GHASH, 0), &ghash_key_type, .run_task = run_ghash},
     {CB_CAP_HASH(CB_SHA1, 0), NULL, .run_task = run_sha1},
     {CB_CAP_HASH(CB_SHA256, 0), NULL, .run_task = run_sha256},
+    {CB_CAP_HASH(CB_SHA384, 0), NULL, .run_task = run_sha384},
+    {CB_CAP_HASH(CB_SHA512, 0), NULL, .run_task = run_sha512},
     {CB_CAP_HASH(CB_HMAC_SHA1, 0), &hmac_key_type, .run_task = run_hmac, .detail = &sha1},
     {CB_CAP_HASH(CB_HMAC_SHA256, 0), &hmac_key_type, .run_task = run_hmac, .detail = &sha256},
+    {CB_CAP_HASH(CB_HMAC_SHA384, 0), &hmac_key_type, .run_task = run_hmac, .detail = &sha384},
+    {CB_CAP_HASH(CB_HMAC_SHA512, 0), &hmac_key_type, .run_task = run_hmac, .detail = &sha512},
     {CB_CAP_RSA(CB_RSA_PRIVATE, 0), &private_key_type, .run_task = run_rsa_private},
     {CB_CAP_RSA(CB_RSA_PUBLIC, 0), &public_key_type, .run_task = run_power},
     {CB_CAP_MODEXP(0), &modexp_key_type, .run_task = run_power},

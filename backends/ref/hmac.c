@@ -9,8 +9,8 @@ enum { INNER_PAD = 0x36, OUTER_PAD = 0x5c };
 void hmac_set_key(hmac_key *key, const sha_algorithm *algorithm, const uint8_t *secret,
                   size_t secret_len) {
     key->algorithm = algorithm;
-    memset(key->block, 0, SHA_BLOCK);
-    if (secret_len > SHA_BLOCK) {
+    memset(key->block, 0, sizeof key->block);
+    if (secret_len > algorithm->block_len) {
         sha_digest(algorithm, secret, secret_len, key->block);
     } else if (secret_len > 0) {
         memcpy(key->block, secret, secret_len);
@@ -20,13 +20,14 @@ void hmac_set_key(hmac_key *key, const sha_algorithm *algorithm, const uint8_t *
 /* H(K xor pad, text) */
 static void keyed_hash(const hmac_key *key, uint8_t pad, const uint8_t *text, size_t len,
                        uint8_t *digest) {
-    uint8_t padded[SHA_BLOCK];
-    for (size_t i = 0; i < SHA_BLOCK; i++) {
+    const size_t block_len = key->algorithm->block_len;
+    uint8_t padded[SHA_MAX_BLOCK];
+    for (size_t i = 0; i < block_len; i++) {
         padded[i] = key->block[i] ^ pad;
     }
     sha_state state;
     sha_begin(&state, key->algorithm);
-    sha_update(&state, padded, SHA_BLOCK);
+    sha_update(&state, padded, block_len);
     sha_update(&state, text, len);
     sha_finish(&state, digest);
 }

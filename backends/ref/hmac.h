@@ -6,7 +6,7 @@
 
 typedef struct hmac_key {
     const sha_algorithm *algorithm;
-    uint8_t block[SHA_BLOCK];
+    uint8_t block[SHA_MAX_BLOCK];
 } hmac_key;
 
 void hmac_set_key(hmac_key *key, const sha_algorithm *algorithm, const uint8_t *secret,

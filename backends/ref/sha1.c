@@ -24,7 +24,7 @@ static uint32_t f(size_t t, uint32_t x, uint32_t y, uint32_t z) {
 }
 
 /* 6.1.2 */
-static void compress(uint32_t hash[SHA_MAX_WORDS], const uint8_t block[SHA_BLOCK]) {
+static void compress(sha_words *words, const uint8_t *block) {
     uint32_t w[ROUNDS];
     for (size_t t = 0; t < 16; t++) {
         w[t] = (uint32_t)load_big_endian(block + 4 * t, 4);
@@ -33,6 +33,7 @@ static void compress(uint32_t hash[SHA_MAX_WORDS], const uint8_t block[SHA_BLOCK
         w[t] = rotate_left(w[t - 3] ^ w[t - 8] ^ w[t - 14] ^ w[t - 16], 1);
     }
 
+    uint32_t *hash = words->of32;
     uint32_t a = hash[0], b = hash[1], c = hash[2], d = hash[3], e = hash[4];
     for (size_t t = 0; t < ROUNDS; t++) {
         const uint32_t sum = rotate_left(a, 5) + f(t, b, c, d) + e + K[t / 20] + w[t];
@@ -52,7 +53,9 @@ static void compress(uint32_t hash[SHA_MAX_WORDS], const uint8_t block[SHA_BLOCK
 
 /* 5.3.1 */
 const sha_algorithm sha1 = {
+    .word_len = 4,
+    .block_len = 64,
     .digest_len = 20,
-    .initial_hash = {0x67452301, 0xefcdab89, 0x98badcfe, 0x10325476, 0xc3d2e1f0},
+    .initial_hash.of32 = {0x67452301, 0xefcdab89, 0x98badcfe, 0x10325476, 0xc3d2e1f0},
     .compress = compress,
 };

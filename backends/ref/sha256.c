@@ -37,7 +37,7 @@ static uint32_t small_sigma1(uint32_t x) {
 }
 
 /* 6.2.2 */
-static void compress(uint32_t hash[SHA_MAX_WORDS], const uint8_t block[SHA_BLOCK]) {
+static void compress(sha_words *words, const uint8_t *block) {
     uint32_t w[ROUNDS];
     for (size_t t = 0; t < 16; t++) {
         w[t] = (uint32_t)load_big_endian(block + 4 * t, 4);
@@ -46,6 +46,7 @@ static void compress(uint32_t hash[SHA_MAX_WORDS], const uint8_t block[SHA_BLOCK
         w[t] = small_sigma1(w[t - 2]) + w[t - 7] + small_sigma0(w[t - 15]) + w[t - 16];
     }
 
+    uint32_t *hash = words->of32;
     uint32_t a = hash[0], b = hash[1], c = hash[2], d = hash[3];
     uint32_t e = hash[4], f = hash[5], g = hash[6], h = hash[7];
     for (size_t t = 0; t < ROUNDS; t++) {
@@ -73,8 +74,10 @@ static void compress(uint32_t hash[SHA_MAX_WORDS], const uint8_t block[SHA_BLOCK
 
 /* 5.3.3: likewise from the square roots of the first 8 primes. */
 const sha_algorithm sha256 = {
+    .word_len = 4,
+    .block_len = 64,
     .digest_len = 32,
-    .initial_hash = {0x6a09e667, 0xbb67ae85, 0x3c6ef372, 0xa54ff53a, 0x510e527f, 0x9b05688c,
-                     0x1f83d9ab, 0x5be0cd19},
+    .initial_hash.of32 = {0x6a09e667, 0xbb67ae85, 0x3c6ef372, 0xa54ff53a, 0x510e527f, 0x9b05688c,
+                          0x1f83d9ab, 0x5be0cd19},
     .compress = compress,
 };

@@ -23,10 +23,12 @@ static const struct keyword {
     {"ctr", MEANS_CIPHER, CB_AES_CTR, NULL},
     {"counter$", MEANS_CIPHER, CB_AES_CTR, NULL},
     {"gcm", MEANS_CIPHER, CB_AES_GCM_ENC, NULL},
+    OTHER_HASH("sha512224", "SHA-512/224"),
+    OTHER_HASH("sha512256", "SHA-512/256"),
+    OTHER_HASH("sha2512224", "SHA-512/224"),
+    OTHER_HASH("sha2512256", "SHA-512/256"),
     EACH_HASH(HASH) OTHER_HASH("sha224", "SHA-224"),
     OTHER_HASH("sha2224", "SHA-224"),
-    OTHER_HASH("sha384", "SHA-384"),
-    OTHER_HASH("sha512", "SHA-512"),
     OTHER_HASH("sha3", "SHA-3"),
     OTHER_HASH("md5", "MD5"),
     OTHER_HASH("ripemd", "RIPEMD"),
@@ -84,7 +86,7 @@ static bool starts_with(const char *text, const char *word) {
         if (word[i] == '$') {
             return !isalpha((unsigned char)*text);
         }
-        if (i > 0 && isdigit((unsigned char)word[i]) && *text && strchr("-_. ", *text)) {
+        if (i > 0 && isdigit((unsigned char)word[i]) && *text && strchr("-_./ ", *text)) {
             text++;
         }
         if (tolower((unsigned char)*text) != word[i] &&

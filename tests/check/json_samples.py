@@ -107,7 +107,7 @@ def wycheproof():
         "sign": file(
             "RSASSA-PKCS1-v1_5",
             [signer | {"sha": "SHA-256"}, test("valid", msg=TEXT, sig=sign(hashes.SHA256()))],
-            [signer | {"sha": "SHA-384"}, test("valid", msg=TEXT, sig=sign(hashes.SHA384()))],
+            [signer | {"sha": "SHA-224"}, test("valid", msg=TEXT, sig=sign(hashes.SHA224()))],
         ),
         "other": file("CHACHA20-POLY1305", [{"type": "AeadTest"}, test("valid", **aead)]),
     }

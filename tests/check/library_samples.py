@@ -144,7 +144,7 @@ def botan():
         + "[HMAC(SHA-256)]\n" + record(Key=KEY, In=TEXT, Out=hmac.digest(KEY, TEXT, "sha256")),
         {"aes-128-ecb-enc": 1, "aes-128-cbc-enc": 1, "aes-128-ctr": 1, "aes-128-gcm-enc": 3}
         | {"sha1": 1, "modexp-7": 1, "hmac-sha256": 1},
-        {f"{OPTION}Seek": 1, "another hash: SHA-512": 1},
+        {f"{OPTION}Seek": 1, "another hash: SHA-512/256": 1},
     )  # fmt: skip
 
 

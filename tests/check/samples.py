@@ -107,12 +107,12 @@ def sign(algorithm, message=TEXT):
 
 def sig_gen():
     return Sample(
-        '# "SigGen PKCS#1 Ver 1.5"\n# SHA Algorithm selected:SHA384 SHA1\n[mod = 1024]\n\n'
+        '# "SigGen PKCS#1 Ver 1.5"\n# SHA Algorithm selected:SHA224 SHA1\n[mod = 1024]\n\n'
         + record(**numbers("ned"))
-        + record(SHAAlg="SHA384", Msg=TEXT, S=sign(hashes.SHA384()))
+        + record(SHAAlg="SHA224", Msg=TEXT, S=sign(hashes.SHA224()))
         + record(SHAAlg="SHA1", Msg=TEXT, S=sign(hashes.SHA1())),
         {"rsa-1024-private": 1, "rsa-1024-public": 1},
-        {"another hash: SHA-384": 2},
+        {"another hash: SHA-224": 2},
     )
 
 

@@ -37,8 +37,8 @@ def test_ref_passes_every_bundled_case(tmp_path):
     def passed(prefix):
         return sum(c["passed"] for c in checked.checks if c["source"].startswith(prefix))
 
-    published = {"ECB": 2138, "CBC": 2138, "aes-": 9, "rfc-": 13, "SHA": 2 * 229}
-    published |= {"pkcs1v15": 1200, "SigGen15": 400, "SigVer15": 240}
+    published = {"ECB": 2138, "CBC": 2138, "aes-": 9, "rfc-": 25, "SHA": 2 * 229 + 2 * 357}
+    published |= {"pkcs1v15": 1200, "SigGen15": 800, "SigVer15": 480}
     published |= {"gcmEncrypt": 23625, "gcmDecrypt": 23625}
     assert {prefix: passed(prefix) for prefix in published} == published
     for path in VECTORS.glob("*.vec"):

@@ -80,7 +80,7 @@ def test_the_seed_chooses_the_sample_and_every_operation_is_reached(tmp_path):
         options = ["--op", "sha*", "--seconds", 1e-6, "--seed", seed]
         return check(tmp_path, VECTORS / "hashes.vec", *options, backend=flawed("idle")).failures
 
-    assert len(sample(1)) == 2
+    assert len(sample(1)) == 4
     assert sample(1) == sample(1) != sample(2)
 
 

@@ -43,7 +43,7 @@ def test_every_layout_reads_the_same_however_it_was_saved(tmp_path, saving):
     assert (checked.status, passed_by_file(checked)) == (0, PASSED), checked.stderr
     assert {reason.lower(): count for reason, count in checked.skip_reasons.items()} == {
         "lengths that the library refuses before any backend sees them": 2,
-        "another hash: sha-384": 1,
+        "another hash: sha-224": 1,
         "another algorithm: chacha20-poly1305": 1,
         "another algorithm: rsa pss": 1,
         "a length is not whole bytes": 1,

@@ -210,7 +210,7 @@ def test_the_name_and_then_op_settle_what_the_header_does_not(tmp_path):
         (
             '# "SHA-512/256 ShortMsg"\n[L = 32]\n'
             + record(Len=256, Msg=TEXT, MD=hashlib.sha256(TEXT).digest()),
-            "another hash: SHA-512",
+            "another hash: SHA-512/256",
         ),
     ],
     ids=["cfb", "pss", "sha512-256"],

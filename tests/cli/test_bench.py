@@ -37,7 +37,7 @@ def test_every_operation_has_a_workload_that_verifies(cipherbed):
     ops = "aes-192-*,ghash,sha*,hmac-*,rsa-515-*,modexp-1,modexp-65"
     results = bench(cipherbed, "ref", "--op", ops, "--size", "1,imix", "--batch", "13", *QUICK)
     assert "unmeasured" not in results
-    assert len(results["measurements"]) == 12 * 2 + 4
+    assert len(results["measurements"]) == 16 * 2 + 4
 
 
 def test_the_size_is_the_one_that_ran(cipherbed):
@@ -57,7 +57,7 @@ def test_a_backend_that_does_nothing_gets_no_figure(cipherbed):
     ops = "aes-128-*,ghash,sha*,hmac-*,rsa-512-*,modexp-64"
     results = bench(cipherbed, idle, "--op", ops, "--size", "32", "--batch", "2", *QUICK, status=1)
     assert results["measurements"] == []
-    assert [entry["failed"] for entry in results["unmeasured"]] == [True] * 15
+    assert [entry["failed"] for entry in results["unmeasured"]] == [True] * 19
 
 
 def test_a_wrong_tag_gets_no_figure(cipherbed):

@@ -66,6 +66,7 @@ def described(cipherbed, instructions, op, batch, size=16384, **members):
         (ZEN_5, "sha1", 32, 752 * 0.25 / 1024),
         (ZEN_4, "sha256", 16, 0.5),
         (ZEN_5, "sha256", 32, 1616 * 0.25 / 1024),
+        (ZEN_4, "sha512", 16, (80 * 17 + 64 * 11) * 0.5 / 1024),
         (LANES_ALONE, "sha256", 16, 1616 * 0.5 / 1024),
     ],
 )

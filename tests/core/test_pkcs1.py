@@ -9,7 +9,7 @@ from cryptography.hazmat.primitives.asymmetric import padding, rsa
 from hypothesis import given
 from hypothesis import strategies as st
 from support import oracle, strategies
-from support.library import FILL, SHA1, SHA256, Buffer, Job, Status, library
+from support.library import FILL, SHA1, SHA256, SHA384, SHA512, Buffer, Job, Status, library
 
 
 def their_key(key):
@@ -35,7 +35,15 @@ def unpad(block, in_place=False):
 
 
 @pytest.mark.parametrize("bits", [1023, 1024])
-@pytest.mark.parametrize(("ours", "theirs"), [(SHA1, hashes.SHA1()), (SHA256, hashes.SHA256())])
+@pytest.mark.parametrize(
+    ("ours", "theirs"),
+    [
+        (SHA1, hashes.SHA1()),
+        (SHA256, hashes.SHA256()),
+        (SHA384, hashes.SHA384()),
+        (SHA512, hashes.SHA512()),
+    ],
+)
 def test_signature_equals_theirs(ref, bits, ours, theirs):
     key = oracle.rsa_key(bits)
     status, block = pad(ours, hashlib.new(theirs.name, b"signed").digest(), 128)
@@ -45,7 +53,7 @@ def test_signature_equals_theirs(ref, bits, ours, theirs):
 
 
 @pytest.mark.parametrize(
-    ("algorithm", "digest_len", "shortest"), [(SHA1, 20, 46), (SHA256, 32, 62)]
+    ("algorithm", "digest_len", "shortest"), [(SHA1, 20, 46), (SHA256, 32, 62), (SHA512, 64, 94)]
 )
 def test_signature_block_needs_eight_bytes_of_padding(algorithm, digest_len, shortest):
     status, block = pad(algorithm, bytes(digest_len), shortest)

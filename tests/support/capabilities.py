@@ -61,6 +61,11 @@ SHA = {
     "aesni": CONSTANT if "sha_ni" in CPU_FLAGS else None,
     "cell": ON_CELL,
 }
+SHA512 = {"ref": VARIABLE, "aws-lc ipp ipsec-mb openssl": CONSTANT}
+HMAC_LIMITS = {
+    "ipsec-mb": CONSTANT.but(max_len=65534, declines="HMAC of an empty message"),
+    "openssl": CONSTANT.but(declines=r"OpenSSL before 3\.0\.3"),
+}
 
 # A row has the algorithms, with * for the size; their sizes; and the promise of each backend that
 # has them. A later entry overrides an earlier one. _promises adds the backends that wrap others.
@@ -82,15 +87,9 @@ TABLE = [
         {"ref table rtl": VARIABLE, "aesni ipsec-mb opencl cuda": CONSTANT, "cell": ON_CELL},
     ),
     ("sha1 sha256", NO_SIZE, SHA),
-    (
-        "hmac-sha1 hmac-sha256",
-        NO_SIZE,
-        SHA
-        | {
-            "ipsec-mb": CONSTANT.but(max_len=65534, declines="HMAC of an empty message"),
-            "openssl": CONSTANT.but(declines=r"OpenSSL before 3\.0\.3"),
-        },
-    ),
+    ("hmac-sha1 hmac-sha256", NO_SIZE, SHA | HMAC_LIMITS),
+    ("sha384 sha512", NO_SIZE, SHA512),
+    ("hmac-sha384 hmac-sha512", NO_SIZE, SHA512 | HMAC_LIMITS),
     (
         "rsa-*-private",
         RSA_MODULI,

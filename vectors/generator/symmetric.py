@@ -104,15 +104,35 @@ def galois_hash() -> VectorFile:
 
 def hashes() -> VectorFile:
     file = VectorFile("SHA and HMAC, at the lengths where padding and key handling change")
-    lengths = (0, 1, 55, 56, 63, 64, 65, 119, 120, 127, 128, 407, 8191, 8192, 65537)
-    for algorithm in ("sha1", "sha256"):
+    lengths: tuple[int, ...] = (
+        0,
+        1,
+        55,
+        56,
+        63,
+        64,
+        65,
+        119,
+        120,
+        127,
+        128,
+        407,
+        8191,
+        8192,
+        65537,
+    )
+    key_lengths = (0, 1, 63, 64, 65, 119, 120, 128, 300)
+    for algorithm in ("sha1", "sha256", "sha384", "sha512"):
+        if algorithm == "sha384":  # from here on, a block has 128 bytes and the length 16
+            lengths = (0, 1, 111, 112, 119, 120, 127, 128, 129, 239, 240, 256, 8191, 8192, 65537)
+            key_lengths = (0, 1, 64, 127, 128, 129, 239, 240, 300)
         for length in lengths:
             oracle.add_hash(file, f"{length} bytes", algorithm, pattern(algorithm, length))
         oracle.add_hash(file, "all ones", algorithm, ONES * 12)
         for length in lengths:
             message = pattern("hmac", length)
             oracle.add_hmac(file, f"{length} bytes", algorithm, noise("hmac key", 32), message)
-        for length in (0, 1, 63, 64, 65, 119, 120, 128, 300):
+        for length in key_lengths:
             name = f"key of {length} bytes"
             oracle.add_hmac(file, name, algorithm, pattern(name, length), noise(name, 20))
     return file

@@ -85,8 +85,8 @@ CB_EXPORT const char *cb_version(void);
  *   CTR          128 192 256  secret    any              16         in_len
  *   GCM          128 192 256  secret    any, with aad    1 or more  in_len, and the tag
  *   GHASH        0            secret    any              0 or 16    16
- *   SHA-1, -256  0            none      any                         20, 32
- *   HMAC         0            secret    any                         20, 32
+ *   SHA          0            none      any                         20, 32, 48 or 64
+ *   HMAC         0            secret    any                         as its hash
  *   RSA private  512 to 8192  n e d...  K, below n                  K
  *   RSA public   512 to 8192  n e       K, below n                  K
  *   modexp       1 to 8192    n d       0 to 1024                   K: in^d mod n
@@ -105,9 +105,13 @@ enum {
     CB_AES_GCM_DEC = 0x0202,
     CB_SHA1 = 0x0301,
     CB_SHA256 = 0x0302,
+    CB_SHA384 = 0x0303,
+    CB_SHA512 = 0x0304,
     CB_HMAC_SHA1 = 0x0401,
     CB_HMAC_SHA256 = 0x0402,
     CB_GHASH = 0x0403,
+    CB_HMAC_SHA384 = 0x0404,
+    CB_HMAC_SHA512 = 0x0405,
     CB_RSA_PRIVATE = 0x0501,
     CB_RSA_PUBLIC = 0x0502,
     CB_MODEXP = 0x0503
@@ -359,8 +363,8 @@ CB_EXPORT cb_status cb_poll(cb_backend *backend, cb_batch *batch, int wait, cb_e
 
 /* ---- PKCS#1 v1.5 (RFC 8017), around the raw RSA operations ----------------------------------- */
 
-/* Fills the `block_len` bytes of `block` with the signature encoding of a digest; `hash` is CB_SHA1
- * or CB_SHA256. The RSA private operation on the block gives the signature. To verify, compare the
+/* Fills the `block_len` bytes of `block` with the signature encoding of a digest; `hash` is one of
+ * the CB_SHA*. The RSA private operation on the block gives the signature. To verify, compare the
  * block with the public operation's output. */
 CB_EXPORT cb_status cb_pkcs1_pad_signature(uint32_t hash, const uint8_t *digest, uint8_t *block,
                                            uint64_t block_len);

@@ -18,8 +18,8 @@ static void choose_cavp_op(struct reader *r, bool keyed) {
     const struct hash *hash = hash_of(r->subject.hash);
     const char *other = r->subject.other_hash;
     const uint64_t len = take_count(r, "L", 0);
-    /* Of plain hashes, SHA-512/256 too has 32 bytes. HMAC.rsp has no such hash, and names none. */
-    const bool length_decides = len && (keyed || (!hash->algorithm && !other && len != 32));
+    /* Several plain hashes have 32 bytes or more. HMAC.rsp has one of each, and names none. */
+    const bool length_decides = len && (keyed || (!hash->algorithm && !other && len < 32));
     if (length_decides && !(other && reader_find(r, "MD"))) {
         for (hash = hashes;
              hash->algorithm && cb_op_output_length(CB_OP(hash->algorithm, 0), 0) != len; hash++) {

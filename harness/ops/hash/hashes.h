@@ -7,7 +7,9 @@
 /* Each with its HMAC, libcrypto's name, and the other name that files use. */
 #define EACH_HASH(X)                                                                               \
     X(CB_SHA1, CB_HMAC_SHA1, "sha1", "sha160")                                                     \
-    X(CB_SHA256, CB_HMAC_SHA256, "sha256", "sha2256")
+    X(CB_SHA256, CB_HMAC_SHA256, "sha256", "sha2256")                                              \
+    X(CB_SHA384, CB_HMAC_SHA384, "sha384", "sha2384")                                              \
+    X(CB_SHA512, CB_HMAC_SHA512, "sha512", "sha2512")
 
 #define ONE_MORE(...) +1 // NOLINT(bugprone-macro-parentheses)
 enum { HASH_COUNT = 0 EACH_HASH(ONE_MORE) };

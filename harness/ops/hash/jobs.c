@@ -1,8 +1,6 @@
 #include "harness/ops/hash/hashes.h"
 
-#define SHA_BLOCK_BYTES 64
-#define SHA_PADDING_BYTES 9
-#define SHA_LANES 16
+#define VECTOR_BYTES 64
 
 /* Round 0 shows how fast the backend is, and round 1 has more than 2^32 bits. */
 static void vast_hash(struct generator *g) {
@@ -24,12 +22,14 @@ static bool expect(struct worker *oracle, struct vector_case *cases, size_t coun
     return job->repeat_to || ask_oracle(oracle, cases, count, arena, error);
 }
 
-/* Operations on 32-bit words, where vprold rotates and vpternlogd joins three inputs. */
+/* Operations on words. vprold rotates and vpternlogd joins three inputs, and their 64-bit forms
+ * cost the same. */
 struct word_operations {
     double shifts, logic, adds;
 };
 
 struct sha_shape {
+    double word_bytes; /* a block has 16 words, of which the length takes two */
     const char *sha_ni;
     double rounds, rounds_per_instruction;
     struct word_operations round; /* with the constant already added to the message word */
@@ -39,8 +39,10 @@ struct sha_shape {
 
 /* In the order of EACH_HASH. */
 static const struct sha_shape shapes[] = {
-    {"sha1rnds4", 80, 4, {2, 1, 3}, {1, 2, 0}, 2},
-    {"sha256rnds2", 64, 2, {6, 4, 6}, {6, 2, 3}, 3},
+    {4, "sha1rnds4", 80, 4, {2, 1, 3}, {1, 2, 0}, 2},
+    {4, "sha256rnds2", 64, 2, {6, 4, 6}, {6, 2, 3}, 3},
+    {8, "none", 80, 1, {6, 4, 6}, {6, 2, 3}, 3},
+    {8, "none", 80, 1, {6, 4, 6}, {6, 2, 3}, 3},
 };
 _Static_assert(COUNT_OF(shapes) == HASH_COUNT, "every hash has a shape");
 
@@ -65,21 +67,22 @@ static double lanes_cycles(const json_t *instructions, const struct sha_shape *s
         cheapest = fmin(cheapest, each);
         count += units[i].count;
     }
-    return fmax(busiest, count * cheapest) / SHA_LANES;
+    return fmax(busiest, count * cheapest) * sha->word_bytes / VECTOR_BYTES;
 }
 
 struct floor hash_floor(const json_t *instructions, cb_op op, uint64_t batch, double len) {
     const struct hash *hash = hash_of(CB_OP_ALGORITHM(op));
     const struct sha_shape *sha = &shapes[hash - hashes];
     static const char assumes[] =
-        "SHA-NI alone or 16 vector lanes alone, but code can use several kinds of unit at once";
+        "SHA-NI alone or vector lanes alone, but code can use several kinds of unit at once";
+    const double block_bytes = 16 * sha->word_bytes;
     const double blocks =
-        ceil((len + SHA_PADDING_BYTES) / SHA_BLOCK_BYTES) + (CB_OP_ALGORITHM(op) == hash->hmac);
+        ceil((len + 1 + 2 * sha->word_bytes) / block_bytes) + (CB_OP_ALGORITHM(op) == hash->hmac);
     const double steps = blocks * sha->rounds / sha->rounds_per_instruction;
     const struct floor sha_ni =
         chained((struct floor){steps * cycles_each(instructions, sha->sha_ni), assumes},
                 steps * latency(instructions, sha->sha_ni), batch);
-    const double full_blocks = floor(len / SHA_BLOCK_BYTES);
+    const double full_blocks = floor(len / block_bytes);
     const struct floor lanes = chained(
         (struct floor){lanes_cycles(instructions, sha, blocks, full_blocks), assumes},
         blocks * sha->rounds * sha->round_depth * latency(instructions, "vpaddd zmm"), batch);

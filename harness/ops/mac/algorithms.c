@@ -7,5 +7,7 @@ const struct algorithm mac_algorithms[] = {
      .fields = {MESSAGE(1), DIGEST(16), IV_FIELD(BETWEEN(0, 16, 16, 0))}},
     {CB_HMAC_SHA1, "hmac-sha1", HMAC(20)},
     {CB_HMAC_SHA256, "hmac-sha256", HMAC(32)},
+    {CB_HMAC_SHA384, "hmac-sha384", HMAC(48)},
+    {CB_HMAC_SHA512, "hmac-sha512", HMAC(64)},
     {0},
 };

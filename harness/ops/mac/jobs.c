@@ -2,12 +2,12 @@
 
 /* Around the lengths at which a key fills a block, and is hashed first. */
 static void hmac_keys(struct generator *g) {
-    static const size_t lengths[] = {0, 64, 65, 63, 1, 119, 120, 128};
+    static const size_t lengths[] = {0, 64, 65, 128, 129, 63, 1, 119, 120, 127, 239, 240};
     for (size_t i = 0; i < COUNT_OF(lengths); i++) {
         const cb_bytes secret = some_bytes(g, g->round % 2 ? between(g, 0, 300) : lengths[i]);
         add_job_with(g, keep_key(g, (cb_key_material){.secret = secret}), between(g, 0, 130));
     }
-    g->essential = 3;
+    g->essential = 5;
 }
 
 static const struct kind kinds[] = {{"hmac-keys", "hmac-*", hmac_keys, .share = 0.5}, {0}};

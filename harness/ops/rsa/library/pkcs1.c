@@ -7,18 +7,24 @@
 cb_status cb_pkcs1_pad_signature(uint32_t hash, const uint8_t *digest, uint8_t *block,
                                  uint64_t block_len) {
     /* The DER of a DigestInfo, up to the digest, whose length is the last byte. */
-    static const uint8_t sha1[] = {0x30, 0x21, 0x30, 0x09, 0x06, 0x05, 0x2b, 0x0e,
-                                   0x03, 0x02, 0x1a, 0x05, 0x00, 0x04, 0x14};
-    static const uint8_t sha256[] = {0x30, 0x31, 0x30, 0x0d, 0x06, 0x09, 0x60, 0x86, 0x48, 0x01,
-                                     0x65, 0x03, 0x04, 0x02, 0x01, 0x05, 0x00, 0x04, 0x20};
+#define SHA2(number, len)                                                                          \
+    {                                                                                              \
+        0x30, 0x11 + (len), 0x30, 0x0d, 0x06, 0x09, 0x60, 0x86, 0x48, 0x01, 0x65, 0x03, 0x04,      \
+            0x02, number, 0x05, 0x00, 0x04, len                                                    \
+    }
+    static const uint8_t prefixes[][19] = {
+        {0x30, 0x21, 0x30, 0x09, 0x06, 0x05, 0x2b, 0x0e, 0x03, 0x02, 0x1a, 0x05, 0x00, 0x04, 0x14},
+        SHA2(1, 32),
+        SHA2(2, 48),
+        SHA2(3, 64)};
     if (!digest || !block) {
         return CB_BAD_ARGUMENT;
     }
-    if (hash != CB_SHA1 && hash != CB_SHA256) {
+    if (hash < CB_SHA1 || hash - CB_SHA1 >= CB_COUNT(prefixes)) {
         return CB_UNSUPPORTED;
     }
-    const uint8_t *prefix = hash == CB_SHA1 ? sha1 : sha256;
-    const size_t prefix_len = hash == CB_SHA1 ? sizeof sha1 : sizeof sha256;
+    const uint8_t *prefix = prefixes[hash - CB_SHA1];
+    const size_t prefix_len = 6 + prefix[3];
     const size_t digest_len = prefix[prefix_len - 1];
     if (block_len > CB_MAX_NUMBER_BYTES) {
         return CB_TOO_LARGE;
