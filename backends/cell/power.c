@@ -156,7 +156,7 @@ static void lay_out(const struct share *share, cb_op op, size_t i, const struct 
     }
     for (size_t which = 0; which < 2; which++) {
         const struct modulus *prime = modulus_of(task, which);
-        if (phase->steps & CELL_STEP_RECOMBINE) {
+        if (phase->steps & CELL_STEP_RECOMBINE || !share->powers) {
             const cb_bytes source =
                 share->powers ? (cb_bytes){power_of(share, i, which), prime->len} : in;
             phase->lanes[2 * i + which] =

@@ -170,6 +170,7 @@ static void show_progress(const struct bench_run *run, const struct bench_point 
 static bool visit(struct bench_run *run, size_t index, cb_error *error) {
     struct point_run *at = &run->points[index];
     const struct bench_point *point = &at->point;
+    struct series *const series = at->series;
     if (!next_in_turn(run, at, visit_seconds(run))) {
         return true;
     }
@@ -192,11 +193,11 @@ static bool visit(struct bench_run *run, size_t index, cb_error *error) {
     for (struct series *next = next_in_turn(run, at, visit_seconds(run)); next;
          next = next_in_turn(run, at, visit_seconds(run) - seconds_since(start))) {
         series_take_turn(next, &at->request, run->plan->oracle, &run->core);
-        run->hung[next - at->series] |= next->hung;
+        run->hung[next - series] |= next->hung;
         show_progress(run, point);
     }
     for (size_t i = 0; i < run->plan->worker_count; i++) {
-        at->series[i].loaded = false;
+        series[i].loaded = false;
     }
     if (!at->kept) {
         arena_free(&at->arena);

@@ -44,12 +44,16 @@ static bool take_line(struct records *s, char *line) {
     return true;
 }
 
+static char *line_to_take(struct records *s) {
+    return s->next.name ? NULL : text_next_line(&s->r->lines);
+}
+
 /* Reads up to the first known name, and learns the subject from comments, then from the file's
  * name, then from any title. */
 static void read_header(struct records *s, const char *file_name) {
     struct reader *r = s->r;
     const char *title = "";
-    for (char *line; !s->next.name && (line = text_next_line(&r->lines));) {
+    for (char *line; (line = line_to_take(s));) {
         if (*line == '#') {
             r->catalogue->learn(&r->subject, line);
         } else if (!take_line(s, line)) {
@@ -94,7 +98,7 @@ static void take_stray_line(struct records *s, char *line) {
 }
 
 static bool read_ahead(struct records *s) {
-    for (char *line; !s->next.name && (line = text_next_line(&s->r->lines));) {
+    for (char *line; (line = line_to_take(s));) {
         /* NIST's own files have stray lines of punctuation. */
         if (*line != '#' && !take_line(s, line) && name_matches("*[[:alnum:]]*", line) &&
             !s->r->subject.other) {

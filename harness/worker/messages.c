@@ -107,7 +107,7 @@ static void wire_key(struct wire *wire, struct run_request *request, struct job 
         request->keys[number - 1].size = sizeof(cb_key_material);
         job->key = &request->keys[number - 1];
     }
-    if (number == *count + 1 && !wire->malformed) {
+    if (job->key && number == *count + 1) {
         for (size_t part = 0; part < CB_KEY_PARTS; part++) {
             wire_bytes(wire, key_part(job->key, part));
         }

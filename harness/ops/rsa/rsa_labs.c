@@ -97,7 +97,7 @@ bool read_rsa_labs(struct reader *r) {
         return false;
     }
     r->format = FORMAT_CAVP; /* as there, a key outlives its example */
-    cb_bytes message = {0};
+    cb_bytes message = {(const uint8_t *)"", 0};
     bool titled = false;
     for (char *line; (line = text_next_line(&r->lines));) {
         char label[MAX_ALGORITHM_NAME] = "";

@@ -12,9 +12,9 @@ cb_status check_numbers(cb_op op, const cb_capability *capability, cb_key_materi
  * backend's side channels (Kocher). The fault check withholds a wrong result, one of which can
  * reveal a prime (Boneh, DeMillo and Lipton). The backend sees only copies, and its result is read
  * once, so what is released is what was checked. A batch that turns both off has no scratch. */
-cb_status guard_add(struct op_batch *op_batch, cb_key *key, cb_task *task, cb_error *error);
+cb_status guard_add(struct op_batch *op_batch, cb_key *handle, cb_task *task, cb_error *error);
 cb_status guard_begin(struct op_batch *op_batch, cb_error *error);
 void guard_finish(struct op_batch *op_batch);
-cb_status guard_release(struct op_batch *op_batch, cb_job *job, const cb_task *task);
+cb_status guard_release(struct op_batch *op_batch, cb_job *released, const cb_task *task);
 
 #endif
