@@ -38,7 +38,18 @@ MAY_INCLUDE = {
 ABI = "harness/include"
 NAMES_ALGORITHMS = ("harness/ops/", "harness/include/")
 # Parts of the algorithms' constants that are ordinary words.
-ORDINARY_WORDS = {"enc", "dec", "private", "public", "sign", "verify", "base", "keygen"}
+ORDINARY_WORDS = {
+    "enc",
+    "dec",
+    "private",
+    "public",
+    "sign",
+    "verify",
+    "base",
+    "keygen",
+    "encaps",
+    "decaps",
+}
 
 
 def includes(path: str) -> Iterator[tuple[int, str]]:

@@ -1,6 +1,6 @@
 # AES and GHASH for the aesni backend.
 
-AESNI_AES_SOURCES := $(wildcard aesni/aes/*.c) $(GEN)/aesni/cbc.S
+AESNI_SOURCES += $(wildcard aesni/aes/*.c) $(GEN)/aesni/cbc.S
 
 # These files use more than baseline x86-64, and none runs before the CPU is checked.
 FLAGS_aesni/aes/ := -msse4.1 -maes -mpclmul

@@ -1,6 +1,8 @@
 # SHA and HMAC for the aesni backend.
 
-AESNI_SHA_SOURCES := $(wildcard aesni/sha/*.c) $(GEN)/aesni/sha.S
+# The library takes these too, for ECDSA's nonces.
+AESNI_SHA256_SOURCES := $(wildcard aesni/sha/*.c) $(GEN)/aesni/sha.S
+AESNI_SOURCES += $(AESNI_SHA256_SOURCES)
 
 # These files use more than baseline x86-64, and none runs before the CPU is checked.
 FLAGS_aesni/sha/ := -msse4.1

@@ -1,5 +1,6 @@
 /* The aesni backend: reads the options, chooses a tier, and lists the rows that the CPU can run. */
 #include "aesni/isa.h"
+#include "backends/aesni/kernels.h"
 #include "backends/aesni/rsa.h"
 #include "backends/aesni/symmetric.h"
 
@@ -66,6 +67,11 @@ static cb_status open_backend(const cb_option *options, uint64_t option_count, c
     if (cpu.sha) {
         aesni_add_sha_rows(&self->table, &self->symmetric);
     }
+    aesni_add_chacha_rows(&self->table, &allowed);
+    aesni_add_sha512_rows(&self->table, &allowed);
+    aesni_add_x25519_rows(&self->table, &allowed);
+    aesni_add_p256_rows(&self->table, &allowed);
+    aesni_add_ml_kem_rows(&self->table, &allowed);
     rows_declare(&self->table, info);
     info->facts = self->facts;
     info->fact_count = CB_COUNT(self->facts);

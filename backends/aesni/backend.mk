@@ -1,8 +1,8 @@
-include aesni/aes/aes.mk aesni/sha/sha.mk aesni/bignum/bignum.mk
+# Each folder of kernels adds its own to AESNI_SOURCES.
+include $(sort $(wildcard aesni/*/*.mk))
 
 BACKENDS += aesni
-aesni_SOURCES := backends/aesni/backend.c backends/aesni/symmetric.c \
-    $(wildcard aesni/*.c) $(AESNI_AES_SOURCES) $(AESNI_SHA_SOURCES) $(AESNI_BIGNUM_SOURCES)
+aesni_SOURCES := $(sort $(wildcard backends/aesni/*.c aesni/*.c) $(AESNI_SOURCES))
 
 ifeq ($(IS_X86_64),)
 aesni_MISSING := it is x86-64 code, and the compiler builds for $(TARGET)

@@ -71,13 +71,13 @@ static cb_job job_for(cb_op op, cb_task *task, bool for_device) {
                     .tag_len = makes_tag ? sizeof task->tag : task->tag_len};
 }
 
-/* Our own caller has blinded what needs it, and will check the results. */
+/* Our own caller has blinded what needs it and drawn any nonces, and will check the results. */
 static cb_batch batch_of(cb_op op, cb_job *jobs, uint64_t count) {
     return (cb_batch){.size = sizeof(cb_batch),
                       .op = op,
                       .jobs = jobs,
                       .count = count,
-                      .flags = CB_RSA_NO_BLINDING | CB_RSA_NO_FAULT_CHECK};
+                      .flags = CB_RSA_NO_BLINDING | CB_RSA_NO_FAULT_CHECK | CB_ECDSA_FIXED_NONCE};
 }
 
 static void finish(struct slot slot, cb_status status, const char *counter) {
@@ -145,7 +145,7 @@ static void unpack(struct scheduler *scheduler, struct device_batch *sent, const
         if (job->status == CB_OK && job->out != slot.task->out) {
             memcpy(slot.task->out, job->out, job->out_len);
         }
-        if (job->status == CB_OK || job->status == CB_AUTH_FAILED) {
+        if (job->status == CB_OK || job->status == CB_AUTH_FAILED || job->status == CB_REJECTED) {
             finish(slot, job->status, "device_jobs");
         } else {
             failed |= job->status != CB_UNSUPPORTED && job->status != CB_BAD_KEY;

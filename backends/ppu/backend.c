@@ -179,7 +179,8 @@ static void take_result(const cb_description *d, cb_task *task, const struct job
                 out = mempcpy(out, result->fields[i].data, result->fields[i].len);
             }
         }
-    } else if (result->status != CB_AUTH_FAILED && !*error->message) {
+    } else if (result->status != CB_AUTH_FAILED && result->status != CB_REJECTED &&
+               !*error->message) {
         cb_fail(error, result->status, "%s", result->message);
     }
 }

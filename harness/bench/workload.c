@@ -13,7 +13,7 @@ bool has_size(cb_op op) {
 }
 
 bool has_guard(cb_op op) {
-    return describe(op).batch_flags != 0;
+    return describe(op).batch_flags & GUARD_FLAGS;
 }
 
 uint64_t message_length(const struct bench_point *point, uint64_t job) {

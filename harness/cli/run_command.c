@@ -51,8 +51,8 @@ static bool read_fields(struct run *run) {
     const cb_description *d = &run->description;
     for (uint32_t buffer = 0; buffer < COUNT_OF(options); buffer++) {
         const cb_field rule = buffer_rule(d->fields, buffer);
-        if (!option_suits(run->command.op, options[buffer], run->given.in_buffer[buffer], rule.name,
-                          rule.min_len > 0)) {
+        if (!option_suits(run->command.op, options[buffer], run->given.in_buffer[buffer],
+                          rule.name && !(rule.flags & CB_FIELD_FOR_TESTS), rule.min_len > 0)) {
             return false;
         }
     }
@@ -83,7 +83,8 @@ static bool read_parameters(struct run *run) {
         option_suits(op, "key", run->given.key, has_secret, false) &&
         option_suits(op, "key-file", key_file, takes_key(run->description.key), false) &&
         option_suits(op, "key-format", run->given.key_format, has_secret && key_file, false) &&
-        option_suits(op, "bare", run->given.bare, run->description.batch_flags, false);
+        option_suits(op, "bare", run->given.bare, run->description.batch_flags & GUARD_FLAGS,
+                     false);
     for (const struct family *family = families; family->number; family++) {
         for (const struct command_option *o = family->formats->run_options; o && o->name; o++) {
             valid = valid && option_suits(op, o->name, *o->value, family == own, false);
@@ -145,8 +146,7 @@ static int give_output(struct run *run, struct job_result result) {
 static int submit(struct run *run, bool key_only) {
     struct worker *worker = run->session.workers[0];
     const struct job job = job_question(&run->description, run->job);
-    const struct run_request request = {run->command.op,
-                                        run->given.bare ? run->description.batch_flags : 0, &job, 1,
+    const struct run_request request = {run->command.op, run->given.bare ? GUARD_FLAGS : 0, &job, 1,
                                         .keys_only = key_only};
     const struct run_result *result;
     cb_error error;

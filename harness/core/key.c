@@ -83,6 +83,12 @@ cb_status cb_key_new(cb_backend *backend, cb_op op, const cb_key_material *mater
     status =
         has_step ? algorithm->steps->check_key(op, capability, &used, &derived, error) : status;
     status = status == CB_OK ? prepare(backend, op, algorithm->key, &used, key, error) : status;
+    if (status == CB_OK && algorithm->steps && algorithm->steps->keep_key &&
+        algorithm->steps->keep_key(*key, &used) != CB_OK) {
+        cb_key_free(*key);
+        *key = NULL;
+        status = cb_fail(error, CB_NO_MEMORY, "out of memory");
+    }
     cb_wipe(&derived, has_step ? sizeof derived : 0);
     return status;
 }

@@ -19,6 +19,7 @@ const char *cb_status_name(cb_status status) {
         [CB_UNAVAILABLE] = "unavailable",
         [CB_DEVICE_ERROR] = "device error",
         [CB_FAULT] = "fault detected",
+        [CB_REJECTED] = "rejected",
     };
     return status >= 0 && (size_t)status < CB_COUNT(names) ? names[status] : "unknown status";
 }

@@ -122,7 +122,12 @@ static cb_status load_job(struct batch_state *state, const cb_job *job, cb_error
         task->status = CB_AUTH_FAILED;
     }
     const struct steps *steps = steps_of(rules, job);
-    return steps->load ? steps->load(&state->spare.shared, job, task, error) : CB_OK;
+    const cb_status loaded =
+        steps->load ? steps->load(&state->spare.shared, job, task, error) : CB_OK;
+    if (loaded == CB_REJECTED) { /* the same, whether the library or the backend rejects it */
+        cb_wipe(task->out, output_length(rules, job));
+    }
+    return loaded;
 }
 
 static void wipe_scratch(struct op_batch *shared) {
@@ -186,8 +191,13 @@ static void explain(const struct batch_state *state, const cb_job *job, cb_error
     const cb_backend *backend = state->rules.backend;
     if (job == state->first_refused) {
         cb_fail(error, job->status, "%s", state->refusal.message);
-    } else if (job->status == CB_AUTH_FAILED && job->tag_len) {
-        cb_fail(error, job->status, "authentication failed: the tag does not match");
+    } else if (job->status == CB_AUTH_FAILED) {
+        cb_fail(error, job->status, "authentication failed: the %s",
+                job->tag_len ? "tag does not match" : "signature does not verify");
+    } else if (job->status == CB_REJECTED) {
+        cb_fail(error, job->status, "rejected: %s",
+                state->rules.algorithm->rejects ? state->rules.algorithm->rejects
+                                                : "the input is invalid");
     } else if (job->status == CB_FAULT) {
         cb_fail(error, job->status, "%s gave a result that fails the fault check",
                 backend->info.name);

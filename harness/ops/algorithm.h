@@ -6,9 +6,11 @@
 
 /* Every family, with the high byte of its algorithms' numbers. Each program looks up its part of
  * each by name, so a family that lacks a part does not link. */
-#define EACH_FAMILY(X) X(cipher, 1) X(aead, 2) X(hash, 3) X(mac, 4) X(rsa, 5)
+#define EACH_FAMILY(X)                                                                             \
+    X(cipher, 1) X(aead, 2) X(hash, 3) X(mac, 4) X(rsa, 5) X(ecdh, 6) X(ecdsa, 7) X(kem, 8)
 
-#define ALL_BATCH_FLAGS ((uint64_t)(CB_RSA_NO_BLINDING | CB_RSA_NO_FAULT_CHECK))
+#define ALL_BATCH_FLAGS                                                                            \
+    ((uint64_t)(CB_RSA_NO_BLINDING | CB_RSA_NO_FAULT_CHECK | CB_ECDSA_FIXED_NONCE))
 
 struct sizes {
     uint32_t min_bits, max_bits, step_bits;
@@ -25,6 +27,7 @@ struct algorithm {
     const struct steps *steps;    /* for every job, if the fields do not say it all */
     const struct steps *chaining; /* for the jobs that have a next_iv; NULL refuses those */
     uint64_t batch_flags;
+    const char *rejects; /* the cause of a CB_REJECTED that comes after the backend has run */
 };
 
 /* As a length, it stands for op_bytes(). */
@@ -41,6 +44,9 @@ struct algorithm {
 #define OUTPUT_LIKE_INPUT                                                                          \
     {"Out", "output", CB_BUFFER_OUT, SECRET_OUTPUT | CB_FIELD_LIKE_INPUT, ANY_LENGTH(0)}
 #define DIGEST(len) {"Out", "output", CB_BUFFER_OUT, SECRET_OUTPUT, EXACTLY(len)}
+#define INPUT(name, noun, flags, len) {name, noun, CB_BUFFER_IN, flags, EXACTLY(len)}
+#define OUTPUT(name, noun, flags, len)                                                             \
+    {name, noun, CB_BUFFER_OUT, CB_FIELD_WRITTEN | (flags), EXACTLY(len)}
 #define IV_FIELD(lengths) {"IV", "IV", CB_BUFFER_IV, 0, lengths}
 
 extern const struct sizes aes_sizes;
@@ -77,6 +83,7 @@ struct derived_parts {
 struct steps {
     cb_status (*check_key)(cb_op op, const cb_capability *capability, cb_key_material *key,
                            struct derived_parts *derived, cb_error *error);
+    cb_status (*keep_key)(cb_key *key, const cb_key_material *material); /* makes its `state` */
     /* Before the backend: for each job, which it may refuse, and then for the batch. */
     cb_status (*load)(struct op_batch *batch, const cb_job *job, cb_task *task, cb_error *error);
     cb_status (*begin)(struct op_batch *batch, cb_error *error);

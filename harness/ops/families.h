@@ -74,8 +74,10 @@ static inline double job_work(cb_op op, const struct job *job) {
     return family_of(op)->jobs->work(op, job);
 }
 
-/* What a benchmark needs to know of the defences that description.batch_flags turn off. The first
- * says whether a backend has them itself; they cost most once in so many uses of a key. */
+/* The library's defences around a private key, which a bare job leaves out: the flags that turn
+ * them off, whether a backend has them itself, and the uses of a key in which they cost most once.
+ */
+#define GUARD_FLAGS ((uint64_t)(CB_RSA_NO_BLINDING | CB_RSA_NO_FAULT_CHECK))
 bool guards_itself(const cb_info *info);
 extern const uint64_t guard_period;
 

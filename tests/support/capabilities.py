@@ -61,7 +61,8 @@ SHA = {
     "aesni": CONSTANT if "sha_ni" in CPU_FLAGS else None,
     "cell": ON_CELL,
 }
-SHA512 = {"ref": VARIABLE, "aws-lc ipp ipsec-mb openssl": CONSTANT}
+SHA512 = {"ref": VARIABLE, "aesni aws-lc ipp ipsec-mb openssl": CONSTANT}
+OURS = {"ref": VARIABLE, "aesni": CONSTANT}
 HMAC_LIMITS = {
     "ipsec-mb": CONSTANT.but(max_len=65534, declines="HMAC of an empty message"),
     "openssl": CONSTANT.but(declines=r"OpenSSL before 3\.0\.3"),
@@ -90,6 +91,11 @@ TABLE = [
     ("hmac-sha1 hmac-sha256", NO_SIZE, SHA | HMAC_LIMITS),
     ("sha384 sha512", NO_SIZE, SHA512),
     ("hmac-sha384 hmac-sha512", NO_SIZE, SHA512 | HMAC_LIMITS),
+    ("chacha20-poly1305-enc chacha20-poly1305-dec", NO_SIZE, OURS),
+    ("x25519-base x25519", NO_SIZE, OURS),
+    ("p256-base p256-ecdh ecdsa-p256-sign", NO_SIZE, OURS),
+    ("ecdsa-p256-verify", NO_SIZE, {"ref aesni": VARIABLE}),
+    ("ml-kem-768-keygen ml-kem-768-encaps ml-kem-768-decaps", NO_SIZE, OURS),
     (
         "rsa-*-private",
         RSA_MODULI,
@@ -133,7 +139,7 @@ def works_on_numbers(algorithm):
 
 def _wrapped(algorithm, promise):
     """A backend that runs another through the library gets its tags compared there."""
-    return promise.but(compares_tag=algorithm == "aes-*-gcm-dec")
+    return promise.but(compares_tag=algorithm in ("aes-*-gcm-dec", "chacha20-poly1305-dec"))
 
 
 def _promises():
@@ -176,7 +182,7 @@ RUNNABLE = [name for name in PROMISES if not _LACKS_HARDWARE.get(name)]
 
 def split(op):
     """("aes-*-ctr", 128) for aes-128-ctr, and ("sha1", 0) for sha1."""
-    size = re.search(r"(?<=-)\d+\b", op)
+    size = op not in SIZES and re.search(r"(?<=-)\d+\b", op)
     return (op.replace(size[0], "*", 1), int(size[0])) if size else (op, 0)
 
 

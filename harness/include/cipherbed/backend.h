@@ -33,15 +33,23 @@ extern "C" {
 /* A job that has passed validation: lengths obey the table in cipherbed.h and the capability's
  * max_len, and no buffer is NULL, even at length 0. Buffers may be unaligned, and `out` may equal
  * `in`. Touch no byte outside them, and write to none but `out`. Leave the tasks in their order,
- * and change no member but `status` and, for GCM, `tag`.
+ * and change no member but `status` and, for an AEAD, `tag`.
  *
  * RSA and modexp: `len` is K and the input is below n; write K bytes. GHASH: `iv_len` is always 16.
  *
- * GCM: write all 16 bytes of the computed tag to `tag`, in both directions. If your library will
+ * P-256 and ECDSA: a secret scalar is from 1 to n - 1, and a point starts with 04. Signing's nonce
+ * is the 32 bytes at `iv`, in the same range. The other checks are yours. Set CB_REJECTED for a
+ * coordinate that is not below p, a point off the curve, a signature whose r or s comes out as 0,
+ * and an ML-KEM key that fails its check. Verification's `status` arrives as CB_AUTH_FAILED; make
+ * it CB_OK if the point, r and s are valid and the signature is right. `out` may equal `in` here
+ * too. The library rejects an X25519 result of zero, though you may. A task that fails must not
+ * spoil another.
+ *
+ * AEADs: write all 16 bytes of the computed tag to `tag`, in both directions. If your library will
  * only compare, declare CB_CAP_COMPARES_TAG for decryption. `tag` then arrives holding the expected
  * `tag_len` bytes and `status` arrives as CB_AUTH_FAILED; make it CB_OK on a match. */
 typedef struct cb_task {
-    void *key; /* from prepare_key; NULL for SHA. Tasks may share one. */
+    void *key; /* from prepare_key, or NULL. Tasks may share one. */
     const uint8_t *in;
     uint8_t *out;
     uint64_t len;
@@ -90,7 +98,8 @@ typedef struct cb_backend_table {
     void (*close)(void *instance); /* optional */
 
     /* Builds whatever `op` needs from the material, which is gone after the call. May answer
-     * CB_UNSUPPORTED. Not called for SHA, so a backend with nothing else may leave both out.
+     * CB_UNSUPPORTED. Not called for an operation with no key, so a backend with only those may
+     * leave both out.
      *
      * The material is valid and complete. n, e, p and q have no leading zero bytes. An RSA private
      * key has every field, with d as long as n, dp and qinv as long as p, and dq as long as q; p
@@ -133,7 +142,8 @@ CB_EXPORT extern const cb_backend_table cb_backend_entry;
     CB_CAP_AES(CB_AES_ECB_ENC, cap_flags), CB_CAP_AES(CB_AES_ECB_DEC, cap_flags),                  \
         CB_CAP_AES(CB_AES_CBC_ENC, cap_flags), CB_CAP_AES(CB_AES_CBC_DEC, cap_flags),              \
         CB_CAP_AES(CB_AES_CTR, cap_flags)
-#define CB_CAP_HASH(alg, cap_flags) CB_CAP_RANGE(alg, 0, 0, 0, cap_flags)
+#define CB_CAP_UNSIZED(alg, cap_flags) CB_CAP_RANGE(alg, 0, 0, 0, cap_flags)
+#define CB_CAP_HASH CB_CAP_UNSIZED
 #define CB_CAP_RSA(alg, cap_flags)                                                                 \
     CB_CAP_RANGE(alg, CB_MIN_RSA_BITS, CB_MAX_NUMBER_BITS, 1, cap_flags)
 #define CB_CAP_MODEXP(cap_flags) CB_CAP_RANGE(CB_MODEXP, 1, CB_MAX_NUMBER_BITS, 1, cap_flags)
@@ -149,6 +159,29 @@ cb_fail(cb_error *error, cb_status status, const char *format, ...) {
         error->fix[0] = '\0';
     }
     return status;
+}
+
+/* Says that these bytes are public, though they were worked out from a secret: whether a job is
+ * valid, or ML-KEM's seed for its matrix. It does nothing, except under Valgrind, which would
+ * report a branch on them. The instructions are those by which Memcheck is asked to mark memory
+ * defined. */
+static inline void cb_declassify(const void *bytes, size_t len) {
+    const uint64_t request[6] = {0x4d430002, (uintptr_t)bytes, len, 0, 0, 0};
+#if defined(__x86_64__)
+    __asm__ __volatile__("rolq $3, %%rdi; rolq $13, %%rdi; rolq $61, %%rdi; rolq $51, %%rdi;"
+                         "xchgq %%rbx, %%rbx"
+                         :
+                         : "a"(request)
+                         : "rdx", "cc", "memory");
+#elif defined(__aarch64__)
+    __asm__ __volatile__("mov x4, %0; ror x12, x12, #3; ror x12, x12, #13; ror x12, x12, #51;"
+                         "ror x12, x12, #61; orr x10, x10, x10"
+                         :
+                         : "r"(request)
+                         : "x3", "x4", "cc", "memory");
+#else
+    (void)request;
+#endif
 }
 
 /* For `open`: why the backend cannot run here, and what would let it. */

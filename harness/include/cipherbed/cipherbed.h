@@ -47,7 +47,7 @@ enum {
     CB_PENDING = 1,       /* cb_poll: the batch has not finished */
     CB_BUSY = 2,          /* cb_submit: too many batches in flight; finish one and try again */
     CB_UNSUPPORTED = 3,   /* valid, but not for this backend: a skip, never a pass */
-    CB_AUTH_FAILED = 4,   /* the GCM tag does not match */
+    CB_AUTH_FAILED = 4,   /* the tag does not match, or the signature does not verify */
     CB_BAD_ARGUMENT = 5,  /* a null pointer, unknown flag, bad option or partial overlap */
     CB_BAD_KEY = 6,       /* malformed, or made for another operation or backend */
     CB_BAD_IV = 7,        /* wrong length */
@@ -59,7 +59,8 @@ enum {
     CB_NOT_FOUND = 13,    /* no such backend, or no such operation at that size */
     CB_UNAVAILABLE = 14,  /* the backend exists but cannot run here */
     CB_DEVICE_ERROR = 15, /* the backend, its library or its device failed */
-    CB_FAULT = 16         /* an RSA private result failed its check and was withheld */
+    CB_FAULT = 16,        /* an RSA private result failed its check and was withheld */
+    CB_REJECTED = 17 /* a scalar, point or key in the input is invalid, or the result degenerate */
 };
 
 /* Words for a failure. Every `cb_error *` argument may be NULL. */
@@ -84,6 +85,7 @@ CB_EXPORT const char *cb_version(void);
  *   CBC          128 192 256  secret    multiple of 16   16         in_len
  *   CTR          128 192 256  secret    any              16         in_len
  *   GCM          128 192 256  secret    any, with aad    1 or more  in_len, and the tag
+ *   ChaCha20-Poly1305  0      secret    any, with aad    12         in_len, and a tag of 16
  *   GHASH        0            secret    any              0 or 16    16
  *   SHA          0            none      any                         20, 32, 48 or 64
  *   HMAC         0            secret    any                         as its hash
@@ -94,7 +96,28 @@ CB_EXPORT const char *cb_version(void);
  * Messages are whole, and may be empty. CTR increments all 128 bits of its IV; GCM the low 32.
  * GHASH's secret is the 16-byte H, its IV is the starting value (zero if absent), a last partial
  * block is padded with zeros, and no length block is added. For RSA and modexp, `bits` is the exact
- * bit length of n. */
+ * bit length of n.
+ *
+ * The operations of a TLS 1.3 handshake have 0 bits. Their parts lie one after another in `in` and
+ * `out`. Secrets and randomness are inputs, which the caller draws; only signing has a key.
+ *
+ *   algorithm      in                                       out
+ *   X25519 base    scalar 32                                u 32
+ *   X25519         scalar 32, u 32                          u 32
+ *   P-256 base     scalar 32                                point 65
+ *   P-256 ECDH     scalar 32, point 65                      x 32
+ *   ECDSA sign     digest 1 to 64; the secret is d, 32      r 32, s 32
+ *   ECDSA verify   point 65, r 32, s 32, digest 1 to 64     nothing
+ *   ML-KEM keygen  d 32, z 32                               ek 1184, dk 2400
+ *   ML-KEM encaps  ek 1184, m 32                            c 1088, K 32
+ *   ML-KEM decaps  dk 2400, c 1088                          K 32
+ *
+ * X25519 is RFC 7748's: little-endian, any scalar and any u. P-256's numbers are big-endian, and a
+ * point is 04, x, y. ECDSA uses a digest's first 32 bytes. ML-KEM is FIPS 203's, with its
+ * "internal" functions. CB_REJECTED answers an X25519 result of zero, a P-256 scalar that is 0 or
+ * not below the order, a point that is not on the curve, and an ek or dk that fails FIPS 203's
+ * check. Verification answers CB_AUTH_FAILED for a bad signature and for a bad point. A spoilt
+ * ML-KEM ciphertext gives the rejection secret, and CB_OK. */
 enum {
     CB_AES_ECB_ENC = 0x0101,
     CB_AES_ECB_DEC = 0x0102,
@@ -103,6 +126,8 @@ enum {
     CB_AES_CTR = 0x0105,
     CB_AES_GCM_ENC = 0x0201,
     CB_AES_GCM_DEC = 0x0202,
+    CB_CHACHA20_POLY1305_ENC = 0x0203,
+    CB_CHACHA20_POLY1305_DEC = 0x0204,
     CB_SHA1 = 0x0301,
     CB_SHA256 = 0x0302,
     CB_SHA384 = 0x0303,
@@ -114,8 +139,17 @@ enum {
     CB_HMAC_SHA512 = 0x0405,
     CB_RSA_PRIVATE = 0x0501,
     CB_RSA_PUBLIC = 0x0502,
-    CB_MODEXP = 0x0503
-    /* The high byte is a family; 0x06 and up await curves and key encapsulation. */
+    CB_MODEXP = 0x0503,
+    CB_X25519_BASE = 0x0601,
+    CB_X25519 = 0x0602,
+    CB_P256_BASE = 0x0603,
+    CB_P256_ECDH = 0x0604,
+    CB_ECDSA_P256_SIGN = 0x0701,
+    CB_ECDSA_P256_VERIFY = 0x0702,
+    CB_ML_KEM_768_KEYGEN = 0x0801,
+    CB_ML_KEM_768_ENCAPS = 0x0802,
+    CB_ML_KEM_768_DECAPS = 0x0803
+    /* The high byte is a family. */
 };
 
 typedef uint32_t cb_op;
@@ -142,10 +176,11 @@ CB_EXPORT uint64_t cb_op_output_length(cb_op op, uint64_t in_len);
 enum { CB_BUFFER_IV, CB_BUFFER_AAD, CB_BUFFER_IN, CB_BUFFER_OUT, CB_BUFFER_TAG, CB_BUFFERS };
 
 enum {
-    CB_FIELD_WRITTEN = 1U << 0,   /* by the job, which otherwise reads it */
-    CB_FIELD_SECRET = 1U << 1,    /* constant-time code does not branch on it or index by it */
-    CB_FIELD_NUMBER = 1U << 2,    /* big-endian */
-    CB_FIELD_LIKE_INPUT = 1U << 3 /* it has `in_len` bytes */
+    CB_FIELD_WRITTEN = 1U << 0,    /* by the job, which otherwise reads it */
+    CB_FIELD_SECRET = 1U << 1,     /* constant-time code does not branch on it or index by it */
+    CB_FIELD_NUMBER = 1U << 2,     /* big-endian */
+    CB_FIELD_LIKE_INPUT = 1U << 3, /* it has `in_len` bytes */
+    CB_FIELD_FOR_TESTS = 1U << 4   /* it must be absent, unless the batch has the batch_flags */
 };
 
 /* A string of bytes in a job or a key. Its length is a multiple of `step_len`, a power of two. */
@@ -190,7 +225,7 @@ enum {
     CB_CAP_CONSTANT_TIME = 1U << 0,
     /* A key with an even modulus is CB_UNSUPPORTED. */
     CB_CAP_ODD_MODULUS_ONLY = 1U << 1,
-    /* GCM decryption: the backend's library compares the tag itself. See cb_task. */
+    /* AEAD decryption: the backend's library compares the tag itself. See cb_task. */
     CB_CAP_COMPARES_TAG = 1U << 2
 };
 
@@ -274,7 +309,7 @@ typedef struct cb_bytes {
 typedef struct cb_key_material {
     uint32_t size;
     uint32_t reserved32;
-    cb_bytes secret; /* AES, HMAC and GHASH */
+    cb_bytes secret; /* all but RSA and modexp */
     cb_bytes n, e, d;
     cb_bytes p, q, dp, dq, qinv; /* qinv is q^-1 mod p */
 } cb_key_material;
@@ -293,9 +328,9 @@ CB_EXPORT void cb_key_free(cb_key *key);
  * in no particular order, and one's failure does not affect another.
  *
  * A job that is refused as invalid writes nothing. One that fails later (CB_AUTH_FAILED, CB_FAULT,
- * CB_DEVICE_ERROR) has its output zeroed. After CB_UNSUPPORTED, `in` is as it was. */
+ * CB_REJECTED, CB_DEVICE_ERROR) has its output zeroed. After CB_UNSUPPORTED, `in` is as it was. */
 typedef struct cb_job {
-    const cb_key *key; /* NULL for SHA */
+    const cb_key *key; /* NULL if the operation takes none */
     const uint8_t *in;
     uint64_t in_len;
     uint8_t *out;
@@ -304,7 +339,7 @@ typedef struct cb_job {
     uint64_t iv_len;
     const uint8_t *aad;
     uint64_t aad_len;
-    uint8_t *tag;     /* GCM: written by encryption, read by decryption */
+    uint8_t *tag;     /* AEADs: written by encryption, read by decryption */
     uint64_t tag_len; /* 4 to 16 */
     /* CBC and CTR, optional: 16 bytes that receive the IV that continues the stream after this
      * job's last (possibly partial) block. May equal `iv`. */
@@ -333,8 +368,16 @@ typedef struct cb_report {
     cb_counter counters[CB_MAX_COUNTERS];
 } cb_report;
 
-/* RSA private jobs are blinded, and verified before release, unless the batch says otherwise. */
-enum { CB_RSA_NO_BLINDING = 1U << 0, CB_RSA_NO_FAULT_CHECK = 1U << 1 };
+/* RSA private jobs are blinded, and verified before release, unless the batch says otherwise.
+ *
+ * The library draws ECDSA's nonce by RFC 6979, with fresh randomness added. CB_ECDSA_FIXED_NONCE is
+ * for tests: it adds none, or takes the nonce from the job's `iv` if that has 32 bytes. A nonce
+ * that is known or used twice reveals the key. */
+enum {
+    CB_RSA_NO_BLINDING = 1U << 0,
+    CB_RSA_NO_FAULT_CHECK = 1U << 1,
+    CB_ECDSA_FIXED_NONCE = 1U << 2
+};
 
 /* One operation on many messages, each with its own key and lengths. */
 typedef struct cb_batch {
@@ -342,7 +385,7 @@ typedef struct cb_batch {
     cb_op op;
     cb_job *jobs;
     uint64_t count;
-    uint64_t flags;    /* CB_RSA_* */
+    uint64_t flags;    /* CB_RSA_*, CB_ECDSA_* */
     cb_report *report; /* optional */
     void *in_flight;   /* the library's; NULL unless submitted and unfinished */
 } cb_batch;

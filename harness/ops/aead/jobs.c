@@ -95,6 +95,9 @@ static bool expect(struct worker *oracle, struct vector_case *cases, size_t coun
 /* The AAD and the lengths are hashed, and the tag's mask is encrypted. */
 static struct floor gcm_floor(const json_t *instructions, cb_op op, uint64_t batch, double len) {
     (void)batch;
+    if (!CB_OP_BITS(op)) {
+        return (struct floor){INFINITY, ""};
+    }
     char blend[32];
     (void)snprintf(blend, sizeof blend, "gcm-%u blend", (unsigned)CB_OP_BITS(op));
     return (struct floor){(ceil(len / AES_BLOCK) + 1) * cycles_per_16_bytes(instructions, blend) +

@@ -53,8 +53,8 @@ static cb_status reduce_base(struct op_batch *batch, const cb_job *job, cb_task 
     return CB_OK;
 }
 
-static const struct steps rsa_steps = {check_numbers, load_rsa, guard_begin, guard_finish,
-                                       guard_release};
+static const struct steps rsa_steps = {check_numbers, NULL,         load_rsa,
+                                       guard_begin,   guard_finish, guard_release};
 static const struct steps modexp_steps = {check_numbers, .load = reduce_base};
 
 static const struct sizes rsa_sizes = {

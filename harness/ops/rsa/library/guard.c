@@ -23,7 +23,7 @@ static struct guarded_job *job_at(struct guarded_batch *batch, size_t index) {
 }
 
 cb_status guard_add(struct op_batch *op_batch, cb_key *handle, cb_task *task, cb_error *error) {
-    if (op_batch->batch->flags == (CB_RSA_NO_BLINDING | CB_RSA_NO_FAULT_CHECK)) {
+    if (!(~op_batch->batch->flags & (CB_RSA_NO_BLINDING | CB_RSA_NO_FAULT_CHECK))) {
         return CB_OK;
     }
     if (!handle->state) {

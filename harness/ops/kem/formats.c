@@ -1,0 +1,4 @@
+#include "harness/ops/families.h"
+
+static const struct layout layouts[] = {{0}};
+FAMILY_FORMATS(kem, layouts, NULL, NULL);
