@@ -8,10 +8,11 @@
 #include <openssl/sha.h>
 
 #include "backends/openssl/bignum.h"
+#include "handshake.h"
 
 #define FULL_TAG_BYTES 16
 
-/* ---- AES ------------------------------------------------------------------------------------- */
+/* ---- AES and ChaCha20-Poly1305 --------------------------------------------------------------- */
 
 /* ECB goes through EVP, because AES_ecb_encrypt takes only one block. */
 static cb_status prepare_ecb(const row_call *call, const cb_key_material *material, void *key) {
@@ -58,40 +59,42 @@ static void run_ctr(cb_task *task) {
 }
 
 /* A context takes tags of one length, so the secret is kept to make another. */
-typedef struct gcm_key {
+typedef struct aead_key {
     EVP_AEAD_CTX context;
+    const EVP_AEAD *aead;
     size_t tag_len;
     size_t secret_len;
     uint8_t secret[32];
-} gcm_key;
+} aead_key;
 
-static bool set_tag_length(gcm_key *key, size_t tag_len) {
-    const EVP_AEAD *aead = key->secret_len == 16   ? EVP_aead_aes_128_gcm()
-                           : key->secret_len == 24 ? EVP_aead_aes_192_gcm()
-                                                   : EVP_aead_aes_256_gcm();
+static bool set_tag_length(aead_key *key, size_t tag_len) {
     EVP_AEAD_CTX_cleanup(&key->context);
     key->tag_len = tag_len;
-    return EVP_AEAD_CTX_init(&key->context, aead, key->secret, key->secret_len, tag_len, NULL);
+    return EVP_AEAD_CTX_init(&key->context, key->aead, key->secret, key->secret_len, tag_len, NULL);
 }
 
-static cb_status prepare_gcm(const row_call *call, const cb_key_material *material,
-                             void *prepared) {
-    (void)call;
-    gcm_key *key = prepared;
+static cb_status prepare_aead(const row_call *call, const cb_key_material *material,
+                              void *prepared) {
+    aead_key *key = prepared;
+    const uint32_t bits = CB_OP_BITS(call->op);
+    key->aead = bits == 128   ? EVP_aead_aes_128_gcm()
+                : bits == 192 ? EVP_aead_aes_192_gcm()
+                : bits == 256 ? EVP_aead_aes_256_gcm()
+                              : EVP_aead_chacha20_poly1305();
     EVP_AEAD_CTX_zero(&key->context);
     key->secret_len = material->secret.len;
     memcpy(key->secret, material->secret.data, key->secret_len);
     return status_of(set_tag_length(key, FULL_TAG_BYTES));
 }
 
-static void release_gcm(const row_call *call, void *key) {
+static void release_aead(const row_call *call, void *key) {
     (void)call;
-    EVP_AEAD_CTX_cleanup(&((gcm_key *)key)->context);
+    EVP_AEAD_CTX_cleanup(&((aead_key *)key)->context);
 }
 
 static cb_status seal(const row_call *call, cb_task *task) {
     (void)call;
-    const gcm_key *key = task->key;
+    const aead_key *key = task->key;
     size_t written = 0;
     return status_of(EVP_AEAD_CTX_seal_scatter(&key->context, task->out, task->tag, &written,
                                                sizeof task->tag, task->iv, task->iv_len, task->in,
@@ -100,7 +103,7 @@ static cb_status seal(const row_call *call, cb_task *task) {
 
 static cb_status unseal(const row_call *call, cb_task *task) {
     (void)call;
-    gcm_key *key = task->key;
+    aead_key *key = task->key;
     if (task->tag_len != key->tag_len && !set_tag_length(key, task->tag_len)) {
         return CB_DEVICE_ERROR;
     }
@@ -118,10 +121,10 @@ static cb_status unseal(const row_call *call, cb_task *task) {
 
 /* Where the AES and carry-less instructions are missing, AWS-LC's AES and GHASH use vector permutes
  * or bitslicing, never tables. So they are constant-time on every CPU. */
-static void add_aes_rows(row_table *table) {
+static void add_cipher_rows(row_table *table) {
     static const key_type ecb = {sizeof(EVP_CIPHER_CTX), prepare_ecb, release_ecb};
     static const key_type aes = {sizeof(AES_KEY), .prepare = prepare_aes};
-    static const key_type gcm = {sizeof(gcm_key), prepare_gcm, release_gcm};
+    static const key_type aead = {sizeof(aead_key), prepare_aead, release_aead};
     static const int encrypts = AES_ENCRYPT, decrypts = AES_DECRYPT;
     const uint32_t flags = CB_CAP_CONSTANT_TIME;
     const row rows[] = {
@@ -130,8 +133,11 @@ static void add_aes_rows(row_table *table) {
         {CB_CAP_AES(CB_AES_CBC_ENC, flags), &aes, .try_task = run_cbc, .detail = &encrypts},
         {CB_CAP_AES(CB_AES_CBC_DEC, flags), &aes, .try_task = run_cbc, .detail = &decrypts},
         {CB_CAP_AES(CB_AES_CTR, flags), &aes, .run_task = run_ctr, .detail = &encrypts},
-        {CB_CAP_AES(CB_AES_GCM_ENC, flags), &gcm, .try_task = seal},
-        {CB_CAP_AES(CB_AES_GCM_DEC, flags | CB_CAP_COMPARES_TAG), &gcm, .try_task = unseal},
+        {CB_CAP_AES(CB_AES_GCM_ENC, flags), &aead, .try_task = seal},
+        {CB_CAP_AES(CB_AES_GCM_DEC, flags | CB_CAP_COMPARES_TAG), &aead, .try_task = unseal},
+        {CB_CAP_UNSIZED(CB_CHACHA20_POLY1305_ENC, flags), &aead, .try_task = seal},
+        {CB_CAP_UNSIZED(CB_CHACHA20_POLY1305_DEC, flags | CB_CAP_COMPARES_TAG), &aead,
+         .try_task = unseal},
     };
     rows_add(table, NULL, rows, CB_COUNT(rows));
 }
@@ -244,25 +250,46 @@ static const cb_fact facts[] = {
     {"rsa", "bare: no blinding or fault check"},
 };
 
+typedef struct aws_lc_instance {
+    row_table table;
+    verifier verifier;
+} aws_lc_instance;
+
+static void close_aws_lc(void *instance) {
+    aws_lc_release_verifier(&((aws_lc_instance *)instance)->verifier);
+    free(instance);
+}
+
 static cb_status open_aws_lc(const cb_option *options, uint64_t option_count, cb_info *info,
                              void **instance, cb_error *error) {
     (void)options, (void)option_count;
-    row_table *table = *instance = calloc(1, sizeof *table);
-    if (!table) {
+    aws_lc_instance *self = calloc(1, sizeof *self);
+    if (!self) {
         return cb_fail(error, CB_NO_MEMORY, "no memory for the aws-lc backend");
     }
-    add_aes_rows(table);
+    row_table *table = &self->table;
+    add_cipher_rows(table);
     add_hash_rows(table);
     bignum_add_rsa_rows(table, &calls);
     bignum_add_modexp_row(table, &calls);
+    if (!aws_lc_add_handshake_rows(table, &self->verifier)) {
+        close_aws_lc(self);
+        return with_reason(CB_DEVICE_ERROR, error);
+    }
     rows_declare(table, info);
+    *instance = self;
     info->facts = facts;
     info->fact_count = CB_COUNT(facts);
     return CB_OK;
 }
 
 const cb_backend_table cb_backend_entry = {
-    CB_BACKEND_HEADER,         .name = "aws-lc", .summary = "AWS-LC's libcrypto",
-    .open = open_aws_lc,       .close = free,    .prepare_key = prepare_key,
-    .free_key = rows_free_key, .run = run,
+    CB_BACKEND_HEADER,
+    .name = "aws-lc",
+    .summary = "AWS-LC's libcrypto",
+    .open = open_aws_lc,
+    .close = close_aws_lc,
+    .prepare_key = prepare_key,
+    .free_key = rows_free_key,
+    .run = run,
 };

@@ -62,7 +62,7 @@ SHA = {
     "cell": ON_CELL,
 }
 SHA512 = {"ref": VARIABLE, "aesni aws-lc ipp ipsec-mb openssl": CONSTANT}
-OURS = {"ref": VARIABLE, "aesni": CONSTANT}
+OURS = {"ref": VARIABLE, "aesni aws-lc": CONSTANT}
 HMAC_LIMITS = {
     "ipsec-mb": CONSTANT.but(max_len=65534, declines="HMAC of an empty message"),
     "openssl": CONSTANT.but(declines=r"OpenSSL before 3\.0\.3"),
@@ -91,10 +91,11 @@ TABLE = [
     ("hmac-sha1 hmac-sha256", NO_SIZE, SHA | HMAC_LIMITS),
     ("sha384 sha512", NO_SIZE, SHA512),
     ("hmac-sha384 hmac-sha512", NO_SIZE, SHA512 | HMAC_LIMITS),
-    ("chacha20-poly1305-enc chacha20-poly1305-dec", NO_SIZE, OURS),
+    ("chacha20-poly1305-enc", NO_SIZE, OURS),
+    ("chacha20-poly1305-dec", NO_SIZE, OURS | {"aws-lc": CONSTANT.but(compares_tag=True)}),
     ("x25519-base x25519", NO_SIZE, OURS),
     ("p256-base p256-ecdh ecdsa-p256-sign", NO_SIZE, OURS),
-    ("ecdsa-p256-verify", NO_SIZE, {"ref aesni": VARIABLE}),
+    ("ecdsa-p256-verify", NO_SIZE, {"ref aesni aws-lc": VARIABLE}),
     ("ml-kem-768-keygen ml-kem-768-encaps ml-kem-768-decaps", NO_SIZE, OURS),
     (
         "rsa-*-private",
