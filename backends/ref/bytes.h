@@ -1,4 +1,4 @@
-/* Bytes and big-endian words, one byte at a time, so the host's byte order never matters. */
+/* Bytes and words, one byte at a time, so the host's byte order never matters. */
 #ifndef REF_BYTES_H
 #define REF_BYTES_H
 
@@ -16,6 +16,20 @@ static inline uint64_t load_big_endian(const uint8_t *bytes, size_t len) {
 
 static inline void store_big_endian(uint8_t *bytes, size_t len, uint64_t value) {
     for (size_t i = len; i-- > 0; value >>= 8) {
+        bytes[i] = (uint8_t)value;
+    }
+}
+
+static inline uint64_t load_little_endian(const uint8_t *bytes, size_t len) {
+    uint64_t value = 0;
+    for (size_t i = len; i-- > 0;) {
+        value = value << 8 | bytes[i];
+    }
+    return value;
+}
+
+static inline void store_little_endian(uint8_t *bytes, size_t len, uint64_t value) {
+    for (size_t i = 0; i < len; i++, value >>= 8) {
         bytes[i] = (uint8_t)value;
     }
 }

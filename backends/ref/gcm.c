@@ -23,7 +23,7 @@ static void hash_lengths(uint8_t y[AES_BLOCK], const uint8_t h[AES_BLOCK], uint6
 }
 
 /* Steps 1 and 2 */
-static gcm_start begin(const aes_key *key, const gcm_message *message) {
+static gcm_start begin(const aes_key *key, const aead_message *message) {
     gcm_start start = {{0}, {0}};
     aes_encrypt(key, start.h, start.h);
     if (message->iv_len == USUAL_IV_BYTES) {
@@ -38,7 +38,7 @@ static gcm_start begin(const aes_key *key, const gcm_message *message) {
 
 /* Step 3 */
 static void apply_keystream(const aes_key *key, const gcm_start *start,
-                            const gcm_message *message) {
+                            const aead_message *message) {
     uint8_t counter[AES_BLOCK];
     memcpy(counter, start->j0, AES_BLOCK);
     ctr_increment(counter, COUNTER_BYTES);
@@ -46,7 +46,7 @@ static void apply_keystream(const aes_key *key, const gcm_start *start,
 }
 
 /* Steps 4 to 6 */
-static void compute_tag(const aes_key *key, const gcm_start *start, const gcm_message *message,
+static void compute_tag(const aes_key *key, const gcm_start *start, const aead_message *message,
                         const uint8_t *ciphertext, uint8_t tag[AES_BLOCK]) {
     uint8_t s[AES_BLOCK] = {0};
     ghash_update(s, start->h, message->aad, message->aad_len);
@@ -55,14 +55,14 @@ static void compute_tag(const aes_key *key, const gcm_start *start, const gcm_me
     ctr_crypt(key, start->j0, COUNTER_BYTES, s, AES_BLOCK, tag);
 }
 
-void gcm_encrypt(const aes_key *key, const gcm_message *message, uint8_t tag[AES_BLOCK]) {
+void gcm_encrypt(const aes_key *key, const aead_message *message, uint8_t tag[AES_BLOCK]) {
     const gcm_start start = begin(key, message);
     apply_keystream(key, &start, message);
     compute_tag(key, &start, message, message->out, tag);
 }
 
 /* The tag comes first, while the ciphertext is still there to be hashed. */
-void gcm_decrypt(const aes_key *key, const gcm_message *message, uint8_t tag[AES_BLOCK]) {
+void gcm_decrypt(const aes_key *key, const aead_message *message, uint8_t tag[AES_BLOCK]) {
     const gcm_start start = begin(key, message);
     compute_tag(key, &start, message, message->in, tag);
     apply_keystream(key, &start, message);
