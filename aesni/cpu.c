@@ -29,6 +29,18 @@ static unsigned family(struct cpuid_leaf basic) {
     return (basic.eax >> 8 & 0xf) + (basic.eax >> 20 & 0xff);
 }
 
+/* Valgrind's request 0x1001, which does nothing on a real processor. */
+static bool under_valgrind(void) {
+    const unsigned long request[6] = {0x1001};
+    unsigned long answer = 0;
+    __asm__ __volatile__("rolq $3, %%rdi; rolq $13, %%rdi; rolq $61, %%rdi; rolq $51, %%rdi;"
+                         "xchgq %%rbx, %%rbx"
+                         : "+d"(answer)
+                         : "a"(request)
+                         : "cc", "memory");
+    return answer != 0;
+}
+
 struct x86_features x86_detect(void) {
     enum { YMM_STATE = 0x06, ZMM_STATE = 0xe6 };
     const struct cpuid_leaf basic = cpuid(1);
@@ -56,6 +68,8 @@ struct x86_features x86_detect(void) {
         .ifma = avx512 && (extended.ebx & bit_AVX512IFMA),
         .zen4 = avx512 && cpuid(0).ebx == signature_AMD_ebx && family(basic) == 0x19,
     };
+    /* Valgrind executes ADX but hides it, which would leave the usual kernels untested. */
+    cpu.adx |= cpu.bmi2 && under_valgrind();
 #ifdef VEC_PLAIN /* plain C stands in for these */
     cpu.vaes = cpu.vpclmul = cpu.avx512 = cpu.ifma = cpu.avx2;
 #endif

@@ -39,7 +39,7 @@ cipherbed-worker_LIBS := $(USE_LIBRARY) -pthread
 
 PROGRAMS += cipherbed
 cipherbed_SOURCES := $(CLIENT_SOURCES) $(JOB_SOURCES) $(filter-out $(OPS_FOR_LIBRARY) $(OPS_FOR_WORKER), \
-    $(wildcard $(foreach folder,bench check cli cross formats ops ops/*,harness/$(folder)/*.c)))
+    $(wildcard $(foreach folder,bench check cli cross formats leak ops ops/*,harness/$(folder)/*.c)))
 cipherbed_LIBS := $(USE_LIBRARY) -ljansson -lcrypto -lm
 cipherbed_MISSING := $(if $(and $(call has_header,jansson.h),$(call has_header,openssl/decoder.h)),, \
     the headers of Jansson or of OpenSSL 3 are not installed)

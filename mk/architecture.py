@@ -28,12 +28,13 @@ MAY_INCLUDE = {
     "harness/formats": "harness/util harness/job harness/worker",
     "harness/ops": "aesni bignum harness/util harness/job harness/worker harness/formats",
     "harness/core": "harness/ops",
-    "harness/worker/server": "harness/util harness/worker harness/ops",
+    "harness/worker/server": "harness/util harness/worker harness/ops harness/core",
     "harness/check": "harness/util harness/worker harness/formats harness/ops",
     "harness/cross": "harness/util harness/ops harness/check",
     "harness/bench": "harness/util harness/formats harness/ops",
+    "harness/leak": "harness/util harness/formats harness/ops",
     "harness/cli": "harness/util harness/job harness/formats harness/ops harness/check"
-    " harness/cross harness/bench",
+    " harness/cross harness/bench harness/leak",
 }
 ABI = "harness/include"
 NAMES_ALGORITHMS = ("harness/ops/", "harness/include/")

@@ -28,6 +28,7 @@ static const struct subcommand commands[] = {
     {"list", "show the backends, their options and their operations", list_command},
     {"check", "run test vectors on backends", check_command},
     {"cross", "compare backends with the reference on batches built to break them", cross_command},
+    {"leak", "test whether a backend's time depends on its secrets", leak_command},
     {"answer", "write the response to an ACVP prompt or a CAVP request", answer_command},
     {"run", "run one operation from standard input to standard output", run_command},
     {"bench", "measure cycles/byte and ops/s", bench_command},

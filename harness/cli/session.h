@@ -10,7 +10,8 @@
 
 /* Each takes its own name as argv[0], and returns the exit status. */
 typedef int command_main(int argc, char **argv);
-command_main list_command, run_command, check_command, cross_command, answer_command, bench_command;
+command_main list_command, run_command, check_command, cross_command, answer_command, bench_command,
+    leak_command;
 
 struct via {
     struct words command; /* ends with the worker's path */

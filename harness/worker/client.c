@@ -304,6 +304,18 @@ enum worker_outcome worker_bench_slice(struct worker *worker, uint64_t batches, 
     return check_reply(worker, error);
 }
 
+enum worker_outcome worker_seek_leak(struct worker *worker, const struct leak_request *request,
+                                     struct leak_result *result, cb_error *error) {
+    struct wire wire = {0};
+    wire_leak_request(&wire, (struct leak_request *)request);
+    const enum worker_outcome outcome = ask_backend(worker, MESSAGE_LEAK, &wire, error);
+    if (outcome != WORKER_OK) {
+        return outcome;
+    }
+    wire_leak_result(&worker->reply, result);
+    return check_reply(worker, error);
+}
+
 enum worker_outcome worker_time_instructions(struct worker *worker, struct instruction_costs *costs,
                                              cb_error *error) {
     struct wire request = {0};

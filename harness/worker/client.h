@@ -75,6 +75,10 @@ enum worker_outcome worker_bench_load(struct worker *worker, const struct bench_
 enum worker_outcome worker_bench_slice(struct worker *worker, uint64_t batches, struct slice *slice,
                                        cb_error *error);
 
+/* The result lives until the worker's next request. */
+enum worker_outcome worker_seek_leak(struct worker *worker, const struct leak_request *request,
+                                     struct leak_result *result, cb_error *error);
+
 /* Needs no backend. The answer lives until the worker's next request. */
 enum worker_outcome worker_time_instructions(struct worker *worker, struct instruction_costs *costs,
                                              cb_error *error);

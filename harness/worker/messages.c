@@ -185,13 +185,7 @@ void wire_bench_request(struct wire *wire, struct bench_request *request) {
                        request->threads > MAX_BENCH_THREADS;
 }
 
-void wire_slice(struct wire *wire, struct slice *slice) {
-    cb_report *report = &slice->report;
-    wire_verdict(wire, &slice->verdict);
-    wire_u64(wire, &slice->batches);
-    wire_u64(wire, &slice->wall_ns);
-    wire_u64(wire, &slice->core_hz);
-    wire_u64(wire, &slice->issue_width);
+static void wire_report(struct wire *wire, cb_report *report) {
     wire_u64(wire, &report->cycles);
     wire_u64(wire, &report->device_ns);
     wire_u32(wire, &report->counter_count);
@@ -206,6 +200,15 @@ void wire_slice(struct wire *wire, struct slice *slice) {
     }
 }
 
+void wire_slice(struct wire *wire, struct slice *slice) {
+    wire_verdict(wire, &slice->verdict);
+    wire_u64(wire, &slice->batches);
+    wire_u64(wire, &slice->wall_ns);
+    wire_u64(wire, &slice->core_hz);
+    wire_u64(wire, &slice->issue_width);
+    wire_report(wire, &slice->report);
+}
+
 static void wire_instruction_cost(struct wire *wire, struct instruction_cost *cost) {
     wire_text(wire, &cost->name);
     wire_u64(wire, &cost->millicycles_each);
@@ -215,4 +218,30 @@ static void wire_instruction_cost(struct wire *wire, struct instruction_cost *co
 
 void wire_instruction_costs(struct wire *wire, struct instruction_costs *costs) {
     WIRE_EACH(wire, struct instruction_cost, costs->items, costs->count, wire_instruction_cost);
+}
+
+void wire_leak_request(struct wire *wire, struct leak_request *request) {
+    wire_run_request(wire, &request->work);
+    wire_u32(wire, &request->method);
+    wire_u64(wire, &request->public_offset);
+    wire_u64(wire, &request->public_len);
+    wire_u64(wire, &request->classes);
+    wire_u64(wire, &request->batch);
+    wire_u64(wire, &request->ns);
+    wire_u64(wire, &request->fewest_samples);
+    wire_u64(wire, &request->seed);
+    wire_bool(wire, &request->cold);
+    const struct run_request *work = &request->work;
+    wire->malformed |= request->method >= LEAK_METHODS || work->job_count == 0 || work->fenced ||
+                       work->rounds || request->batch > MAX_LEAK_BATCH ||
+                       request->classes > MAX_LEAK_CLASSES || request->classes > work->job_count ||
+                       (request->method == LEAK_TIMING && (!request->classes || !request->batch));
+}
+
+void wire_leak_result(struct wire *wire, struct leak_result *result) {
+    wire_verdict(wire, &result->verdict);
+    wire_u64(wire, &result->errors);
+    wire_bool(wire, &result->lost_track);
+    WIRE_EACH(wire, uint64_t, result->samples, result->sample_count, wire_u64);
+    wire_report(wire, &result->report);
 }

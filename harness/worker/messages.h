@@ -13,12 +13,13 @@ enum message_type {
     MESSAGE_EXITING = 0x101,       /* a notice: as bare text, why the worker is about to end */
     MESSAGE_OWN_TROUBLE = 0x102,   /* the same, where the backend is not to blame */
 
-    MESSAGE_SURVEY = 1,      /* nothing -> survey */
-    MESSAGE_OPEN = 2,        /* the spec -> open_result */
-    MESSAGE_RUN = 3,         /* run_request -> run_result */
-    MESSAGE_BENCH_LOAD = 4,  /* bench_request -> verdict */
-    MESSAGE_BENCH_SLICE = 5, /* a count of batches -> slice */
-    MESSAGE_INSTRUCTIONS = 6 /* nothing -> instruction_costs */
+    MESSAGE_SURVEY = 1,       /* nothing -> survey */
+    MESSAGE_OPEN = 2,         /* the spec -> open_result */
+    MESSAGE_RUN = 3,          /* run_request -> run_result */
+    MESSAGE_BENCH_LOAD = 4,   /* bench_request -> verdict */
+    MESSAGE_BENCH_SLICE = 5,  /* a count of batches -> slice */
+    MESSAGE_INSTRUCTIONS = 6, /* nothing -> instruction_costs */
+    MESSAGE_LEAK = 7          /* leak_request -> leak_result */
 };
 
 struct verdict {
@@ -100,6 +101,34 @@ struct instruction_costs {
     uint64_t count;
 };
 
+enum leak_method { LEAK_VALGRIND, LEAK_TIMING, LEAK_COUNTS, LEAK_METHODS };
+
+#define MAX_LEAK_CLASSES 8
+#define MAX_LEAK_BATCH 1024
+#define MAX_LEAK_SAMPLES ((uint64_t)1 << 19) /* in one reply */
+
+/* The backend runs bare: see server/bare.h. Unless they are timed, the jobs are one batch. */
+struct leak_request {
+    struct run_request work;
+    uint32_t method;
+    /* Valgrind: the part of the first field that is not to be marked. */
+    uint64_t public_offset, public_len;
+    /* Timing: the jobs are equal runs, one for each class. A sample is the time of `batch` jobs of
+     * one class. They are taken for `ns`, and until there are `fewest_samples`. */
+    uint64_t classes, batch, ns, fewest_samples, seed;
+    bool cold; /* each starts with the nearest cache full of something else */
+};
+
+struct leak_result {
+    struct verdict verdict; /* a failure means that nothing was tested */
+    uint64_t errors;        /* that Valgrind saw in the backend */
+    bool lost_track;        /* no marked byte reached an output that is secret */
+    /* Each is nanoseconds * MAX_LEAK_CLASSES + its class. */
+    const uint64_t *samples;
+    uint64_t sample_count;
+    cb_report report;
+};
+
 /* A fact of a backend, or "". docs/writing-a-backend.md lists those that the harness reads. */
 const char *fact_value(const cb_info *info, const char *name);
 
@@ -115,5 +144,7 @@ void wire_run_result(struct wire *wire, struct run_result *result);
 void wire_bench_request(struct wire *wire, struct bench_request *request);
 void wire_slice(struct wire *wire, struct slice *slice);
 void wire_instruction_costs(struct wire *wire, struct instruction_costs *costs);
+void wire_leak_request(struct wire *wire, struct leak_request *request);
+void wire_leak_result(struct wire *wire, struct leak_result *result);
 
 #endif

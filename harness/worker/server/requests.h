@@ -24,4 +24,8 @@ struct bench *bench_load(cb_backend *backend, const char *spec, const struct ben
 void bench_time_slice(struct bench *bench, uint64_t batches, struct slice *slice);
 void bench_free(struct bench *bench);
 
+/* The result lives in `arena`. */
+void seek_leak(cb_backend *backend, const struct leak_request *request, struct arena *arena,
+               struct leak_result *result);
+
 #endif

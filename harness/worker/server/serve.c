@@ -97,6 +97,18 @@ static bool serve_bench_slice(struct server *server, struct wire *request, struc
     return true;
 }
 
+static bool serve_leak(struct server *server, struct wire *request, struct wire *reply) {
+    struct leak_request leak = {0};
+    wire_leak_request(request, &leak);
+    if (!wire_finished(request) || !server->backend) {
+        return false;
+    }
+    struct leak_result result;
+    seek_leak(server->backend, &leak, &request->arena, &result);
+    wire_leak_result(reply, &result);
+    return true;
+}
+
 static uint64_t millicycles(const struct instruction_probe *probe, void (*loop)(void),
                             unsigned attempts, bool *disturbed) {
     struct core_clock_span span;
@@ -138,6 +150,8 @@ bool serve(struct server *server, uint32_t type, struct wire *request, struct wi
         return serve_bench_slice(server, request, reply);
     case MESSAGE_INSTRUCTIONS:
         return serve_instructions(request, reply);
+    case MESSAGE_LEAK:
+        return serve_leak(server, request, reply);
     default:
         return false;
     }
