@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from . import modexp, rsa, standards, symmetric
+from . import chacha, ecdsa, ml_kem, modexp, p256, rsa, standards, symmetric, x25519
 
 FILES = {
     "standards.vec": standards.worked_examples,
@@ -15,6 +15,11 @@ FILES = {
     "rsa.vec": rsa.primitives,
     "pkcs1.vec": rsa.padding,
     "modexp.vec": modexp.edges,
+    "chacha20-poly1305.vec": chacha.edges,
+    "x25519.vec": x25519.edges,
+    "p256.vec": p256.edges,
+    "ecdsa.vec": ecdsa.edges,
+    "ml-kem.vec": ml_kem.edges,
 }
 
 

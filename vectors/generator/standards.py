@@ -1,7 +1,12 @@
 """The standards' worked examples. The oracle's answer must end as the printed one does."""
 
+import hashlib
+
+from .chacha import add_chacha
+from .ecdsa import RFC_6979_KEY, add_ecdsa
 from .oracle import add_block_mode, add_ctr, add_gcm, add_ghash, add_hash, add_hmac
 from .writer import VectorFile
+from .x25519 import add_x25519, add_x25519_base
 
 unhex = bytes.fromhex
 
@@ -108,8 +113,65 @@ def _hmac_rfcs(file: VectorFile) -> None:
             _agree(add_hmac(file, f"RFC {rfc}, test case {case}", algorithm, key, message), end)
 
 
+def _rfc_8439(file: VectorFile) -> None:
+    key, iv = bytes(range(0x80, 0xA0)), unhex("070000004041424344454647")
+    aad = unhex("50515253c0c1c2c3c4c5c6c7")
+    plain = (
+        b"Ladies and Gentlemen of the class of '99: If I could offer you only one tip for the "
+        b"future, sunscreen would be it."
+    )
+    _agree(add_chacha(file, "RFC 8439, 2.8.2", key, iv, aad, plain), "7e902ecbd0600691")
+
+
+def _rfc_7748(file: VectorFile) -> None:
+    nine = "09" + "00" * 31
+    for name, scalar, u, end in (
+        (
+            "first",
+            "a546e36bf0527c9d3b16154b82465edd62144c0ac1fc5a18506a2244ba449ac4",
+            "e6db6867583030db3594c1a424b15f7c726624ec26b3353b10a903a6d0ab1c4c",
+            "54b4075577a28552",
+        ),
+        (
+            "second",
+            "4b66e9d4d1b4673c5ad22691957d6af5c11b6421e0ea01d42ca4169e7918ba0d",
+            "e5210f12786811d3f4b7959d0538ae2c31dbe7106fc03c3efc4cd549c715a493",
+            "e6f8f7647aac7957",
+        ),
+        ("one iteration", nine, nine, "3c60e80311ae3079"),
+    ):
+        _agree(add_x25519(file, f"RFC 7748, 5.2, {name}", unhex(scalar), unhex(u)), end)
+    alice = unhex("77076d0a7318a57d3c16c17251b26645df4c2f87ebc0992ab177fba51db92c2a")
+    bob = unhex("5dab087e624a8a4b79e17f8b83800ee66f3bb1292618b6fd1c2f8b27ff88e0eb")
+    _agree(alices := add_x25519_base(file, "RFC 7748, 6.1, Alice", alice), "eba4a98eaa9b4e6a")
+    _agree(bobs := add_x25519_base(file, "RFC 7748, 6.1, Bob", bob), "adfc7e146f882b4f")
+    for name, own, public in ("Alice", alice, bobs), ("Bob", bob, alices):
+        _agree(add_x25519(file, f"RFC 7748, 6.1, {name}", own, public), "76f09b3c1e161742")
+
+
+def _rfc_6979(file: VectorFile) -> None:
+    """The library's nonces are always made with SHA-256, so the other hashes' are given."""
+    nonces = {
+        "sha1": 0x882905F1227FD620FBF2ABF21244F0BA83D0DC3A9103DBBEE43A1FB858109DB4,
+        "sha384": 0x09F634B188CEFD98E7EC88B1AA9852D734D0BC272F7D2A47DECC6EBEB375AAD4,
+        "sha512": 0x5FA81C63109BADB88C1F367B47DA606DA28CAD69AA22C4FE6AD7DF73A7173AA5,
+    }
+    for algorithm, message, end in (
+        ("sha256", "sample", "4dc4ab2f843acda8"),
+        ("sha256", "test", "0cc84250e46f0083"),
+        ("sha1", "sample", "00d7c996e1b8b7eb"),
+        ("sha384", "sample", "261f13abde940954"),
+        ("sha512", "sample", "6554f61fae3302fe"),
+    ):
+        name = f'RFC 6979, A.2.5, "{message}" with {algorithm}'
+        digest = hashlib.new(algorithm, message.encode()).digest()
+        _agree(add_ecdsa(file, name, RFC_6979_KEY, digest, nonces.get(algorithm, 0)), end)
+
+
 def worked_examples() -> VectorFile:
     file = VectorFile("The worked examples of the standards")
     for add in (_fips_197, _sp_800_38a, _gcm_specification, _fips_180, _hmac_rfcs):
+        add(file)
+    for add in (_rfc_8439, _rfc_7748, _rfc_6979):
         add(file)
     return file

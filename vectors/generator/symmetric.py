@@ -1,7 +1,7 @@
 """Edge cases of AES, GHASH and the hashes: the lengths and counters that NIST's files lack."""
 
 from . import oracle
-from .writer import VectorFile, noise, pattern
+from .writer import VectorFile, flipped, noise, pattern
 
 KEY_LENGTHS = (16, 24, 32)
 ONES = b"\xff" * 16
@@ -37,21 +37,15 @@ def counter_mode() -> VectorFile:
     return file
 
 
-def _flipped(data: bytes, index: int) -> bytes:
-    changed = bytearray(data)
-    changed[index] ^= 1
-    return bytes(changed)
-
-
 def _forgeries(file: VectorFile, key: bytes) -> None:
     iv, aad = noise("forged iv", 12), noise("forged aad", 13)
     cipher, tag = oracle.gcm(key, iv, aad, pattern("forged", 33))
     for name, change in (
-        ("first byte of the tag", {"Tag": _flipped(tag, 0)}),
-        ("last byte of the tag", {"Tag": _flipped(tag, -1)}),
-        ("last byte of a short tag", {"Tag": _flipped(tag[:4], -1)}),
-        ("last byte of the ciphertext", {"In": _flipped(cipher, -1)}),
-        ("last byte of the AAD", {"AAD": _flipped(aad, -1)}),
+        ("first byte of the tag", {"Tag": flipped(tag, 0)}),
+        ("last byte of the tag", {"Tag": flipped(tag, -1)}),
+        ("last byte of a short tag", {"Tag": flipped(tag[:4], -1)}),
+        ("last byte of the ciphertext", {"In": flipped(cipher, -1)}),
+        ("last byte of the AAD", {"AAD": flipped(aad, -1)}),
     ):
         fields = {"IV": iv, "AAD": aad, "In": cipher, "Tag": tag} | change
         op = f"aes-{8 * len(key)}-gcm-dec"

@@ -25,6 +25,12 @@ def pattern(label: str, length: int) -> bytes:
     return repeated(noise(label, PERIOD), length)
 
 
+def flipped(data: bytes, index: int) -> bytes:
+    changed = bytearray(data)
+    changed[index] ^= 1
+    return bytes(changed)
+
+
 def byte_length(value: int) -> int:
     return (value.bit_length() + 7) // 8
 
