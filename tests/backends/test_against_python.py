@@ -11,9 +11,10 @@ from functools import cache
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from support import capabilities, oracle, strategies
+from support import capabilities, handshake_jobs, handshake_oracle, oracle, strategies
 from support.capabilities import promise_for
 from support.library import (
+    ECDSA_FIXED_NONCE,
     RSA_NO_BLINDING,
     RSA_NO_FAULT_CHECK,
     Backend,
@@ -23,14 +24,15 @@ from support.library import (
     Status,
 )
 
-# Blinding would hide the chosen inputs from the backend.
-UNGUARDED = RSA_NO_BLINDING | RSA_NO_FAULT_CHECK
+# Blinding would hide the chosen inputs from the backend, and a hedged nonce the right signature.
+UNGUARDED = RSA_NO_BLINDING | RSA_NO_FAULT_CHECK | ECDSA_FIXED_NONCE
 BACKENDS = [name for name in capabilities.RUNNABLE if name not in capabilities.SIMULATORS]
 SYMMETRIC = {
     algorithm: capabilities.every_size(algorithm)
     for algorithm in capabilities.SIZES
-    if not capabilities.works_on_numbers(algorithm)
+    if not capabilities.works_on_numbers(algorithm) and algorithm not in handshake_oracle.OPS
 }
+HANDSHAKE = {op: [op] for op in handshake_oracle.OPS}
 GCM = ["aes-128-gcm-enc", "aes-128-gcm-dec"]
 
 expected = cache(oracle.expected)  # every backend gets the same jobs
@@ -175,6 +177,47 @@ def test_gcm_iv_and_tag_lengths(judge, ops):
         for size in [*range(1, 41), 63, 64, 65, 127, 128, 129, 255, 256, 257]
     ]
     check_gcm(judge, ops, jobs)
+
+
+@where_promised(HANDSHAKE)
+def test_handshake_batches_of_any_size(judge, ops):
+    """Up to two passes of sixteen lanes and a remainder, with and without failing jobs."""
+    [op] = ops
+    rng = random.Random(op)
+    valid, failing = handshake_jobs.valid(op), list(handshake_jobs.failing(op).values())
+    batches = [valid, *(rng.choices(valid, k=count) for count in (1, 2, 3, 4, 5, 8, 9, 16))]
+    batches += [rng.choices(valid + failing, k=count) for count in (7, 17, 35)]
+    for jobs in batches:
+        judge.check(op, [strategies.placed(rng, job) for job in jobs])
+
+
+@where_promised({op: [op] for op in HANDSHAKE if handshake_jobs.can_fail(op)})
+def test_a_failing_handshake_job_fails_alone(judge, ops):
+    """Each kind of failure goes alone, and then among valid jobs, each kind in the next lane."""
+    [op] = ops
+    rng = random.Random(op)
+    failing = list(handshake_jobs.failing(op).values())
+    for lane, job in enumerate(failing):
+        assert expected(op, job).status != Status.OK
+        among = rng.sample(handshake_jobs.valid(op), 7)
+        among.insert(lane % 8, job)
+        for jobs in [job], among:
+            judge.check(op, [strategies.placed(rng, job) for job in jobs])
+    judge.check(op, failing)
+
+
+@where_promised({"ecdsa": ["ecdsa-p256-sign"]})
+def test_hedged_signatures_differ_and_verify(judge, ops):
+    [op] = ops
+    job = replace(handshake_jobs.valid(op)[-1], iv=b"")
+    results = judge.backend.run(op, [job] * 9) + judge.backend.run(op, [job])
+    assert len({result.output[:32] for result in results}) == 10
+    point = handshake_oracle.p256_base(job.key.secret)
+    for result in results:
+        assert (
+            expected("ecdsa-p256-verify", Job(point + result.output + job.data)).status == Status.OK
+        )
+        judge.compared += 1
 
 
 # Without IFMA, ipp declines primes of up to 512 bits, so one size is longer.

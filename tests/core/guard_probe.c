@@ -1,5 +1,5 @@
-/* Linked into a copy of the library, so that test_rsa_guard.py can choose its lanes, plant faults
- * in them, and spoil what the system tells it. */
+/* Linked into a copy of the library, so that a test can choose its lanes, plant faults in them,
+ * and spoil what the system tells it. */
 #include <cipherbed/backend.h>
 #include <errno.h>
 #include <unistd.h>
@@ -13,7 +13,9 @@ CB_EXPORT struct {
     int64_t lane;       /* in this lane */
     int64_t idle_power; /* if set, a power is its base */
     int64_t pid;        /* if set, what getpid says */
-    int64_t no_random;  /* if set, getrandom fails */
+    int64_t no_random;  /* if set, getrandom and getentropy fail */
+    int64_t stuck;      /* if set, every byte that getentropy gives */
+    int64_t no_sha;     /* if set, the CPU has no SHA extensions */
 } probe;
 
 /* NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp): the linker's names */
@@ -22,11 +24,13 @@ __typeof__(bn_lanes_begin) __real_bn_lanes_begin, __wrap_bn_lanes_begin;
 __typeof__(bn_lanes_power_public) __real_bn_lanes_power_public, __wrap_bn_lanes_power_public;
 pid_t __real_getpid(void), __wrap_getpid(void);
 ssize_t __real_getrandom(void *, size_t, unsigned), __wrap_getrandom(void *, size_t, unsigned);
+int __real_getentropy(void *, size_t), __wrap_getentropy(void *, size_t);
 
 struct x86_features __wrap_x86_detect(void) {
     struct x86_features features = __real_x86_detect();
     features.ifma &= probe.width == 8;
     features.fma &= probe.width == 4;
+    features.sha &= !probe.no_sha;
     return features;
 }
 
@@ -80,5 +84,11 @@ pid_t __wrap_getpid(void) {
 ssize_t __wrap_getrandom(void *bytes, size_t len, unsigned flags) {
     errno = ENOSYS;
     return probe.no_random ? -1 : __real_getrandom(bytes, len, flags);
+}
+
+int __wrap_getentropy(void *bytes, size_t len) {
+    errno = ENOSYS;
+    memset(bytes, (int)probe.stuck, len);
+    return probe.no_random ? -1 : probe.stuck ? 0 : __real_getentropy(bytes, len);
 }
 /* NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */

@@ -54,6 +54,28 @@ def test_two_descriptions_in_full():
     assert (gcm.batch_flags, describe("rsa-512-private").batch_flags) == (0, 3)
 
 
+@pytest.mark.parametrize(
+    ("op", "public", "secret"),
+    [
+        ("x25519-base", "Out", "Scalar"),
+        ("x25519", "Point", "Scalar Out"),
+        ("p256-base", "Out", "Scalar"),
+        ("p256-ecdh", "Point", "Scalar Out"),
+        ("ecdsa-p256-sign", "Digest Signature", "Key Nonce"),
+        ("ecdsa-p256-verify", "Point Signature Digest", ""),
+        ("ml-kem-768-keygen", "EK", "Random DK"),
+        ("ml-kem-768-encaps", "EK Ciphertext", "Random Out"),
+        ("ml-kem-768-decaps", "Ciphertext", "DK Out"),
+    ],
+)
+def test_the_names_and_secrets_of_a_handshakes_fields(op, public, secret):
+    description = describe(op)
+    fields = summary([*description.key, *description.fields])
+    assert [name for name, flags, *_ in fields if not flags & SECRET] == public.split()
+    assert [name for name, flags, *_ in fields if flags & SECRET] == secret.split()
+    assert description.batch_flags == (4 if op == "ecdsa-p256-sign" else 0)
+
+
 def test_an_unknown_operation_or_an_unset_size_is_refused():
     unset, sized = CDescription(), CDescription(size=sizeof(CDescription))
     assert library().cb_op_describe(op_code("sha1"), byref(unset)) == Status.BAD_ARGUMENT

@@ -27,6 +27,17 @@ from support.strategies import SYMMETRIC_OPS
         ("rsa-513-private", 0x0501_0201, 65),
         ("rsa-8192-public", 0x0502_2000, 1024),
         ("modexp-1", 0x0503_0001, 1),
+        ("chacha20-poly1305-enc", 0x0203_0000, 48),
+        ("chacha20-poly1305-dec", 0x0204_0000, 48),
+        ("x25519-base", 0x0601_0000, 32),
+        ("x25519", 0x0602_0000, 32),
+        ("p256-base", 0x0603_0000, 65),
+        ("p256-ecdh", 0x0604_0000, 32),
+        ("ecdsa-p256-sign", 0x0701_0000, 64),
+        ("ecdsa-p256-verify", 0x0702_0000, 0),
+        ("ml-kem-768-keygen", 0x0801_0000, 3584),
+        ("ml-kem-768-encaps", 0x0802_0000, 1120),
+        ("ml-kem-768-decaps", 0x0803_0000, 32),
     ],
 )
 def test_name_number_and_output_length(name, code, output_for_48):

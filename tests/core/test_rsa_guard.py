@@ -9,11 +9,10 @@ import shutil
 import subprocess
 from contextlib import ExitStack
 from dataclasses import replace
-from functools import cache
 from pathlib import Path
 
 import pytest
-import support.library
+from core.probed import REF, use_probed_library
 from core.scripted import Scripted, tasks_of
 from support import oracle, strategies
 from support.library import (
@@ -27,9 +26,7 @@ from support.library import (
     Key,
     Result,
     Status,
-    library,
     plugin_path,
-    struct,
 )
 
 OP = "rsa-521-private"
@@ -37,12 +34,9 @@ KEY = oracle.rsa_key(521)
 JOB = Job((2**500 + 12345).to_bytes(66), KEY)
 RIGHT, WITHHELD = oracle.expected(OP, JOB), Result(Status.FAULT, bytes(66))
 ALL_FLAGS = [0, RSA_NO_BLINDING, RSA_NO_FAULT_CHECK, RSA_NO_BLINDING | RSA_NO_FAULT_CHECK]
-REF = str(BUILD / "lib/cipherbed/ref.so")
 EVERY_POSITION = 9  # jobs: each of four or eight lanes, and one left over that goes singly
 
 WIDTHS = {"no lanes": 0, "fma": 4, "ifma in plain c": 8}
-PROBE_FIELDS = ["width", "passes", "countdown", "lane", "idle_power", "pid", "no_random"]
-Probe = struct("Probe", **dict.fromkeys(PROBE_FIELDS, ctypes.c_int64))  # see guard_probe.c
 
 
 def width_of(kind):
@@ -51,27 +45,12 @@ def width_of(kind):
     return WIDTHS[kind]
 
 
-@cache
-def probed_library():
-    if not Path(plugin_path("guard-probe")).exists():
-        pytest.skip("the library has no lanes in this build")
-    loaded = ctypes.CDLL(plugin_path("guard-probe"))
-    for name, function in vars(library()).items():
-        if name.startswith("cb_"):
-            getattr(loaded, name).restype = function.restype
-            getattr(loaded, name).argtypes = function.argtypes
-    return loaded
-
-
 @pytest.fixture
 def probe(request, monkeypatch):
     """Has the test use the probed library, with the lanes that its parameter names."""
     if request.param == "as built":
         return None
-    controls = Probe.in_dll(probed_library(), "probe")
-    ctypes.pointer(controls)[0] = Probe(width=width_of(request.param))
-    monkeypatch.setattr(support.library, "library", probed_library)
-    return controls
+    return use_probed_library(monkeypatch, width=width_of(request.param))
 
 
 def on(*kinds):

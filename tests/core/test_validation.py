@@ -22,6 +22,7 @@ AES = Key(secret=bytes(range(16)))
 RSA = oracle.rsa_key(512)
 CBC, CTR, SEAL, OPEN = "aes-128-cbc-enc", "aes-128-ctr", "aes-128-gcm-enc", "aes-128-gcm-dec"
 ECB, PUBLIC, PRIVATE = "aes-128-ecb-dec", "rsa-512-public", "rsa-512-private"
+CHACHA = "chacha20-poly1305-enc"
 SEALED, TAG = oracle.gcm_encrypt(AES.secret, b"twelve bytes", b"aad", b"x" * 32)
 VALID = {
     ECB: Job(b"x" * 32, AES),
@@ -29,6 +30,7 @@ VALID = {
     CTR: Job(b"x" * 32, AES, b"i" * 16),
     SEAL: Job(b"x" * 32, AES, b"twelve bytes", b"aad"),
     OPEN: Job(SEALED, AES, b"twelve bytes", b"aad", TAG),
+    CHACHA: Job(b"x" * 32, Key(secret=bytes(32)), b"twelve bytes", b"aad"),
     "ghash": Job(b"x" * 32, AES),
     "sha256": Job(b"x" * 32),
     "hmac-sha1": Job(b"x" * 32, AES),
@@ -64,6 +66,9 @@ def assert_only_the_middle_job_is_refused(spy, op, batch, status, cause):
         (SEAL, {"tag_len": 17}, Status.BAD_LENGTH, "4 to 16"),
         (OPEN, {"tag": b""}, Status.BAD_LENGTH, "4 to 16"),
         (OPEN, {"tag": TAG[:3]}, Status.BAD_LENGTH, "4 to 16"),
+        (CHACHA, {"iv": bytes(8)}, Status.BAD_IV, "not 8"),
+        (CHACHA, {"iv": bytes(24)}, Status.BAD_IV, "not 24"),
+        (CHACHA, {"tag_len": 15}, Status.BAD_LENGTH, "16 bytes"),
         (CTR, {"aad": b"aad"}, Status.BAD_LENGTH, "no AAD"),
         ("hmac-sha1", {"tag": TAG}, Status.BAD_LENGTH, "no tag"),
         (SEAL, {"next_iv": True}, Status.BAD_ARGUMENT, "next IV"),
@@ -133,7 +138,7 @@ def test_key_made_for_something_else(spy, ref):
     [
         ("size", 0, Status.BAD_ARGUMENT),
         ("jobs", None, Status.BAD_ARGUMENT),
-        ("flags", 4, Status.BAD_ARGUMENT),
+        ("flags", 8, Status.BAD_ARGUMENT),
         ("flags", 1 << 63, Status.BAD_ARGUMENT),
         ("op", 0, Status.NOT_FOUND),
         ("op", 0x0601_0100, Status.NOT_FOUND),

@@ -27,7 +27,7 @@ MAX_BATCH_JOBS = 1 << 20
 MAX_BATCH_BYTES = 8 << 30
 CLOCK_MEASURED, CLOCK_SIMULATED, CLOCK_COUNTED = range(3)
 CAP_CONSTANT_TIME, CAP_ODD_MODULUS_ONLY, CAP_COMPARES_TAG = 1, 2, 4
-RSA_NO_BLINDING, RSA_NO_FAULT_CHECK = 1, 2
+RSA_NO_BLINDING, RSA_NO_FAULT_CHECK, ECDSA_FIXED_NONCE = 1, 2, 4
 SHA1, SHA256, SHA384, SHA512 = range(0x0301, 0x0305)
 
 Status = IntEnum(
@@ -289,8 +289,8 @@ class Job:
     key: Key | PreparedKey | None = None
     iv: bytes = b""
     aad: bytes = b""
-    tag: bytes = b""  # GCM decryption: the tag to be checked
-    tag_len: int = 16  # GCM encryption: the length wanted
+    tag: bytes = b""  # AEAD decryption: the tag to be checked
+    tag_len: int = 16  # AEAD encryption: the length wanted
     next_iv: bool = False
     in_place: bool = False
     offset: int = 0  # of the input, IV and AAD from a 64-byte boundary, or PAGE_END
@@ -301,7 +301,7 @@ class Job:
 class Result:
     status: Status
     output: bytes = b""
-    tag: bytes = b""  # GCM encryption only
+    tag: bytes = b""  # AEAD encryption only
     next_iv: bytes = b""  # if the job asked
 
 
@@ -309,7 +309,7 @@ class _JobMemory:
     def __init__(self, op, job):
         self._job = job
         self._out_len = library().cb_op_output_length(op, len(job.data))
-        self._writes_tag = op_name(op).endswith("gcm-enc")
+        self._writes_tag = op_name(op).endswith(("gcm-enc", "poly1305-enc"))
         self._in_content = job.data.ljust(self._out_len if job.in_place else 0, FILL)
         self.in_ = Buffer(self._in_content, job.offset)
         self.out = self.in_ if job.in_place else Buffer(FILL * self._out_len, job.out_offset)

@@ -7,7 +7,8 @@ import random
 from functools import cache, lru_cache
 
 from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
-from cryptography.hazmat.primitives.ciphers.aead import AESGCM
+from cryptography.hazmat.primitives.ciphers.aead import AESGCM, ChaCha20Poly1305
+from support import handshake_oracle
 from support.library import Key, Result, Status
 
 
@@ -64,12 +65,20 @@ def gcm_encrypt(secret, iv, aad, plaintext):
     return sealed[:-16], sealed[-16:]
 
 
-def _gcm(job, decrypt):
+@lru_cache(4096)
+def chacha_encrypt(secret, iv, aad, plaintext):
+    """The ciphertext and the tag."""
+    sealed = ChaCha20Poly1305(secret).encrypt(iv, plaintext, aad)
+    return sealed[:-16], sealed[-16:]
+
+
+def _aead(encrypt, job, decrypt):
+    """Both are stream ciphers, so encrypting a ciphertext gives its plaintext."""
     secret = job.key.secret
-    output, tag = gcm_encrypt(secret, job.iv, job.aad, job.data)
+    output, tag = encrypt(secret, job.iv, job.aad, job.data)
     if not decrypt:
         return Result(Status.OK, output, tag[: job.tag_len])
-    _, tag = gcm_encrypt(secret, job.iv, job.aad, output)
+    _, tag = encrypt(secret, job.iv, job.aad, output)
     if tag[: len(job.tag)] != job.tag:
         return Result(Status.AUTH_FAILED, bytes(len(output)))
     return Result(Status.OK, output)
@@ -77,7 +86,7 @@ def _gcm(job, decrypt):
 
 def _aes(job, mode, decrypt):
     if mode == "gcm":
-        return _gcm(job, decrypt)
+        return _aead(gcm_encrypt, job, decrypt)
     if mode == "ecb":
         return Result(Status.OK, aes(job.key.secret, modes.ECB(), job.data, decrypt))
     if mode == "cbc":
@@ -108,10 +117,15 @@ def _power_by_halves(data, key):
 
 
 def expected(op, job):
-    """The Result of a valid job. `op` is a name, and an RSA private key must include n and d."""
+    """The Result of a well-formed job. `op` is a name. An RSA private key must include n and d,
+    and signing is as under ECDSA_FIXED_NONCE."""
+    if op in handshake_oracle.OPS:
+        return handshake_oracle.expected(op, job)
     match op.split("-"):
         case ["aes", _, mode, *direction]:
             return _aes(job, mode, direction == ["dec"])
+        case ["chacha20", "poly1305", direction]:
+            return _aead(chacha_encrypt, job, direction == "dec")
         case ["ghash"]:
             output = ghash(job.key.secret, job.data, job.iv)
         case [digest] if digest.startswith("sha"):

@@ -67,6 +67,8 @@ def symmetric_key(rng, op):
         return None
     if op.startswith("hmac"):
         size = rng.choice([0, 1, 20, 32, 63, 64, 65, rng.randint(0, 200)])
+    elif op.startswith("chacha"):
+        size = 32
     else:
         size = 16 if op == "ghash" else int(op.split("-")[1]) // 8
     return Key(secret=edge_bytes(rng, size))
@@ -82,12 +84,24 @@ def _gcm_job(rng, op, key, data):
     return Job(ciphertext, key, iv, aad, tag=tag[:tag_len])
 
 
+def _chacha_job(rng, op, key, data):
+    iv, aad = edge_bytes(rng, 12), edge_bytes(rng, rng.choice([0, 13, edge_length(rng, 600)]))
+    if op.endswith("enc"):
+        return Job(data, key, iv, aad)
+    _, tag = oracle.chacha_encrypt(
+        key.secret, iv, aad, oracle.chacha_encrypt(key.secret, iv, aad, data)[0]
+    )
+    return Job(data, key, iv, aad, tag=tag)  # so that Poly1305 meets the edges of `data`
+
+
 def symmetric_job(rng, op, key, length):
     """A job that should succeed. ECB and CBC round `length` down to whole blocks."""
     data = edge_bytes(rng, length - length % 16 if "ecb" in op or "cbc" in op else length)
     job = Job(data, key)
     if "gcm" in op:
         job = _gcm_job(rng, op, key, data)
+    elif "chacha" in op:
+        job = _chacha_job(rng, op, key, data)
     elif "cbc" in op or "ctr" in op:
         iv = rng.choice([rng.getrandbits(128), counter_near_carry(rng, length // 16)])
         job = Job(data, key, iv.to_bytes(16), next_iv=rng.random() < 0.5)
@@ -103,7 +117,7 @@ def with_bad_tag(rng, job):
 
 @st.composite
 def symmetric_batches(draw, op, max_jobs=20, max_len=1600):
-    """Lists of jobs, with keys and lengths shared or mixed. Some GCM decryptions have a bad tag."""
+    """Lists of jobs, with keys and lengths shared or mixed. Some decryptions have a bad tag."""
     count, key_count = draw(st.integers(1, max_jobs)), draw(st.integers(1, max_jobs))
     equal_lengths, rng = draw(st.booleans()), draw(seeds)
     keys = [symmetric_key(rng, op) for _ in range(key_count)]
