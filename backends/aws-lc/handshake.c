@@ -126,7 +126,7 @@ static cb_status run_verify(const row_call *call, cb_task *task) {
 
 static cb_status run_keygen(const row_call *call, cb_task *task) {
     (void)call;
-    uint8_t seed[2 * KEM_SEED_BYTES];
+    uint8_t seed[KEM_KEYGEN_BYTES];
     size_t ek_len = KEM_EK_BYTES, dk_len = KEM_DK_BYTES;
     memcpy(seed, task->in, sizeof seed);
     const int failed = ml_kem_768_keypair_deterministic(task->out, &ek_len,

@@ -2,6 +2,7 @@
 #ifndef BACKENDS_IPP_ADAPTER_H
 #define BACKENDS_IPP_ADAPTER_H
 
+#include "backends/race.h"
 #include "backends/rows.h"
 
 #include <ippcp.h>
@@ -43,6 +44,21 @@ const char *ipp_key_refusal(cb_op op, const cb_key_material *material);
 IppStatus ipp_prepare_public_key(ipp_key *owner, cb_op op, const cb_key_material *material);
 IppStatus ipp_run_public_key(cb_task *task);
 int ipp_bit_length(cb_bytes value);
+IppsBigNumState *ipp_new_room(ipp_key *owner, uint64_t bytes);
+
+/* ml_kem.c. `memory` is a key only in that it owns the blocks. */
+IppStatus ipp_add_ml_kem_rows(row_table *table, ipp_key *memory);
+
+/* A call of crypto_mb has this many jobs. */
+#define LANES 8
+
+/* A call costs the same however many lanes are idle: as much as 2 to 11 single calls, depending on
+ * the operation and the CPU. This gives the fewest jobs worth a call, or 0 if a turn fails. A turn
+ * runs a copy of one job, in lanes if its second argument is 1. */
+static inline int64_t ipp_break_even(bool (*turn)(void *, int), void *context) {
+    int64_t ns[2];
+    return race(turn, context, ns) ? ns[1] / ns[0] + 1 : 0;
+}
 
 /* multi_buffer.c: RSA and modexp on crypto_mb. */
 #define IPP_LANE_SIZES 4 /* 1024, 2048, 3072 and 4096 bits */

@@ -1,6 +1,7 @@
 /* Intel IPP cryptography (the Intel Cryptography Primitives Library), linked statically. */
 #include "adapter.h"
 #include "backends/options.h"
+#include "curves.h"
 
 #define SMALLEST_MODULUS_BITS 8
 
@@ -8,10 +9,12 @@ typedef struct ipp_instance {
     row_table table;
     bool multi_buffer;
     ipp_lane_policy lanes;
+    ipp_curves curves;
+    ipp_key memory; /* of the curve and of ML-KEM */
     bool runs_small_moduli, shows_faults;
     char library[96];
     char code_path[8];
-    cb_fact facts[3];
+    cb_fact facts[4];
 } ipp_instance;
 
 /* IPP's dispatch tables are global, so they are filled before any thread can open the backend. */
@@ -94,21 +97,37 @@ static void list_facts(ipp_instance *self) {
     self->facts[0] = (cb_fact){"library", self->library};
     self->facts[1] = (cb_fact){"code_path", self->code_path};
     self->facts[2] = (cb_fact){"rsa", self->multi_buffer ? "multi-buffer" : "single-buffer"};
+    self->facts[3] =
+        (cb_fact){"p256", self->curves.p256_in_lanes ? "multi-buffer" : "single-buffer"};
 }
 
-enum { OPTION_RSA, OPTION_FAULTS, OPTION_SMALL_MODULI };
-enum { RSA_AUTO, RSA_SINGLE, RSA_MULTI };
+enum { OPTION_RSA, OPTION_FAULTS, OPTION_SMALL_MODULI, OPTION_P256 };
+enum { AUTO, SINGLE, MULTI };
 static const cb_option_help option_help[] = {
     {"rsa", "auto|single|multi", "multi is crypto_mb's eight lanes, on IFMA (default: auto)"},
     {"faults", "avoid|show", "show lets IPP's known wrong answers through (default: avoid)"},
     {"small-moduli", "decline|run",
      "run shows only the fault at 193 to 512 bits (default: decline)"},
+    {"p256", "auto|single|multi", "as rsa, for P-256 and ECDSA (default: auto)"},
 };
+
+static void close_ipp(void *instance) {
+    ipp_release_key(NULL, &((ipp_instance *)instance)->memory);
+    free(instance);
+}
+
+static IppStatus add_rows(ipp_instance *self) {
+    ipp_add_symmetric_rows(&self->table);
+    rows_add(&self->table, self, number_rows, CB_COUNT(number_rows));
+    IPP_TRY(ipp_add_curve_rows(&self->table, &self->curves, &self->memory));
+    return ipp_add_ml_kem_rows(&self->table, &self->memory);
+}
 
 static cb_status open_ipp(const cb_option *options, uint64_t option_count, cb_info *info,
                           void **instance, cb_error *error) {
     option_reader reader = {options, option_count, error, CB_OK};
-    const int rsa = option_choice(&reader, &option_help[OPTION_RSA], RSA_AUTO);
+    const int rsa = option_choice(&reader, &option_help[OPTION_RSA], AUTO);
+    const int p256 = option_choice(&reader, &option_help[OPTION_P256], AUTO);
     const bool shows_faults = option_choice(&reader, &option_help[OPTION_FAULTS], 0);
     const bool runs_small_moduli = option_choice(&reader, &option_help[OPTION_SMALL_MODULI], 0);
     if (reader.status != CB_OK) {
@@ -117,20 +136,28 @@ static cb_status open_ipp(const cb_option *options, uint64_t option_count, cb_in
     if (!__builtin_cpu_supports("sse4.2")) {
         return cb_unavailable(error, "Intel IPP needs a CPU with SSE4.2", "use a newer CPU");
     }
-    if (rsa == RSA_MULTI && !ipp_multi_buffer_applies()) {
+    if (rsa == MULTI && !ipp_multi_buffer_applies()) {
         return cb_unavailable(error, "crypto_mb needs a CPU with IFMA", "use rsa=auto");
+    }
+    if (p256 == MULTI && !ipp_p256_has_lanes()) {
+        return cb_unavailable(error, "crypto_mb needs a CPU with IFMA", "use p256=auto");
     }
     ipp_instance *self = calloc(1, sizeof *self);
     if (!self) {
         return cb_fail(error, CB_NO_MEMORY, "no memory for the ipp backend");
     }
-    self->multi_buffer = rsa != RSA_SINGLE && ipp_multi_buffer_applies();
-    self->lanes.always = rsa == RSA_MULTI;
+    self->multi_buffer = rsa != SINGLE && ipp_multi_buffer_applies();
+    self->lanes.always = rsa == MULTI;
     self->shows_faults = shows_faults;
     self->runs_small_moduli = shows_faults || runs_small_moduli;
+    self->curves.p256_in_lanes = p256 != SINGLE && ipp_p256_has_lanes();
+    self->curves.always_in_lanes = p256 == MULTI;
     list_facts(self);
-    ipp_add_symmetric_rows(&self->table);
-    rows_add(&self->table, self, number_rows, CB_COUNT(number_rows));
+    const IppStatus status = add_rows(self);
+    if (status != ippStsNoErr) {
+        close_ipp(self);
+        return ipp_outcome(&(row_call){.error = error}, status);
+    }
     rows_declare(&self->table, info);
     info->facts = self->facts;
     info->fact_count = CB_COUNT(self->facts);
@@ -145,6 +172,6 @@ const cb_backend_table cb_backend_entry = {
     .options = option_help,
     .option_count = CB_COUNT(option_help),
     .open = open_ipp,
-    .close = free,
+    .close = close_ipp,
     ROW_CALLS,
 };

@@ -7,7 +7,8 @@ ipp_LIBS := $(VENV)/lib/libippcp.a $(VENV)/lib/libcrypto_mb.a -lcrypto -Wl,--exc
 
 # SHA-1 and ECB are marked deprecated, and crypto_mb would otherwise want OpenSSL's headers.
 FLAGS_backends/ipp/ := -isystem $(VENV)/include -isystem $(VENV)/include/aggregator \
-    -D_NO_IPP_DEPRECATED -DBN_OPENSSL_DISABLE -DIPP_PACKAGE_VERSION=\"$(IPP_VERSION)\"
+    -D_NO_IPP_DEPRECATED -DBN_OPENSSL_DISABLE -DIPPCP_PREVIEW_ML_KEM \
+    -DIPP_PACKAGE_VERSION=\"$(IPP_VERSION)\"
 
 ifeq ($(IS_X86_64),)
 ipp_MISSING := Intel IPP exists only for x86-64

@@ -1,14 +1,11 @@
 /* Eight RSA or modexp jobs at once on crypto_mb, which needs a CPU with IFMA. */
 #include "adapter.h"
-#include "backends/clock.h"
 
 #include <crypto_mb/cpu_features.h>
 #include <crypto_mb/exp.h>
 #include <crypto_mb/rsa.h>
 #include <endian.h>
 
-#define LANES 8
-#define TIMED_TURNS 3
 #define MAX_BYTES (128 * IPP_LANE_SIZES)
 #define MAX_WORDS (MAX_BYTES / 8)
 
@@ -117,23 +114,23 @@ static IppStatus run_group(cb_op op, struct group *group) {
     return status == MBX_STATUS_OK ? ippStsNoErr : ippStsErr;
 }
 
-/* A call costs the same however many lanes are idle: as much as 2 to 11 single calls, depending on
- * the operation and the CPU. So both are timed, on a copy of a job. */
+struct trial {
+    cb_op op;
+    struct group group;
+};
+
+static bool trial_turn(void *context, int in_lanes) {
+    struct trial *trial = context;
+    return (in_lanes ? run_group(trial->op, &trial->group)
+                     : ipp_run_public_key(trial->group.tasks[0])) == ippStsNoErr;
+}
+
 static IppStatus measure_break_even(cb_op op, cb_task sample, int64_t *jobs) {
     uint8_t discarded[MAX_BYTES];
     sample.out = discarded;
-    struct group group = {.tasks = {&sample}, .count = 1};
-    int64_t fastest[2] = {INT64_MAX, INT64_MAX};
-    IppStatus status = ippStsNoErr;
-    for (int turn = 0; turn < 2 * TIMED_TURNS && status == ippStsNoErr; turn++) {
-        const int64_t start = clock_ns(CLOCK_THREAD_CPUTIME_ID);
-        status = turn % 2 ? run_group(op, &group) : ipp_run_public_key(&sample);
-        const int64_t elapsed = clock_ns(CLOCK_THREAD_CPUTIME_ID) - start + 1;
-        fastest[turn % 2] = elapsed < fastest[turn % 2] ? elapsed : fastest[turn % 2];
-    }
+    *jobs = ipp_break_even(trial_turn, &(struct trial){op, {.tasks = {&sample}, .count = 1}});
     cb_wipe(discarded, sizeof discarded);
-    *jobs = status == ippStsNoErr ? fastest[1] / fastest[0] + 1 : 0;
-    return status;
+    return *jobs ? ippStsNoErr : ippStsErr;
 }
 
 static IppStatus choose_lanes(ipp_lane_policy *policy, cb_op op, const struct group *group,

@@ -18,7 +18,7 @@ static int words_for(uint64_t bytes) {
     return (int)(bytes + 3) / 4 + 2;
 }
 
-static IppsBigNumState *new_room(ipp_key *owner, uint64_t bytes) {
+IppsBigNumState *ipp_new_room(ipp_key *owner, uint64_t bytes) {
     int size = 0;
     if (ippsBigNumGetSize(words_for(bytes), &size) != ippStsNoErr) {
         return NULL;
@@ -34,7 +34,7 @@ static IppStatus set_number(IppsBigNumState *number, const uint8_t *bytes, uint6
 }
 
 static IppsBigNumState *new_number(ipp_key *owner, cb_bytes value) {
-    IppsBigNumState *number = new_room(owner, value.len);
+    IppsBigNumState *number = ipp_new_room(owner, value.len);
     return set_number(number, value.data, value.len) == ippStsNoErr ? number : NULL;
 }
 
@@ -110,9 +110,9 @@ IppStatus ipp_prepare_public_key(ipp_key *owner, cb_op op, const cb_key_material
     }
     key->modulus = new_number(owner, material->n);
     key->exponent = new_number(owner, exponent);
-    key->input = new_room(owner, material->n.len);
+    key->input = ipp_new_room(owner, material->n.len);
     key->result_bytes = material->n.len;
-    key->result = new_room(owner, key->result_bytes);
+    key->result = ipp_new_room(owner, key->result_bytes);
     if (!key->modulus || !key->exponent || !key->input || !key->result) {
         return ippStsNoMemErr;
     }

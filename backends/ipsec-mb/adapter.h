@@ -19,6 +19,7 @@ typedef union ipsec_key {
     struct {
         uint8_t inner[64], outer[64]; /* hash states after the padded key */
     } hmac;
+    uint8_t chacha20[32];
     struct gcm_key_data gcm[MAX_MANAGERS]; /* and GHASH: each manager has its own layout */
 } ipsec_key;
 
@@ -49,7 +50,7 @@ typedef struct ipsec_algorithm {
     const struct ipsec_hash *hash;
 } ipsec_algorithm;
 
-/* jobs.c: ECB, CBC, CTR, SHA and HMAC. Their keys suit every manager. */
+/* jobs.c: ECB, CBC, CTR, ChaCha20-Poly1305, SHA and HMAC. Their keys suit every manager. */
 void ipsec_add_job_rows(ipsec_instance *self);
 
 /* gcm.c: GCM and GHASH, which the library runs one message at a time. */

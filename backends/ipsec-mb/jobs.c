@@ -1,7 +1,7 @@
-/* ECB, CBC, CTR, SHA and HMAC as jobs, which a manager spreads over its lanes.
+/* ECB, CBC, CTR, ChaCha20-Poly1305, SHA and HMAC as jobs, which a manager spreads over its lanes.
  *
- * The library's fastest calls do not check jobs, so this file keeps its rules: only a SHA job may
- * be empty, and no job that occupies a lane is longer than MAX_LANE_BYTES. */
+ * The library's fastest calls do not check jobs, so this file keeps its rules: only a SHA or AEAD
+ * job may be empty, and no job that occupies a lane is longer than MAX_LANE_BYTES. */
 #include "adapter.h"
 
 #include <endian.h>
@@ -67,6 +67,12 @@ static cb_status prepare_aes(const row_call *call, const cb_key_material *materi
     return CB_OK;
 }
 
+static cb_status prepare_chacha(const row_call *call, const cb_key_material *material, void *key) {
+    (void)call;
+    memcpy(((ipsec_key *)key)->chacha20, material->secret.data, IMB_KEY_256_BYTES);
+    return CB_OK;
+}
+
 /* ---- Describing a job ------------------------------------------------------------------------ */
 
 static void describe_cipher(IMB_JOB *job, const cb_task *task, uint64_t offset, uint64_t len,
@@ -94,7 +100,7 @@ static uint64_t piece_at(const cb_task *task, uint64_t offset) {
     return task->len - offset < PIECE_BYTES ? task->len - offset : PIECE_BYTES;
 }
 
-/* ---- ECB and SHA: submit and flush, because version 1.3 has no burst call for them ----------- */
+/* ---- ECB, SHA and ChaCha20: submit and flush, as version 1.3 has no burst call for them ------ */
 
 static bool submit(IMB_MGR *state) {
     bool completed = true;
@@ -147,6 +153,31 @@ static bool run_sha(ipsec_manager *manager, const row_call *call, cb_task *tasks
         job->cipher_direction = IMB_DIR_ENCRYPT;
         job->hash_alg = hash->plain;
         job->chain_order = IMB_ORDER_HASH_CIPHER;
+        completed &= submit(state);
+    }
+    return flush(state) && completed;
+}
+
+/* Such a job takes no lane. It is faster than the direct calls, which come in three steps. */
+static bool run_chacha(ipsec_manager *manager, const row_call *call, cb_task *tasks,
+                       uint32_t count) {
+    IMB_MGR *state = manager->state;
+    bool completed = true;
+    for (cb_task *task = tasks; task < tasks + count; task++) {
+        IMB_JOB *job = IMB_GET_NEXT_JOB(state);
+        describe_cipher(job, task, 0, task->len, task->iv);
+        job->enc_keys = job->dec_keys = ((const ipsec_key *)task->key)->chacha20;
+        job->key_len_in_bytes = IMB_KEY_256_BYTES;
+        job->cipher_mode = IMB_CIPHER_CHACHA20_POLY1305;
+        job->cipher_direction = algorithm_of(call)->direction;
+        job->hash_alg = IMB_AUTH_CHACHA20_POLY1305;
+        job->chain_order = IMB_ORDER_CIPHER_HASH;
+        job->hash_start_src_offset_in_bytes = 0;
+        job->msg_len_to_hash_in_bytes = task->len;
+        job->u.CHACHA20_POLY1305.aad = task->aad;
+        job->u.CHACHA20_POLY1305.aad_len_in_bytes = task->aad_len;
+        job->auth_tag_output = task->tag;
+        job->auth_tag_output_len_in_bytes = sizeof task->tag;
         completed &= submit(state);
     }
     return flush(state) && completed;
@@ -262,6 +293,13 @@ static bool run_hmac(ipsec_manager *manager, const row_call *call, cb_task *task
             function, mode, direction, NULL                                                        \
         }                                                                                          \
     }
+#define CHACHA_ROW(algorithm, direction)                                                           \
+    {                                                                                              \
+        CB_CAP_UNSIZED(algorithm, CB_CAP_CONSTANT_TIME), &chacha_key,                              \
+            .detail = &(const ipsec_algorithm) {                                                   \
+            run_chacha, IMB_CIPHER_CHACHA20_POLY1305, direction, NULL                              \
+        }                                                                                          \
+    }
 #define SHA_ROW(algorithm, sha)                                                                    \
     {                                                                                              \
         CB_CAP_HASH(algorithm, CB_CAP_CONSTANT_TIME), NULL, .detail = &(const ipsec_algorithm) {   \
@@ -277,6 +315,7 @@ static bool run_hmac(ipsec_manager *manager, const row_call *call, cb_task *task
     }
 
 static const key_type aes_key = {sizeof(ipsec_key), .prepare = prepare_aes};
+static const key_type chacha_key = {sizeof(ipsec_key), .prepare = prepare_chacha};
 static const key_type hmac_key = {sizeof(ipsec_key), .prepare = prepare_hmac};
 
 static const row rows[] = {
@@ -285,6 +324,8 @@ static const row rows[] = {
     AES_ROW(CB_AES_CBC_ENC, run_cbc_encrypt, IMB_CIPHER_CBC, IMB_DIR_ENCRYPT),
     AES_ROW(CB_AES_CBC_DEC, run_cbc_decrypt, IMB_CIPHER_CBC, IMB_DIR_DECRYPT),
     AES_ROW(CB_AES_CTR, run_ctr, IMB_CIPHER_CNTR, IMB_DIR_ENCRYPT),
+    CHACHA_ROW(CB_CHACHA20_POLY1305_ENC, IMB_DIR_ENCRYPT),
+    CHACHA_ROW(CB_CHACHA20_POLY1305_DEC, IMB_DIR_DECRYPT),
     SHA_ROW(CB_SHA1, sha1),
     SHA_ROW(CB_SHA256, sha256),
     SHA_ROW(CB_SHA384, sha384),

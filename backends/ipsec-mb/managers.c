@@ -59,7 +59,8 @@ static inline bool run_on(ipsec_manager *manager, const row_call *call, cb_task 
 static void time_managers(const row_call *call, shape_timing *shape, uint64_t jobs, uint64_t len) {
     ipsec_instance *self = call->context;
     ipsec_timings *timings = self->timings;
-    const bool is_gcm = ((const ipsec_algorithm *)call->detail)->mode == IMB_CIPHER_GCM;
+    const IMB_CIPHER_MODE mode = ((const ipsec_algorithm *)call->detail)->mode;
+    const bool is_aead = mode == IMB_CIPHER_GCM || mode == IMB_CIPHER_CHACHA20_POLY1305;
     cb_task tasks[MAX_JOBS];
     for (uint64_t i = 0; i < jobs; i++) {
         tasks[i] = (cb_task){.key = &timings->key,
@@ -67,7 +68,7 @@ static void time_managers(const row_call *call, shape_timing *shape, uint64_t jo
                              .out = timings->messages[i],
                              .len = len,
                              .iv = timings->iv,
-                             .iv_len = is_gcm ? IMB_GCM_IV_DATA_LEN : sizeof timings->iv,
+                             .iv_len = is_aead ? IMB_GCM_IV_DATA_LEN : sizeof timings->iv,
                              .aad = timings->iv};
     }
     const int rounds = shape->batches == 1 ? FIRST_ROUNDS : LATER_ROUNDS;

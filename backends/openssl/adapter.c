@@ -18,6 +18,8 @@ cb_status openssl_run(void *instance, cb_work *work, cb_error *error) {
 void openssl_close(void *instance) {
     openssl_instance *self = instance;
     if (self->lib.provider) {
+        openssl_release_p256(self);
+        openssl_release_exchange(self);
         self->lib.EVP_MD_CTX_free(self->digest);
         for (size_t i = 0; i < self->method_count; i++) {
             self->lib.EVP_MD_free(self->methods[i]);
@@ -35,7 +37,8 @@ static bool add_rows(openssl_instance *self, bool evp_rsa) {
         bignum_add_rsa_rows(&self->table, &self->lib.bn);
     }
     bignum_add_modexp_row(&self->table, &self->lib.bn);
-    return openssl_add_hash_rows(self);
+    return openssl_add_hash_rows(self) && openssl_add_p256_rows(self) &&
+           openssl_add_exchange_rows(self);
 }
 
 cb_status openssl_open(const char *path, option_reader *reader, cb_info *info, void **instance) {

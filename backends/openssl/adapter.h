@@ -5,6 +5,25 @@
 #include "backends/options.h"
 #include "libcrypto.h"
 
+/* The objects that every P-256 job reuses. */
+typedef struct p256_scratch {
+    EC_KEY *public_key; /* owns the group */
+    const EC_GROUP *group;
+    EC_POINT *point, *product;
+    ECDSA_SIG *signature; /* owns r and s */
+    BIGNUM *r, *s;
+    BN_CTX *pool; /* owns the next three */
+    BIGNUM *scalar, *inverse, *x;
+    BIGNUM *order_minus_2;
+} p256_scratch;
+
+/* The same for X25519 and ML-KEM. NULL where the library lacks the algorithm. */
+typedef struct exchange_scratch {
+    EVP_PKEY_CTX *x25519_importer, *kem_importer, *kem_generator;
+    EVP_PKEY *x25519_peer;
+    int base_way; /* the faster way to an X25519 public key; 0 until timed */
+} exchange_scratch;
+
 /* The context of the rows. */
 typedef struct openssl_instance {
     row_table table;
@@ -12,6 +31,8 @@ typedef struct openssl_instance {
     EVP_MD_CTX *digest;
     EVP_MD *methods[MAX_ROWS]; /* the hashes that rows have fetched */
     size_t method_count;
+    p256_scratch p256;
+    exchange_scratch exchange;
     cb_fact facts[2];
 } openssl_instance;
 
@@ -19,9 +40,22 @@ static inline const libcrypto *lib_of(const row_call *call) {
     return &((const openssl_instance *)call->context)->lib;
 }
 
+/* Fails one task, and drops the reason that the library queued. */
+static inline cb_status fail_task(const libcrypto *lib, cb_task *task, cb_status status) {
+    lib->ERR_clear_error();
+    task->status = status;
+    return CB_OK;
+}
+
 /* symmetric.c. Adding the hashes fails if the library lacks one. */
 void openssl_add_cipher_rows(openssl_instance *self);
 bool openssl_add_hash_rows(openssl_instance *self);
+
+/* p256.c and exchange.c. They add what the library has. Release even after a failure. */
+bool openssl_add_p256_rows(openssl_instance *self);
+void openssl_release_p256(openssl_instance *self);
+bool openssl_add_exchange_rows(openssl_instance *self);
+void openssl_release_exchange(openssl_instance *self);
 
 /* evp_rsa.c */
 void openssl_add_evp_rsa_rows(openssl_instance *self);

@@ -24,7 +24,8 @@ static const struct symbol {
 #define IN_BIGNUM(name) {#name, offsetof(libcrypto, bn.name)},
     LIBCRYPTO_CALLS(IN_TABLE)
     BIGNUM_CALLS(IN_BIGNUM)
-};
+}, p256_symbols[] = {P256_CALLS(IN_TABLE)},
+   setting_symbols[] = {IN_TABLE(OSSL_PROVIDER_add_conf_parameter)};
 // clang-format on
 
 /* A library's calls to its own functions go first to any of the same name that the program has, and
@@ -61,16 +62,26 @@ static bool find_in_library_path(char file[PATH_MAX]) {
     return false;
 }
 
-static cb_status bind_calls(libcrypto *lib, void *handle, const char *file, cb_error *error) {
-    for (const struct symbol *symbol = symbols; symbol < symbols + CB_COUNT(symbols); symbol++) {
+/* Gives the first name that the library lacks, or NULL. */
+static const char *bind(libcrypto *lib, void *handle, const struct symbol *wanted, size_t count) {
+    for (const struct symbol *symbol = wanted; symbol < wanted + count; symbol++) {
         void *address = dlsym(handle, symbol->name);
         if (!address) {
-            return cb_fail(error, CB_BAD_ARGUMENT,
-                           "not a libcrypto of OpenSSL 3 or 4, as it has no %s: %s", symbol->name,
-                           file);
+            return symbol->name;
         }
         memcpy((char *)lib + symbol->offset, (const void *)&address, sizeof address);
     }
+    return NULL;
+}
+
+static cb_status bind_calls(libcrypto *lib, void *handle, const char *file, cb_error *error) {
+    const char *missing = bind(lib, handle, symbols, CB_COUNT(symbols));
+    if (missing) {
+        return cb_fail(error, CB_BAD_ARGUMENT,
+                       "not a libcrypto of OpenSSL 3 or 4, as it has no %s: %s", missing, file);
+    }
+    lib->has_p256_calls = !bind(lib, handle, p256_symbols, CB_COUNT(p256_symbols));
+    (void)bind(lib, handle, setting_symbols, CB_COUNT(setting_symbols));
     const unsigned long major = lib->OpenSSL_version_num() >> 28;
     if (major != 3 && major != 4) {
         return cb_fail(error, CB_BAD_ARGUMENT, "not a libcrypto of OpenSSL 3 or 4, but of %lu: %s",

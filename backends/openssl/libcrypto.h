@@ -3,6 +3,8 @@
 #ifndef BACKENDS_OPENSSL_LIBCRYPTO_H
 #define BACKENDS_OPENSSL_LIBCRYPTO_H
 
+#define OPENSSL_SUPPRESS_DEPRECATED /* ECDSA_do_sign_ex is the only call that takes a nonce */
+#include <openssl/ec.h>
 #include <openssl/err.h>
 #include <openssl/evp.h>
 #include <openssl/param_build.h>
@@ -30,13 +32,29 @@
     X(EVP_PKEY_CTX_new_from_name) X(EVP_PKEY_CTX_new_from_pkey) X(EVP_PKEY_CTX_free)               \
     X(EVP_PKEY_fromdata_init) X(EVP_PKEY_fromdata) X(EVP_PKEY_free)                                \
     X(EVP_PKEY_CTX_set_rsa_padding) X(EVP_PKEY_encrypt_init) X(EVP_PKEY_encrypt)                   \
-    X(EVP_PKEY_decrypt_init) X(EVP_PKEY_decrypt)
+    X(EVP_PKEY_decrypt_init) X(EVP_PKEY_decrypt) X(EVP_PKEY_get_octet_string_param)                \
+    X(EVP_PKEY_keygen_init) X(EVP_PKEY_generate) X(EVP_PKEY_CTX_set_params) X(EVP_Q_digest)        \
+    X(EVP_PKEY_derive_init) X(EVP_PKEY_derive_set_peer_ex) X(EVP_PKEY_derive)                      \
+    X(EVP_PKEY_set1_encoded_public_key) X(EVP_PKEY_encapsulate_init) X(EVP_PKEY_encapsulate)       \
+    X(EVP_PKEY_decapsulate_init) X(EVP_PKEY_decapsulate)
+
+/* A library built with no-ec or no-deprecated lacks some of these, and so has no P-256 here. */
+#define P256_CALLS(X)                                                                              \
+    X(EC_GROUP_get0_order) X(EC_GROUP_get_mont_data) X(EC_POINT_new) X(EC_POINT_clear_free)        \
+    X(EC_POINT_mul) X(EC_POINT_oct2point) X(EC_POINT_point2oct) X(EC_POINT_get_affine_coordinates) \
+    X(EC_KEY_new_by_curve_name_ex) X(EC_KEY_get0_group) X(EC_KEY_oct2key) X(EC_KEY_oct2priv)       \
+    X(EC_KEY_free) X(ECDSA_SIG_new) X(ECDSA_SIG_free) X(ECDSA_SIG_set0) X(ECDSA_SIG_get0)          \
+    X(ECDSA_do_sign_ex) X(ECDSA_do_verify) X(BN_CTX_new_ex) X(BN_dup) X(BN_sub_word) X(BN_clear)
 // clang-format on
 
 typedef struct libcrypto {
 #define DECLARE(name) __typeof__(name) *(name);
     LIBCRYPTO_CALLS(DECLARE)
+    P256_CALLS(DECLARE)
 #undef DECLARE
+    bool has_p256_calls;
+    /* NULL before OpenSSL 3.5 */
+    int (*OSSL_PROVIDER_add_conf_parameter)(OSSL_PROVIDER *, const char *name, const char *value);
     bignum_calls bn;
     OSSL_LIB_CTX *context; /* the instance's own, with only the default provider */
     OSSL_PROVIDER *provider;

@@ -1,20 +1,20 @@
-/* AES, SHA and HMAC through EVP. A key is a keyed context, and a message only gives it a new IV. */
+/* Ciphers, SHA and HMAC through EVP. A key is a keyed context, and a message gives it a new IV. */
 #include "adapter.h"
 
 #include <openssl/core_names.h>
 
 #define KEEP_DIRECTION (-1)
 
-/* ---- AES ------------------------------------------------------------------------------------- */
+/* ---- AES and ChaCha20-Poly1305 --------------------------------------------------------------- */
 
 typedef struct cipher_mode {
-    const char *name;
+    const char *name; /* of an AES mode, or of a whole cipher that has one key size */
     bool encrypts;
 } cipher_mode;
 
 typedef struct cipher_key {
     EVP_CIPHER_CTX *context;
-    uint64_t iv_len; /* GCM: what the context expects */
+    uint64_t iv_len; /* AEADs: what the context expects */
 } cipher_key;
 
 static cb_status prepare_cipher(const row_call *call, const cb_key_material *material,
@@ -29,7 +29,8 @@ static cb_status prepare_cipher(const row_call *call, const cb_key_material *mat
     unsigned padding = 0;
     const OSSL_PARAM unpadded[] = {OSSL_PARAM_uint(OSSL_CIPHER_PARAM_PADDING, &padding),
                                    OSSL_PARAM_END};
-    EVP_CIPHER *cipher = lib->EVP_CIPHER_fetch(lib->context, name, NULL);
+    EVP_CIPHER *cipher =
+        lib->EVP_CIPHER_fetch(lib->context, CB_OP_BITS(call->op) ? name : mode->name, NULL);
     key->context = lib->EVP_CIPHER_CTX_new();
     const bool keyed = cipher && key->context &&
                        lib->EVP_CipherInit_ex2(key->context, cipher, material->secret.data, NULL,
@@ -68,7 +69,7 @@ static bool set_iv_length(const libcrypto *lib, cipher_key *key, uint64_t iv_len
     return accepted;
 }
 
-static cb_status run_gcm(const row_call *call, cb_task *task) {
+static cb_status run_aead(const row_call *call, cb_task *task) {
     const libcrypto *lib = lib_of(call);
     cipher_key *key = task->key;
     if (task->iv_len != key->iv_len && !set_iv_length(lib, key, task->iv_len)) {
@@ -120,6 +121,8 @@ void openssl_add_cipher_rows(openssl_instance *self) {
     static const cipher_mode ecb_enc = {"ECB", true}, ecb_dec = {"ECB", false};
     static const cipher_mode cbc_enc = {"CBC", true}, cbc_dec = {"CBC", false}, ctr = {"CTR", true};
     static const cipher_mode gcm_enc = {"GCM", true}, gcm_dec = {"GCM", false};
+    static const cipher_mode chacha_enc = {"ChaCha20-Poly1305", true};
+    static const cipher_mode chacha_dec = {"ChaCha20-Poly1305", false};
     const uint32_t flags = aes_flags(&self->lib), comparing = flags | CB_CAP_COMPARES_TAG;
     const row rows[] = {
         {CB_CAP_AES(CB_AES_ECB_ENC, flags), &key, .try_task = run_block_mode, .detail = &ecb_enc},
@@ -127,8 +130,12 @@ void openssl_add_cipher_rows(openssl_instance *self) {
         {CB_CAP_AES(CB_AES_CBC_ENC, flags), &key, .try_task = run_block_mode, .detail = &cbc_enc},
         {CB_CAP_AES(CB_AES_CBC_DEC, flags), &key, .try_task = run_block_mode, .detail = &cbc_dec},
         {CB_CAP_AES(CB_AES_CTR, flags), &key, .try_task = run_block_mode, .detail = &ctr},
-        {CB_CAP_AES(CB_AES_GCM_ENC, flags), &key, .try_task = run_gcm, .detail = &gcm_enc},
-        {CB_CAP_AES(CB_AES_GCM_DEC, comparing), &key, .try_task = run_gcm, .detail = &gcm_dec},
+        {CB_CAP_AES(CB_AES_GCM_ENC, flags), &key, .try_task = run_aead, .detail = &gcm_enc},
+        {CB_CAP_AES(CB_AES_GCM_DEC, comparing), &key, .try_task = run_aead, .detail = &gcm_dec},
+        {CB_CAP_UNSIZED(CB_CHACHA20_POLY1305_ENC, CB_CAP_CONSTANT_TIME), &key, .try_task = run_aead,
+         .detail = &chacha_enc},
+        {CB_CAP_UNSIZED(CB_CHACHA20_POLY1305_DEC, CB_CAP_CONSTANT_TIME | CB_CAP_COMPARES_TAG), &key,
+         .try_task = run_aead, .detail = &chacha_dec},
     };
     rows_add(&self->table, self, rows, CB_COUNT(rows));
 }

@@ -4,6 +4,8 @@ tests/backends/test_capabilities.py holds each backend to the table exactly, and
 there run whatever the table promises. So a capability that is lost fails, and does not skip.
 """
 
+import ctypes
+import ctypes.util
 import platform
 import re
 from dataclasses import dataclass, replace
@@ -31,6 +33,7 @@ class Promise:
 CPU_FLAGS = set(Path("/proc/cpuinfo").read_text().split())
 X86 = platform.machine() == "x86_64"
 HAS_AES = "aes" in CPU_FLAGS and bool({"pclmulqdq", "pmull"} & CPU_FLAGS)
+HAS_AVX512_IFMA = {"avx512ifma", "avx512_vbmi2"} <= CPU_FLAGS
 HAS_NVIDIA_GPU = Path("/dev/nvidiactl").exists()
 
 CONSTANT, VARIABLE = Promise(constant_time=True), Promise(constant_time=False)
@@ -62,7 +65,9 @@ SHA = {
     "cell": ON_CELL,
 }
 SHA512 = {"ref": VARIABLE, "aesni aws-lc ipp ipsec-mb openssl": CONSTANT}
-OURS = {"ref": VARIABLE, "aesni aws-lc": CONSTANT}
+HANDSHAKE = {"ref": VARIABLE, "aesni aws-lc": CONSTANT}
+CHACHA = HANDSHAKE | {"ipsec-mb openssl": CONSTANT}
+ML_KEM = HANDSHAKE | {"ipp": VARIABLE, "openssl": CONSTANT}  # see _promises for OpenSSL before 3.5
 HMAC_LIMITS = {
     "ipsec-mb": CONSTANT.but(max_len=65534, declines="HMAC of an empty message"),
     "openssl": CONSTANT.but(declines=r"OpenSSL before 3\.0\.3"),
@@ -91,12 +96,21 @@ TABLE = [
     ("hmac-sha1 hmac-sha256", NO_SIZE, SHA | HMAC_LIMITS),
     ("sha384 sha512", NO_SIZE, SHA512),
     ("hmac-sha384 hmac-sha512", NO_SIZE, SHA512 | HMAC_LIMITS),
-    ("chacha20-poly1305-enc", NO_SIZE, OURS),
-    ("chacha20-poly1305-dec", NO_SIZE, OURS | {"aws-lc": CONSTANT.but(compares_tag=True)}),
-    ("x25519-base x25519", NO_SIZE, OURS),
-    ("p256-base p256-ecdh ecdsa-p256-sign", NO_SIZE, OURS),
-    ("ecdsa-p256-verify", NO_SIZE, {"ref aesni aws-lc": VARIABLE}),
-    ("ml-kem-768-keygen ml-kem-768-encaps ml-kem-768-decaps", NO_SIZE, OURS),
+    ("chacha20-poly1305-enc", NO_SIZE, CHACHA),
+    (
+        "chacha20-poly1305-dec",
+        NO_SIZE,
+        CHACHA | {"aws-lc openssl": CONSTANT.but(compares_tag=True)},
+    ),
+    (
+        "x25519-base x25519",
+        NO_SIZE,
+        HANDSHAKE | {"openssl": CONSTANT, "ipp": CONSTANT if HAS_AVX512_IFMA else None},
+    ),
+    ("p256-base p256-ecdh ecdsa-p256-sign", NO_SIZE, HANDSHAKE | {"ipp openssl": VARIABLE}),
+    ("ecdsa-p256-verify", NO_SIZE, {"ref aesni aws-lc ipp openssl": VARIABLE}),
+    ("ml-kem-768-keygen ml-kem-768-encaps", NO_SIZE, ML_KEM),
+    ("ml-kem-768-decaps", NO_SIZE, ML_KEM | {"openssl": CONSTANT.but(declines="past 3328")}),
     (
         "rsa-*-private",
         RSA_MODULI,
@@ -143,6 +157,11 @@ def _wrapped(algorithm, promise):
     return promise.but(compares_tag=algorithm in ("aes-*-gcm-dec", "chacha20-poly1305-dec"))
 
 
+def _system_openssl_has_ml_kem():
+    name = ctypes.util.find_library("crypto")
+    return bool(name) and ctypes.CDLL(name).OpenSSL_version_num() >= 0x3050_0000
+
+
 def _promises():
     found = {}
     for algorithms, sizes, backends in TABLE:
@@ -153,6 +172,8 @@ def _promises():
                 found.setdefault(name, {})[algorithm] = promise.but(bits=promise.bits or sizes)
     found["cuda-sim"] = found["cuda"]
     found["openssl-latest"] = found["openssl"]
+    if not _system_openssl_has_ml_kem():
+        found["openssl"] = {k: v for k, v in found["openssl"].items() if "ml-kem" not in k}
     found["keyserver"] = found["fiat"]  # the tests' server runs fiat
     found["ppu"] = {
         algorithm: _wrapped(algorithm, promise).but(
