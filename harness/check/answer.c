@@ -35,7 +35,8 @@ static void take(void *context, const struct vector_case *c, const struct job_re
         fail(a, c, result->overrun);
     } else if (status == CB_UNSUPPORTED) {
         tally_skip(a->tallies, a->tally, result->message);
-    } else if (status != CB_OK && status != CB_AUTH_FAILED && status != c->status) {
+    } else if (status != CB_OK && status != c->status &&
+               !(is_refusal(status) && (c->question->refused || c->question->accepted))) {
         fail(a, c, result->message);
     }
     a->previous = arena_bytes(a->arena, result->previous);

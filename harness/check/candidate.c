@@ -36,7 +36,7 @@ static void score(void *context, const struct vector_case *executed,
         ruling->why = arena_copy(scoring->arena, why.message, strlen(why.message));
     }
     const cb_status status = results[0].status;
-    if (status == CB_OK || status == CB_AUTH_FAILED || status == CB_BAD_PADDING) {
+    if (status == CB_OK || is_refusal(status) || status == CB_BAD_PADDING) {
         scoring->work += case_work(executed);
     }
 }

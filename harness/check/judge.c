@@ -20,7 +20,7 @@ static bool same(const char *what, cb_bytes got, cb_bytes expected, cb_error *wh
 static bool left_nothing(cb_bytes out, cb_error *why) {
     for (uint64_t i = 0; i < out.len; i++) {
         if (out.data[i] != 0) {
-            cb_fail(why, CB_FAULT, "output is left at byte %llu after a bad tag",
+            cb_fail(why, CB_FAULT, "output is left at byte %llu after a failure",
                     (unsigned long long)i);
             return false;
         }
@@ -34,7 +34,7 @@ static bool is_right(const struct vector_case *c, const struct job_result *resul
         cb_fail(why, CB_FAULT, "%s", result->overrun);
         return false;
     }
-    if (c->may_be_refused && (status == CB_AUTH_FAILED || status == CB_BAD_PADDING)) {
+    if (c->may_be_refused && (is_refusal(status) || status == CB_BAD_PADDING)) {
         return true;
     }
     if (status != c->status) {
@@ -50,8 +50,9 @@ static bool is_right(const struct vector_case *c, const struct job_result *resul
             got.len = c->job.fields[i].len;
         }
         right = !is_written(&d.fields[i]) ||
-                (status == CB_OK ? same(d.fields[i].noun, got, c->job.fields[i], why)
-                                 : status != CB_AUTH_FAILED || left_nothing(got, why));
+                (status == CB_OK
+                     ? c->is_status_only || same(d.fields[i].noun, got, c->job.fields[i], why)
+                     : !is_refusal(status) || left_nothing(got, why));
     }
     return right;
 }

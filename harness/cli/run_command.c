@@ -41,8 +41,7 @@ static bool read_secret(struct run *run) {
         return reject("--key-format must be raw or hex, not '%s'", format);
     }
     return !path ? read_hex(run, "key", run->given.key, &run->command.key.secret)
-                 : secret_file_read(path, format, rule->min_len, &run->session.arena,
-                                    &run->command.key.secret, &error) ||
+                 : secret_file_read(&run->command, format, rule->min_len, &error) ||
                        reject("%s", error.message);
 }
 
@@ -94,9 +93,8 @@ static bool read_parameters(struct run *run) {
         return reject("--key-file cannot be standard input, which carries the message");
     }
     valid = valid &&
-            (own->formats->read_run_options ? own->formats->read_run_options(&run->command)
-                                            : !has_secret || read_secret(run)) &&
-            read_fields(run);
+            (!own->formats->read_run_options || own->formats->read_run_options(&run->command)) &&
+            (!has_secret || read_secret(run)) && read_fields(run);
     run->description = describe(run->command.op); /* the key may have changed its size */
     run->job.key = takes_key(run->description.key) ? &run->command.key : NULL;
     return valid;

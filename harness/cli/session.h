@@ -25,8 +25,7 @@ bool via_parse(struct arena *arena, const char *text, const char *worker_path, s
 
 /* `format` is "raw", "hex", or NULL to tell by the contents and by `len`, the length that the key
  * must have or 0 for any. It fails where that leaves a doubt. */
-bool secret_file_read(const char *path, const char *format, uint64_t len, struct arena *arena,
-                      cb_bytes *secret, cb_error *error);
+bool secret_file_read(struct command_job *job, const char *format, uint64_t len, cb_error *error);
 
 /* Zeroed at first. */
 struct session {

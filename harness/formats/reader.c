@@ -7,6 +7,7 @@
 
 #include "harness/util/file.h"
 
+#define HAS_ITS_ANSWER "the case already has its answer; `cipherbed check` reads a response"
 #define FIRST_OF(names) (int)strcspn(names, "|"), names
 
 bool name_matches(const char *names, const char *name) {
@@ -123,6 +124,16 @@ cb_bytes take_number(struct reader *r, const char *names) {
     return take_hex(r, names, HEX_NUMBER);
 }
 
+/* Leading zeros may be left out, but this many are missing only from a value cut short. */
+cb_bytes take_block(struct reader *r, const char *names, size_t len) {
+    const cb_bytes block = take_number(r, names);
+    if (r->format == FORMAT_CAVP && reader_is_fine(r) && block.len + 8 < len && !*r->lines.rest &&
+        reader_find(r, names)->line == r->lines.number) {
+        reader_fail(r, r->lines.number, "%.*s is cut off", FIRST_OF(names));
+    }
+    return block;
+}
+
 /* A declared length exposes a file that was cut off. */
 cb_bytes take_sized(struct reader *r, const char *names, const char *bits_names) {
     const struct value *declared = reader_find(r, bits_names);
@@ -159,8 +170,7 @@ void take_answer(struct reader *r, size_t field, const char *names, const char *
     }
     r->question.names[field] = arena_printf(r->arena, "%.*s", FIRST_OF(names));
     if (r->format == FORMAT_CAVP && (reader_find(r, names) || reader_find(r, "FAIL"))) {
-        reader_fail(r, r->line,
-                    "the case already has its answer; `cipherbed check` reads a response");
+        reader_fail(r, r->line, HAS_ITS_ANSWER);
     }
 }
 
@@ -168,6 +178,29 @@ bool take_failure(struct reader *r) {
     const bool must_fail = r->must_fail && !r->set->is_request;
     r->must_fail = false;
     return must_fail;
+}
+
+bool take_verdict(struct reader *r) {
+    const struct value *result = r->format == FORMAT_CAVP ? take_value(r, "Result") : NULL;
+    if (r->set->is_request) {
+        r->question = (struct question){.accepted = "Result = P", .refused = "Result = F"};
+        return result && reader_fail(r, r->line, HAS_ITS_ANSWER);
+    }
+    if (r->format != FORMAT_CAVP) {
+        return reader_says(r, "testPassed", "true|false")
+                   ? take_failure(r)
+                   : reader_fail(r, r->line, "testPassed is neither true nor false");
+    }
+    return result && name_matches("P*|F*", result->text)
+               ? name_matches("F*", result->text)
+               : reader_fail(r, result ? result->line : r->line,
+                             "the case has no Result of P or F");
+}
+
+void read_vec_failure(struct reader *r, uint32_t status) {
+    r->c.status = take_word(r, "Fails", status == CB_REJECTED ? "rejection" : "authentication")
+                      ? (cb_status)status
+                      : CB_OK;
 }
 
 bool reader_is_fine(const struct reader *r) {
@@ -233,9 +266,11 @@ void subject_learn_from_ops(struct reader *r) {
 
 bool reader_dispatch(struct reader *r) {
     const struct layout *found = NULL;
+    const bool is_titled = r->format == FORMAT_CAVP && reader_find(r, TITLE);
     for (const struct layout *const *family = r->catalogue->layouts; *family; family++) {
         for (const struct layout *layout = *family; layout->names; layout++) {
-            if (layout->format == r->format &&
+            if ((layout->format == r->format ||
+                 (layout->format == FORMAT_TITLED_CAVP && is_titled)) &&
                 (r->format == FORMAT_CAVP ? reader_find(r, layout->names) != NULL
                                           : name_matches(layout->names, r->algorithm))) {
                 found = layout;
@@ -289,7 +324,8 @@ static void check_fields(struct reader *r, const cb_description *d) {
     const struct vector_case *c = &r->c;
     for (size_t i = 0; i < d->field_count && c->status != CB_BAD_LENGTH; i++) {
         const uint64_t given = c->job.fields[i].len, len = job_length(d, &c->job, i);
-        const bool is_given = c->status == CB_OK && !c->decode && !r->set->is_request;
+        const bool is_given =
+            c->status == CB_OK && !c->decode && !c->is_status_only && !r->set->is_request;
         check_length(r, &d->fields[i], len);
         if (is_written(&d->fields[i]) &&
             (c->is_truncated ? given == 0 || given > len : is_given && given != len)) {

@@ -12,12 +12,17 @@
 #define MAX_VALUES 192
 #define MAX_ALGORITHM_NAME 64
 #define NEVER_REACHES "lengths that the library refuses before any backend sees them"
+#define NO_KEY_GIVEN "a test that leaves the key to the implementation"
+#define TITLE "Title" /* the value that holds a CAVP section with no name, such as [P-256] */
 #define BY_ITS_FIELDS "another algorithm, by its fields"
 #define STANZA_INPUT "Input|In"
 #define STANZA_OUTPUT "Output|Out"
 
 /* Stanzas are the test files of OpenSSL, BoringSSL and Botan. */
 enum format { FORMAT_VEC, FORMAT_CAVP, FORMAT_ACVP, FORMAT_WYCHEPROOF, FORMAT_STANZAS, FORMATS };
+
+/* As a layout's format: only those CAVP records that stand under a TITLE. */
+#define FORMAT_TITLED_CAVP FORMATS
 
 struct value {
     const char *name, *text;
@@ -32,7 +37,7 @@ struct subject {
     uint32_t hash;          /* an algorithm */
     const char *other_hash; /* the reason to skip hashes and MACs, if it names another hash */
     const char *other;      /* the reason to skip everything, if it names another algorithm */
-    bool monte_carlo;
+    bool monte_carlo, has_verdicts;
 };
 
 struct reader;
@@ -49,7 +54,7 @@ struct layout {
 /* What the syntaxes need to know of the algorithms. */
 struct catalogue {
     const struct layout *const *layouts; /* ends with NULL */
-    const char *cavp_names, *cavp_sections;
+    const char *cavp_names, *cavp_sections, *cavp_titles;
     const char *only_in_records, *only_in_stanzas; /* names that tell those syntaxes apart */
     void (*learn)(struct subject *subject, const char *text);
     bool (*has_answer)(struct reader *r);      /* of an ACVP test */
@@ -108,6 +113,7 @@ uint64_t take_length(struct reader *r, const char *names, uint64_t otherwise); /
 /* These fail the test if the value is absent. */
 cb_bytes take_bytes(struct reader *r, const char *names);
 cb_bytes take_number(struct reader *r, const char *names);
+cb_bytes take_block(struct reader *r, const char *names, size_t len); /* a number about that long */
 cb_bytes take_sized(struct reader *r, const char *names, const char *bits_names);
 
 /* OpenSSL gives a value in parts by repeating its name. */
@@ -118,6 +124,13 @@ void take_answer(struct reader *r, size_t field, const char *names, const char *
 
 /* Whether the test must fail. A stanza that must is skipped, unless its layout asks this. */
 bool take_failure(struct reader *r);
+
+/* Whether NIST's verdict is that the test fails. In a request it is false, and asks for the
+ * verdict. */
+bool take_verdict(struct reader *r);
+
+/* A layout for .vec: "Fails = rejection" or "Fails = authentication", for that status. */
+void read_vec_failure(struct reader *r, uint32_t status);
 
 /* These two return false. */
 __attribute__((format(printf, 3, 4))) bool reader_fail(struct reader *r, uint32_t line,

@@ -39,6 +39,10 @@ static bool take_line(struct records *s, char *line) {
     const bool known =
         is_section ? name_matches(s->sections, name) && !(equals && !strcasecmp(name, "Batch"))
                    : name_matches(s->known, name);
+    if (is_section && !equals && name_matches(s->r->catalogue->cavp_titles, name)) {
+        s->next = (struct value){TITLE, name, s->r->lines.number, .in_section = true};
+        return true;
+    }
     s->next = (struct value){known ? name : UNKNOWN, equals && known ? text_trim(equals + 1) : name,
                              s->r->lines.number, .in_section = is_section};
     return true;
@@ -111,7 +115,7 @@ static bool read_ahead(struct records *s) {
 static bool starts_another(struct reader *r, const char *name) {
     const bool is_lasting = name_matches(LASTING, name);
     return (*name != *UNKNOWN && in_record(r, name)) || name_matches("Count|Case", name) ||
-           ((is_lasting || !strcasecmp(name, "Key")) && in_record(r, "Out|Fails")) ||
+           ((is_lasting || !strcasecmp(name, "Key")) && in_record(r, "Out|Signature|Fails")) ||
            (is_lasting && in_record(r, "S|Result|MD")) ||
            (r->set->is_request && !strcasecmp(name, "N") && in_record(r, "Msg"));
 }

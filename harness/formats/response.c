@@ -2,8 +2,6 @@
 
 #include "harness/formats/syntax.h"
 
-typedef void value_writer(void *destination, const char *name, cb_bytes bytes);
-
 /* Writes the job's fields that the question names: its inputs, its outputs, or both. */
 static void write_fields(value_writer *write, void *destination, const struct vector_case *c,
                          const struct job *job, bool inputs, bool outputs) {
@@ -18,6 +16,11 @@ static void write_fields(value_writer *write, void *destination, const struct ve
                 write(destination, c->question->names[i], job->fields[i]);
             }
         }
+    }
+    if (outputs && c->question->write) {
+        struct arena arena = {0};
+        c->question->write(write, destination, c, job, &arena);
+        arena_free(&arena);
     }
 }
 
@@ -80,9 +83,10 @@ static json_t *acvp_set(const json_t *asked, const struct vector_set *set,
         const char *repeats = last ? last->question->group_repeats : NULL;
         json_t *group =
             copy_members(asked_group, (const char *[]){"tgId", repeats}, repeats ? 2 : 1);
-        if (last && last->question->make_key && last->job.key) {
-            put_hex(group, "n", last->job.key->n);
-            put_hex(group, "e", last->job.key->e);
+        if (last && last->question->write_key && last->job.key) {
+            struct arena arena = {0};
+            last->question->write_key(put_hex, group, last->job.key, &arena);
+            arena_free(&arena);
         }
         json_object_set_new(group, "tests", tests);
         json_array_append_new(groups, group);

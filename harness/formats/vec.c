@@ -174,7 +174,9 @@ static void print_case(FILE *stream, const cb_description *d, const struct vecto
     }
     if (c->status != CB_OK) {
         (void)fprintf(stream, "Fails = %s\n",
-                      c->status == CB_AUTH_FAILED ? "authentication" : "range");
+                      c->status == CB_AUTH_FAILED ? "authentication"
+                      : c->status == CB_REJECTED  ? "rejection"
+                                                  : "range");
     }
 }
 

@@ -12,6 +12,9 @@
 typedef cb_status output_decoder(const uint8_t *block, uint64_t block_len, uint8_t *message,
                                  uint64_t *message_len);
 
+struct vector_case;
+typedef void value_writer(void *destination, const char *name, cb_bytes bytes);
+
 /* What the response to a request says of a case. */
 struct question {
     const char *names[CB_MAX_FIELDS]; /* of the fields that it gives */
@@ -20,8 +23,15 @@ struct question {
     const char *accepted, *refused;
     bool is_verdict;           /* the job is refused unless its output is the case's */
     const char *group_repeats; /* a member that ACVP's response copies from the prompt's group */
-    /* Makes the key, if the request leaves that to us. The response then gives its public parts. */
+    /* Writes what is not a whole field, after those that are. */
+    void (*write)(value_writer *write, void *destination, const struct vector_case *c,
+                  const struct job *done, struct arena *arena);
+    const void *detail; /* for that */
+    /* Makes the key, if the request leaves that to us; and writes its public parts in ACVP's group.
+     */
     cb_key_material (*make_key)(struct arena *arena, cb_op op);
+    void (*write_key)(value_writer *write, void *destination, const cb_key_material *key,
+                      struct arena *arena);
 };
 
 struct vector_case {
@@ -40,6 +50,7 @@ struct vector_case {
 
     cb_status status;    /* expected */
     bool is_truncated;   /* only the start of the output is given */
+    bool is_status_only; /* none of it is */
     bool may_be_refused; /* a bad tag or bad padding would be a right answer too */
     bool in_doubt;       /* an odd line may have changed it, so a mismatch blames no backend */
     const struct question *question; /* only in a request */

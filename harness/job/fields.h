@@ -32,6 +32,11 @@ static inline bool is_written(const cb_field *field) {
     return field->flags & CB_FIELD_WRITTEN;
 }
 
+/* Whether the job was found to be forged or invalid, which is as much an answer as CB_OK. */
+static inline bool is_refusal(cb_status status) {
+    return status == CB_AUTH_FAILED || status == CB_REJECTED;
+}
+
 /* Whether its jobs are given a tag, and fail unless it is right. */
 bool checks_tag(cb_op op);
 

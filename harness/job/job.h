@@ -33,6 +33,12 @@ static inline cb_bytes arena_bytes(struct arena *arena, cb_bytes bytes) {
     return (cb_bytes){arena_copy(arena, bytes.data, bytes.len), bytes.len};
 }
 
+static inline cb_bytes bytes_join(struct arena *arena, cb_bytes a, cb_bytes b) {
+    uint8_t *both = arena_alloc(arena, a.len + b.len, 1);
+    memcpy(mempcpy(both, a.data, a.len), b.data, b.len);
+    return (cb_bytes){both, a.len + b.len};
+}
+
 static inline bool bytes_equal(cb_bytes a, cb_bytes b) {
     return a.len == b.len && (a.len == 0 || a.data == b.data || !memcmp(a.data, b.data, a.len));
 }

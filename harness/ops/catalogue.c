@@ -23,6 +23,8 @@ static const struct keyword {
     {"ctr", MEANS_CIPHER, CB_AES_CTR, NULL},
     {"counter$", MEANS_CIPHER, CB_AES_CTR, NULL},
     {"gcm", MEANS_CIPHER, CB_AES_GCM_ENC, NULL},
+    {"chacha20poly1305", MEANS_CIPHER, CB_CHACHA20_POLY1305_ENC, NULL},
+    {"chacha20 poly1305", MEANS_CIPHER, CB_CHACHA20_POLY1305_ENC, NULL},
     OTHER_HASH("sha512224", "SHA-512/224"),
     OTHER_HASH("sha512256", "SHA-512/256"),
     OTHER_HASH("sha2512224", "SHA-512/224"),
@@ -65,6 +67,7 @@ static const struct keyword {
     OTHER("blowfish", "Blowfish"),
     OTHER("cast5", "CAST5"),
     OTHER("chacha", "ChaCha20"),
+    OTHER("xchacha", "XChaCha20"),
     OTHER("poly1305", "Poly1305"),
     OTHER("pss$", "RSA-PSS"),
     OTHER("siggenpss", "RSA-PSS"),
@@ -72,9 +75,7 @@ static const struct keyword {
     OTHER("oaep", "RSA-OAEP"),
     OTHER("x931", "ANSI X9.31"),
     OTHER("keygen", "key generation"),
-    OTHER("keypair", "key generation"),
     OTHER("dsa$", "DSA"),
-    OTHER("ecdsa", "ECDSA"),
     OTHER("drbg", "DRBG"),
     OTHER("kdf", "key derivation"),
     OTHER("hkdf", "key derivation"),
@@ -105,7 +106,9 @@ static void learn(struct subject *subject, const struct keyword *keyword) {
         subject->hash = keyword->algorithm;
     } else if (keyword->meaning == MEANS_OTHER_HASH && !hash_known) {
         subject->other_hash = keyword->reason;
-    } else if (keyword->meaning == MEANS_OTHER && !subject->other) {
+    } else if (keyword->meaning == MEANS_OTHER && !subject->other &&
+               !(subject->cipher == CB_CHACHA20_POLY1305_ENC &&
+                 name_matches("chacha|poly1305", keyword->word))) {
         subject->other = keyword->reason;
     }
 }
@@ -121,6 +124,7 @@ static void learn_from_words(struct subject *subject, const char *text) {
                 break;
             }
         }
+        subject->has_verdicts |= starts_with(at, "sigver");
         subject->monte_carlo |= starts_with(at, "mct$") || starts_with(at, "monte$") ||
                                 starts_with(at, "ecbmct") || starts_with(at, "cbcmct");
     }
@@ -130,7 +134,11 @@ static bool has_answer(struct reader *r) {
     const bool decrypts = reader_says(r, "direction", "decrypt");
     return reader_find(r, "md|mac|testPassed|resultsArray") ||
            (reader_find(r, "direction") && reader_find(r, decrypts ? "pt" : "ct|tag")) ||
-           (reader_says(r, "mode", "sigGen") && reader_find(r, "signature"));
+           (reader_says(r, "mode", "sigGen") && reader_find(r, "signature|r")) ||
+           (reader_says(r, "mode", "keyGen") && reader_find(r, "ek|qx")) ||
+           (reader_says(r, "mode", "encapDecap") && reader_find(r, "k")) ||
+           (reader_says(r, "algorithm", "KAS*") && reader_says(r, "testType", "AFT") &&
+            reader_find(r, "z|hashZ"));
 }
 
 const struct catalogue *vector_catalogue(void) {
@@ -138,7 +146,11 @@ const struct catalogue *vector_catalogue(void) {
     static const struct layout *layouts[] = {EACH_FAMILY(PLACE) NULL};
     static const struct catalogue catalogue = {
         .layouts = layouts,
-        .cavp_names = "Plaintext|PT|Ciphertext|CT|Len|Msg|MD|Klen|Tlen|Mac|SHAAlg|S|Result|EM|c|k",
+        .cavp_names =
+            "Plaintext|PT|Ciphertext|CT|Len|Msg|MD|Klen|Tlen|Mac|SHAAlg|S|Result|EM|c|k|"
+            "Qx|Qy|R|QCAVS[xy]|Q[se]CAVS[xy]|QIUT[xy]|Q[se]IUT[xy]|dIUT|d[se]IUT|d[se]CAVS|"
+            "Z|ZIUT|CAVSHashZZ|INPUT_SCALAR|INPUT_U|OUTPUT_U|pk|sk|ss|ss_n|ct_n",
+        .cavp_titles = "P-[0-9]*|K-[0-9]*|B-[0-9]*|E[A-E] - *",
         .cavp_sections = "ENCRYPT|DECRYPT|L|IVlen|PTlen|AADlen|Taglen",
         .only_in_records = "Count|?len|Len|SHAAlg|EM|Case",
         .only_in_stanzas = "Input|Out|Output|*Signature|PrivateKey|PublicKey|PKCS8|ModExp",

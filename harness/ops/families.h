@@ -4,12 +4,13 @@
 
 #include "harness/formats/reader.h"
 #include "harness/ops/generator.h"
+#include "harness/ops/key_pair.h"
 #include "harness/util/arguments.h"
 
 /* What `bench` measures unless it is told. */
 #define DEFAULT_BENCH_OPS                                                                          \
-    "aes-128-ecb-enc,aes-128-cbc-*,aes-128-ctr,aes-128-gcm-*,aes-256-ctr,aes-256-gcm-enc,ghash,"   \
-    "sha1,sha256,hmac-sha1,hmac-sha256,rsa-[124]*-private,rsa-2048-public,modexp-1024"
+    "x25519*,p256-ecdh,ecdsa-p256-*,ml-kem-768-*,rsa-2048-private,aes-128-gcm-*,aes-256-gcm-*,"    \
+    "chacha20-poly1305-enc,sha256,sha384,aes-128-ctr,aes-128-cbc-*"
 
 /* The examples in each command's --help. */
 #define LIST_EXAMPLES "  cipherbed list\n  cipherbed list --backend ./mine.so --op 'rsa-*'\n"
@@ -34,6 +35,7 @@ struct command_job {
     cb_op op;
     cb_key_material key;
     const char *key_file;
+    key_taker *take_key_pair; /* if a secret's file may hold a key pair instead */
     /* Around the operation, if not NULL. The first complains if it fails. */
     bool (*encode)(struct command_job *job, cb_bytes *input);
     output_decoder *decode;

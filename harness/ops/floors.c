@@ -35,3 +35,8 @@ struct floor chained(struct floor unchained, double chain_cycles, uint64_t batch
                                         "can overlap short ones"}
                : unchained;
 }
+
+struct floor no_floor(const json_t *instructions, cb_op op, uint64_t batch, double len) {
+    (void)instructions, (void)op, (void)batch, (void)len;
+    return (struct floor){INFINITY, ""};
+}

@@ -3,6 +3,7 @@
 #ifndef HARNESS_OPS_FLOORS_H
 #define HARNESS_OPS_FLOORS_H
 
+#include <cipherbed/cipherbed.h>
 #include <jansson.h>
 #include <math.h>
 #include <stdint.h>
@@ -11,6 +12,9 @@ struct floor {
     double cycles;       /* infinite if the CPU lacks the instructions */
     const char *assumes; /* what a figure below it shows to be untrue */
 };
+
+/* For an operation whose methods differ too much for any instructions to be essential. */
+struct floor no_floor(const json_t *instructions, cb_op op, uint64_t batch, double len);
 
 /* An instruction that the CPU lacks costs infinity, which no minimum picks. */
 double cycles_each(const json_t *instructions, const char *name);

@@ -7,6 +7,7 @@
 
 #define LONGEST_DRAWN_BYTES 48
 #define WORK_OF_A_JOB 128 /* what setting one up is worth */
+#define WORK_OF_A_HANDSHAKE_STEP 20000
 
 void libcrypto_must(bool succeeded) {
     if (!succeeded) {
@@ -103,6 +104,19 @@ struct job *add_job(struct generator *g, size_t len) {
     return add_job_with(g, some_key(g), len);
 }
 
+void add_one_invalid(struct generator *g, void (*spoil)(struct generator *g, struct job *job)) {
+    static const size_t sizes[] = {5, 17, 9, 2, 33, 16, 8, 4};
+    const size_t size = sizes[g->round % COUNT_OF(sizes)],
+                 bad = g->round ? between(g, 0, size - 1) : 1;
+    while (g->count < size) {
+        struct job *job = add_job(g, 0);
+        if (g->count - 1 == bad) {
+            spoil(g, job);
+        }
+    }
+    g->essential = MAX(bad + 1, 2);
+}
+
 bool ask_oracle(struct worker *oracle, struct vector_case *cases, size_t count, struct arena *arena,
                 cb_error *error) {
     const cb_description d = describe(cases->op);
@@ -116,7 +130,9 @@ bool ask_oracle(struct worker *oracle, struct vector_case *cases, size_t count, 
     const struct run_result *result;
     bool answered = worker_run(oracle, &request, &result, error) == WORKER_OK;
     for (size_t i = 0; i < count && answered; i++) {
-        answered = cb_fail(error, result->jobs[i].status, "%s", result->jobs[i].message) == CB_OK;
+        const cb_status status =
+            cb_fail(error, result->jobs[i].status, "%s", result->jobs[i].message);
+        answered = status == CB_OK || status == cases[i].status;
         for (size_t f = 0; f < d.field_count; f++) {
             if (is_written(&d.fields[f])) {
                 cases[i].job.fields[f] = arena_bytes(arena, result->jobs[i].fields[f]);
@@ -125,6 +141,11 @@ bool ask_oracle(struct worker *oracle, struct vector_case *cases, size_t count, 
     }
     free(jobs);
     return answered;
+}
+
+double fixed_work(cb_op op, const struct job *job) {
+    (void)op, (void)job;
+    return WORK_OF_A_HANDSHAKE_STEP;
 }
 
 double message_work(cb_op op, const struct job *job) {

@@ -65,6 +65,7 @@ struct family_jobs {
 cb_key_material random_secret(struct generator *g);
 expecter ask_oracle;
 double message_work(cb_op op, const struct job *job);
+double fixed_work(cb_op op, const struct job *job); /* where every job costs the same */
 
 /* The generator's other members are zero, or as the caller wants them. */
 void generator_start(struct generator *g, cb_op op, const struct family_jobs *family);
@@ -91,6 +92,15 @@ const cb_key_material *some_key(struct generator *g); /* new, or one of the last
 /* A message has `len` bytes, rounded up as need be. The job may move at the next call. */
 struct job *add_job_with(struct generator *g, const cb_key_material *key, size_t len);
 struct job *add_job(struct generator *g, size_t len);
+
+/* The newest job's case, whose status a kind sets if the job must fail. */
+static inline struct vector_case *last_case(struct generator *g) {
+    return &g->cases[g->count - 1];
+}
+
+/* A batch in which one job must fail, and must not harm those that share its lanes or its
+ * inversion. */
+void add_one_invalid(struct generator *g, void (*spoil)(struct generator *g, struct job *job));
 
 /* Ends the program unless libcrypto succeeded; with valid arguments only memory can be lacking. */
 void libcrypto_must(bool succeeded);

@@ -57,7 +57,7 @@ struct run_request {
 struct job_result {
     cb_status status;    /* the job's, or its key's if that could not be prepared */
     const char *message; /* the cause of a failure; otherwise empty */
-    /* Those that it wrote. They come with CB_AUTH_FAILED too, to show that nothing is left. */
+    /* Those that it wrote. They come with a refusal too, to show that nothing is left. */
     cb_bytes fields[CB_MAX_FIELDS];
     cb_bytes previous;   /* of a Monte Carlo chain: the last output but one */
     bool in_place;       /* as the job was; it is not sent, but filled in by whoever wants it */

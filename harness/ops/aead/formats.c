@@ -1,15 +1,16 @@
-/* AES-GCM in vector files. GMAC is GCM with its message as the AAD. */
+/* The AEADs in vector files. GMAC is GCM with its message as the AAD. */
 #include "harness/ops/cipher/aes.h"
 
 /* A valid test is two cases, one each way. */
-static void read_wycheproof(struct reader *r, uint32_t is_gmac) {
+static void read_wycheproof(struct reader *r, uint32_t mode) {
+    const bool is_gmac = name_matches("aesgmac/*", r->algorithm);
     cb_bytes *f = r->c.job.fields;
     f[IV] = take_bytes(r, "iv");
     f[TAG] = take_bytes(r, "tag");
     f[AAD] = take_bytes(r, is_gmac ? "msg" : "aad");
     f[OUT] = is_gmac ? f[OUT] : take_bytes(r, "ct");
     f[IN] = is_gmac ? f[IN] : take_bytes(r, "msg");
-    aes_take_key(r, CB_AES_GCM_ENC, false);
+    aes_take_key(r, mode, false);
     skip_if_misfit(r, IV);
     skip_if_misfit(r, TAG);
     if (reader_says(r, "result", "valid") && reader_is_fine(r)) {
@@ -31,13 +32,17 @@ static void read_stanza(struct reader *r, uint32_t mode) {
     aes_finish_stanza(r, mode);
 }
 
-static void read_unnamed_stanza(struct reader *r, uint32_t mode) {
-    if (r->subject.cipher == mode && !r->subject.other) {
+static void read_unnamed_stanza(struct reader *r, uint32_t unused) {
+    (void)unused;
+    const uint32_t mode = r->subject.cipher;
+    if ((mode == CB_AES_GCM_ENC || mode == CB_CHACHA20_POLY1305_ENC) && !r->subject.other) {
         read_stanza(r, mode);
     } else {
-        reader_skip(r, "%s",
-                    r->subject.other ? r->subject.other
-                                     : "an AEAD that neither the file's name nor --op calls GCM");
+        reader_skip(
+            r, "%s",
+            r->subject.other
+                ? r->subject.other
+                : "an AEAD that neither the file's name nor --op calls GCM or ChaCha20-Poly1305");
     }
 }
 
@@ -50,11 +55,13 @@ static void read_gmac_stanza(struct reader *r, uint32_t mode) {
 
 static const struct layout layouts[] = {
     {FORMAT_ACVP, "aesgcm/*|aesgmac/*", aes_read_acvp, CB_AES_GCM_ENC},
-    {FORMAT_WYCHEPROOF, "aesgcm/*", read_wycheproof, false},
-    {FORMAT_WYCHEPROOF, "aesgmac/*", read_wycheproof, true},
+    {FORMAT_WYCHEPROOF, "aesgcm/*|aesgmac/*", read_wycheproof, CB_AES_GCM_ENC},
+    {FORMAT_WYCHEPROOF, "chacha20poly1305/*", read_wycheproof, CB_CHACHA20_POLY1305_ENC},
+    {FORMAT_STANZAS, "cipherchacha20poly1305|chacha20poly1305", read_stanza,
+     CB_CHACHA20_POLY1305_ENC},
     {FORMAT_STANZAS, "cipheraes???gcm|cipheridaes???gcm|aes???gcm|aes???gcm[0-9]*|gcm", read_stanza,
      CB_AES_GCM_ENC},
-    {FORMAT_STANZAS, "aead", read_unnamed_stanza, CB_AES_GCM_ENC},
+    {FORMAT_STANZAS, "aead", read_unnamed_stanza, 0},
     {FORMAT_STANZAS, "macgmacaes???gcm|gmacaes???", read_gmac_stanza, CB_AES_GCM_ENC},
     {0},
 };

@@ -66,6 +66,8 @@ static void tags(struct generator *g) {
 static const struct kind kinds[] = {
     {"counter-wrap", "aes-*-gcm-*", counter_wraps, .share = 1},
     {"iv-lengths", "aes-*-gcm-*", iv_lengths, .share = 1},
+    {"block-counter", "chacha20-*", block_counter, .share = 0.5},
+    {"poly1305-edges", "chacha20-*", poly1305_edges, .share = 1},
     {"tags", "*", tags, .share = 1},
     {0},
 };
@@ -94,9 +96,8 @@ static bool expect(struct worker *oracle, struct vector_case *cases, size_t coun
 
 /* The AAD and the lengths are hashed, and the tag's mask is encrypted. */
 static struct floor gcm_floor(const json_t *instructions, cb_op op, uint64_t batch, double len) {
-    (void)batch;
-    if (!CB_OP_BITS(op)) {
-        return (struct floor){INFINITY, ""};
+    if (CB_OP_ALGORITHM(op) >= CB_CHACHA20_POLY1305_ENC) {
+        return no_floor(instructions, op, batch, len);
     }
     char blend[32];
     (void)snprintf(blend, sizeof blend, "gcm-%u blend", (unsigned)CB_OP_BITS(op));

@@ -1,4 +1,4 @@
-/* What AES-GCM borrows from AES's other modes. A `mode` is an algorithm that encrypts. */
+/* What the AEADs borrow from AES's other modes. A `mode` is an algorithm that encrypts. */
 #ifndef HARNESS_OPS_CIPHER_AES_H
 #define HARNESS_OPS_CIPHER_AES_H
 
@@ -11,6 +11,10 @@ __extension__ typedef unsigned __int128 block;
 /* Adds a message, and gives a counter whose low `bits` overflow somewhere within it. */
 block add_counter_overflow(struct generator *g, unsigned bits);
 cb_bytes block_bytes(struct generator *g, block value);
+
+/* Kinds of batch in aead/chacha_kinds.c. */
+void block_counter(struct generator *g);
+void poly1305_edges(struct generator *g);
 
 /* By libcrypto. The key has 16, 24 or 32 bytes, and `in` is whole blocks. */
 cb_bytes aes_cbc(struct arena *arena, bool encrypt, cb_bytes key, const uint8_t *iv, cb_bytes in);

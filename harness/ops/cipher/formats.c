@@ -1,4 +1,4 @@
-/* AES in vector files. NIST lays GCM out as it does the other modes, so that is read here too. */
+/* AES in vector files. The AEADs are laid out as the other modes are, so they are read here too. */
 #include <openssl/evp.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -9,7 +9,7 @@
 #define MAX_OWN_IV_BYTES 128
 
 static bool has_tag(uint32_t mode) {
-    return mode == CB_AES_GCM_ENC;
+    return mode == CB_AES_GCM_ENC || mode == CB_CHACHA20_POLY1305_ENC;
 }
 
 static uint32_t decrypting(uint32_t mode) {
@@ -37,7 +37,9 @@ static cb_bytes with_pkcs7_padding(struct arena *arena, cb_bytes message) {
 
 void aes_take_key(struct reader *r, uint32_t mode, bool decrypts) {
     const uint64_t len = (r->key.secret = take_bytes(r, "Key")).len;
-    if (len == 16 || len == 24 || len == 32) {
+    if (mode == CB_CHACHA20_POLY1305_ENC) {
+        r->c.op = CB_OP(decrypts ? decrypting(mode) : mode, 0);
+    } else if (len == 16 || len == 24 || len == 32) {
         r->c.op = CB_OP(decrypts ? decrypting(mode) : mode, 8 * len);
     } else if (r->format == FORMAT_WYCHEPROOF) {
         reader_skip(r, NEVER_REACHES);
@@ -122,7 +124,9 @@ static void read_cavp(struct reader *r, uint32_t unused) {
     (void)unused;
     uint32_t mode = r->subject.cipher;
     /* The names alone would fit other ciphers too, and a wrong guess would blame the backend. */
-    if (reader_find(r, "Taglen") || (mode == CB_AES_CTR && reader_find(r, "Tag"))) {
+    if (mode == CB_CHACHA20_POLY1305_ENC) {
+        r->must_fail |= reader_says(r, "Result", "*ERROR");
+    } else if (reader_find(r, "Taglen") || (mode == CB_AES_CTR && reader_find(r, "Tag"))) {
         mode = CB_AES_GCM_ENC; /* also "Galois/Counter Mode" */
     } else if (!mode) {
         reader_fail(r, r->line,
@@ -136,7 +140,8 @@ static void read_cavp(struct reader *r, uint32_t unused) {
                                  has_tag(mode) ? "CT|Ciphertext" : "CIPHERTEXT|CT"};
     /* Without a section that says which, the input is what comes first. */
     const struct value *first = reader_find(r, "ENCRYPT|DECRYPT|Plaintext|PT|Ciphertext|CT");
-    const bool decrypts = name_matches("DECRYPT|Ciphertext|CT", first->name);
+    const bool decrypts = name_matches("DECRYPT|Ciphertext|CT", first->name) ||
+                          (mode == CB_CHACHA20_POLY1305_ENC && r->must_fail);
     aes_take_key(r, mode, decrypts);
     if (r->subject.monte_carlo && mode != CB_AES_ECB_ENC && mode != CB_AES_CBC_ENC) {
         reader_skip(r, "a Monte Carlo test of a mode other than ECB and CBC");
@@ -240,7 +245,7 @@ static bool is_chosen(const struct reader *r, uint32_t algorithm) {
 void aes_finish_stanza(struct reader *r, uint32_t mode) {
     const char *size = strpbrk(r->algorithm, "12"), *way = take_text(r, "Operation");
     aes_take_key(r, mode, false);
-    if (size && strtoull(size, NULL, 10) != CB_OP_BITS(r->c.op)) {
+    if (size && CB_OP_BITS(r->c.op) && strtoull(size, NULL, 10) != CB_OP_BITS(r->c.op)) {
         reader_fail(r, r->line, "the key has the wrong length: %d bits", (int)CB_OP_BITS(r->c.op));
     }
     if (has_tag(mode)) {

@@ -44,3 +44,23 @@ cb_bytes hash_digest(struct arena *arena, uint32_t algorithm, cb_bytes unit, uin
     free(repeated);
     return (cb_bytes){out, cb_op_output_length(CB_OP(algorithm, 0), 0)};
 }
+
+cb_bytes digest_named(struct arena *arena, const char *name, cb_bytes message) {
+    uint8_t *digest = arena_alloc(arena, EVP_MAX_MD_SIZE, 1);
+    EVP_MD *hash = EVP_MD_fetch(
+        NULL, name_matches("SHA-512???", name) ? arena_printf(arena, "SHA-512/%s", name + 7) : name,
+        NULL);
+    EVP_MD_CTX *context = EVP_MD_CTX_new();
+    const bool is_xof =
+        hash && EVP_MD_get_flags(hash) & EVP_MD_FLAG_XOF; /* FIPS 186-5 takes twice its strength */
+    const int len = is_xof ? (EVP_MD_is_a(hash, "SHAKE128") ? 32 : 64)
+                    : hash ? EVP_MD_get_size(hash)
+                           : 0;
+    const bool hashed = len > 0 && context && EVP_DigestInit(context, hash) &&
+                        EVP_DigestUpdate(context, message.data, message.len) &&
+                        (is_xof ? EVP_DigestFinalXOF(context, digest, (size_t)len)
+                                : EVP_DigestFinal(context, digest, NULL));
+    EVP_MD_CTX_free(context);
+    EVP_MD_free(hash);
+    return hashed ? (cb_bytes){digest, (uint64_t)len} : (cb_bytes){0};
+}

@@ -30,6 +30,9 @@ uint32_t hash_named(const char *text);
 /* By libcrypto, of `unit` repeated to `len` bytes. */
 cb_bytes hash_digest(struct arena *arena, uint32_t algorithm, cb_bytes unit, uint64_t len);
 
+/* By any hash that libcrypto knows, such as "SHA2-512/256"; otherwise it has no data. */
+cb_bytes digest_named(struct arena *arena, const char *name, cb_bytes message);
+
 /* These two serve the HMACs too. */
 void hash_read_stanza(struct reader *r, uint32_t algorithm);
 struct floor hash_floor(const json_t *instructions, cb_op op, uint64_t batch, double len);

@@ -1,23 +1,6 @@
 #include "harness/ops/hash/hashes.h"
 #include "harness/ops/rsa/rsa.h"
 
-cb_bytes widened(struct arena *arena, cb_bytes number, size_t len) {
-    number = number.len == len ? number : significant_bytes(number);
-    if (number.len >= len) {
-        return number;
-    }
-    uint8_t *wide = arena_alloc(arena, len, 1);
-    memcpy(wide + len - number.len, number.data, number.len);
-    return (cb_bytes){wide, len};
-}
-
-cb_bytes bytes_of_number(struct arena *arena, BIGNUM *number) {
-    uint8_t *data = arena_alloc(arena, (size_t)BN_num_bytes(number), 1);
-    const cb_bytes bytes = {data, (uint64_t)BN_bn2bin(number, data)};
-    BN_clear_free(number);
-    return bytes;
-}
-
 cb_bytes bytes_power(struct arena *arena, cb_bytes base, cb_bytes exponent, cb_bytes modulus) {
     BN_CTX *scratch = BN_CTX_new();
     BIGNUM *power = BN_bin2bn(base.data, (int)base.len, NULL);

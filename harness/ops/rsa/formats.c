@@ -3,8 +3,6 @@
 #include "harness/ops/hash/hashes.h"
 #include "harness/ops/rsa/rsa.h"
 
-#define NO_KEY_GIVEN "a test that leaves the key to the implementation"
-
 static uint32_t take_hash(struct reader *r, const char *name) {
     const char *text = take_text(r, name);
     if (!*text) {
@@ -21,26 +19,11 @@ static bool has_private_key(const struct reader *r) {
     return r->key.d.len > 0 || (r->key.p.len > 0 && r->key.q.len > 0);
 }
 
-static cb_bytes take_block(struct reader *r, const char *name) {
-    const cb_bytes block = take_number(r, name);
-    /* Leading zeros may be left out, but this many are missing only from a value cut short. */
-    if (r->format == FORMAT_CAVP && reader_is_fine(r) && block.len + 8 < r->key.n.len &&
-        !*r->lines.rest && reader_find(r, name)->line == r->lines.number) {
-        reader_fail(r, r->lines.number, "%s is cut off", name);
-    }
-    return widened(r->arena, block, r->key.n.len);
+static cb_bytes take_residue(struct reader *r, const char *name) {
+    return widened(r->arena, take_block(r, name, r->key.n.len), r->key.n.len);
 }
 
 /* ---- CAVP */
-
-/* "P" or "Pass"; "F (why)" or "Fail". */
-static bool result_is_failure(struct reader *r) {
-    const struct value *result = take_value(r, "Result");
-    if (!result || !name_matches("P*|F*", result->text)) {
-        reader_fail(r, result ? result->line : r->line, "the case has no Result of P or F");
-    }
-    return reader_says(r, "Result", "F*");
-}
 
 static void read_cavp_signature(struct reader *r, uint32_t unused) {
     (void)unused;
@@ -57,14 +40,11 @@ static void read_cavp_signature(struct reader *r, uint32_t unused) {
         reader_note(r, text->line, "Msg has an odd number of digits; a 0 goes first");
         r->c.in_doubt = !asks;
     }
-    const cb_bytes signature = asks_to_sign ? (cb_bytes){0} : take_block(r, "S");
+    const cb_bytes signature = asks_to_sign ? (cb_bytes){0} : take_residue(r, "S");
     /* SigVer gives every case its own e, and must then give a verdict. */
     const bool has_verdict =
         reader_find(r, "Result") || (e && e->line > reader_find(r, "SHAAlg")->line);
-    const bool is_bad = !asks && has_verdict && result_is_failure(r);
-    if (asks && reader_find(r, "Result")) {
-        take_answer(r, OUT, "Result", ""); /* which refuses it */
-    }
+    const bool is_bad = has_verdict && take_verdict(r);
     s.hash = take_hash(r, "SHAAlg");
     if (asks_to_sign) {
         rsa_sign(r, s, signature);
@@ -87,19 +67,18 @@ static void read_cavp_primitive(struct reader *r, uint32_t decrypts) {
         return;
     }
     rsa_begin(r, has_private_key(r) ? CB_RSA_PRIVATE : CB_RSA_PUBLIC);
-    f[IN] = take_block(r, decrypts ? "c" : "EM");
+    f[IN] = take_residue(r, decrypts ? "c" : "EM");
     if (r->set->is_request) {
         r->question.accepted = decrypts ? "Result = Pass" : NULL;
         r->question.refused = decrypts ? "Result = Fail" : "S = FAIL";
         take_answer(r, OUT, output, "");
-    } else if ((reader_find(r, "Result") && result_is_failure(r)) ||
-               reader_says(r, output, "FAIL*")) {
+    } else if ((reader_find(r, "Result") && take_verdict(r)) || reader_says(r, output, "FAIL*")) {
         r->c.status = CB_OUT_OF_RANGE;
     } else if (has_private_key(r)) {
-        f[OUT] = take_block(r, output);
+        f[OUT] = take_residue(r, output);
     } else {
         f[OUT] = f[IN];
-        f[IN] = take_block(r, output);
+        f[IN] = take_residue(r, output);
     }
     if (reader_is_fine(r) && (r->set->is_request || r->c.status)) {
         rsa_expect_refusal(r);
@@ -136,7 +115,7 @@ static void read_acvp_primitive(struct reader *r, uint32_t decrypts) {
         return;
     }
     take_json_key(r);
-    f[IN] = take_block(r, decrypts ? "ct" : "message");
+    f[IN] = take_residue(r, decrypts ? "ct" : "message");
     if (!rsa_begin(r, CB_RSA_PRIVATE)) {
         return;
     }
@@ -153,8 +132,15 @@ static void read_acvp_primitive(struct reader *r, uint32_t decrypts) {
         r->c.status = refused_by_rule ? CB_OK : CB_OUT_OF_RANGE;
         rsa_expect_refusal(r);
     } else {
-        f[OUT] = take_block(r, output);
+        f[OUT] = take_residue(r, output);
     }
+}
+
+static void write_key(value_writer *write, void *destination, const cb_key_material *key,
+                      struct arena *arena) {
+    (void)arena;
+    write(destination, "n", key->n);
+    write(destination, "e", key->e);
 }
 
 /* A sigGen prompt leaves the key to the implementation, and the response gives only its public
@@ -172,12 +158,10 @@ static void read_acvp_signature(struct reader *r, uint32_t generates) {
         return;
     }
     const struct signed_message s = {take_bytes(r, "message"), hash, false};
-    if (!generates && !r->set->is_request && !reader_says(r, "testPassed", "true|false")) {
-        reader_fail(r, r->line, "testPassed is neither true nor false");
-    }
     if (!generates || !r->set->is_request) {
         take_json_key(r);
-        rsa_verify(r, s, take_block(r, "signature"), take_failure(r));
+        rsa_verify(r, s, take_residue(r, "signature"),
+                   generates ? take_failure(r) : take_verdict(r));
         return;
     }
     const uint64_t bits = take_count(r, "modulo", 0);
@@ -187,6 +171,7 @@ static void read_acvp_signature(struct reader *r, uint32_t generates) {
     }
     r->c.op = CB_OP(CB_RSA_PRIVATE, bits);
     r->question.make_key = key_generate;
+    r->question.write_key = write_key;
     rsa_sign(r, s, (cb_bytes){0});
     take_answer(r, OUT, "signature", "");
 }

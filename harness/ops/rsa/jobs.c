@@ -1,8 +1,8 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
+#include "harness/ops/numbers.h"
 #include "harness/ops/rsa/library/guard_key.h"
-#include "harness/ops/rsa/numbers.h"
 #include "harness/ops/rsa/rsa.h"
 
 #define SMALLEST_TIMED_BITS 256
@@ -86,8 +86,7 @@ static cb_key_material make_key(struct generator *g) {
 static void draw_input(struct generator *g, struct job *job) {
     const cb_bytes n = job->key->n;
     BN_CTX_start(g->pool);
-    const BIGNUM *modulus = BN_bin2bn(n.data, (int)n.len, number_of_word(g, 0));
-    libcrypto_must(modulus != NULL);
+    const BIGNUM *modulus = number_of_bytes(g, n);
     const BIGNUM *input = number_reduce(g, number_draw(g, 8 * (int)n.len, RANDOM_LIMBS), modulus);
     job->fields[IN] = CB_OP_ALGORITHM(g->op) == CB_MODEXP && g->round > 0 && one_in(g, 6)
                           ? some_bytes(g, between(g, 0, n.len + 9) % CB_MAX_NUMBER_BYTES)

@@ -1,21 +1,18 @@
 /* RSA keys as people keep them, and the options with which `run` takes keys and paddings. */
 #include <openssl/core_names.h>
-#include <openssl/decoder.h>
 #include <openssl/evp.h>
-#include <openssl/pkcs12.h>
 #include <openssl/rsa.h>
 #include <stdlib.h>
 #include <strings.h>
 
 #include "harness/ops/hash/hashes.h"
+#include "harness/ops/key_pair.h"
 #include "harness/ops/rsa/rsa.h"
 #include "harness/util/file.h"
 #include "harness/util/terminal.h"
 
 #define SURELY_DECIMAL_DIGITS 100 /* hex of this length has a letter, unless it was contrived */
 #define HEX_LINE "0123456789abcdefABCDEF: \t"
-#define DER_SEQUENCE 0x30
-#define PEM_BEGIN "-----BEGIN "
 
 static const struct part {
     const char *name, *openssl_name;
@@ -26,20 +23,7 @@ static const struct part {
     {"dq", OSSL_PKEY_PARAM_RSA_EXPONENT2},  {"qinv", OSSL_PKEY_PARAM_RSA_COEFFICIENT1},
 };
 
-struct reading {
-    struct arena *arena;
-    cb_key_material *key;
-    bool public_only, encrypted, is_pss;
-    cb_error why;
-};
-
-static int note_encrypted(char *passphrase, int size, int writing, void *reading) {
-    (void)passphrase, (void)size, (void)writing;
-    ((struct reading *)reading)->encrypted = true;
-    return -1;
-}
-
-static bool take_parts(struct reading *reading, const EVP_PKEY *decoded) {
+static bool take_parts(struct key_reading *reading, const EVP_PKEY *decoded) {
     if (!EVP_PKEY_is_a(decoded, "RSA") && !EVP_PKEY_is_a(decoded, "RSA-PSS")) {
         cb_fail(&reading->why, CB_BAD_KEY, "the key is %s, not RSA",
                 EVP_PKEY_get0_type_name(decoded));
@@ -64,60 +48,17 @@ static bool take_parts(struct reading *reading, const EVP_PKEY *decoded) {
     return true;
 }
 
-static bool decode(struct reading *reading, const char *form, const char *data, size_t len) {
-    EVP_PKEY *decoded = NULL;
-    const unsigned char *bytes = (const unsigned char *)data;
-    /* Left to itself, OpenSSL takes a bare PKCS#1 public key for Diffie-Hellman parameters. */
-    static const char *const types[] = {"RSA", NULL};
-    for (size_t i = 0; i < COUNT_OF(types) && !decoded; i++) {
-        OSSL_DECODER_CTX *context =
-            OSSL_DECODER_CTX_new_for_pkey(&decoded, form, NULL, types[i], 0, NULL, NULL);
-        if (context && OSSL_DECODER_CTX_set_pem_password_cb(context, note_encrypted, reading)) {
-            (void)OSSL_DECODER_from_data(context, &bytes, &len);
-        }
-        OSSL_DECODER_CTX_free(context);
-    }
-    const bool taken = decoded && take_parts(reading, decoded);
-    EVP_PKEY_free(decoded);
-    return taken;
-}
-
-/* Tries each block whose label ends so. Lines are trimmed first, since a pasted key is often
- * indented. */
-static bool decode_pem(struct reading *reading, const char *text, const char *label_end) {
-    for (const char *block = text; (block = strstr(block, PEM_BEGIN)); block++) {
-        const char *label = strstr(block, label_end);
-        if (label && label < strchrnul(block, '\n') &&
-            decode(reading, "PEM", block, strlen(block))) {
-            return true;
-        }
-    }
-    return false;
-}
-
-static bool read_pem(struct reading *reading, char *text) {
-    char *tidy = xcalloc(strlen(text) + 2, 1), *end = tidy;
-    struct text_lines lines = {text, 0};
-    for (const char *line; (line = text_next_line(&lines));) {
-        reading->encrypted |= strstr(line, "Proc-Type: 4,ENCRYPTED") != NULL;
-        end = stpcpy(stpcpy(end, line), "\n");
-    }
-    const bool read = decode_pem(reading, tidy, "PRIVATE KEY-----") ||
-                      (!reading->encrypted && decode_pem(reading, tidy, "PUBLIC KEY-----"));
-    free(tidy);
-    return read;
-}
-
 bool key_decode(cb_bytes encoded, struct arena *arena, cb_key_material *key) {
-    struct reading reading = {.arena = arena, .key = key};
+    struct key_reading reading = {take_parts, arena, .key = key};
     const char *form = encoded.len && encoded.data[0] == DER_SEQUENCE ? "DER" : "PEM";
-    return decode(&reading, form, (const char *)encoded.data, encoded.len) && !reading.is_pss;
+    return key_pair_decode(&reading, form, (const char *)encoded.data, encoded.len) &&
+           !reading.is_pss;
 }
 
 cb_key_material key_generate(struct arena *arena, cb_op op) {
     cb_key_material key = {0};
     EVP_PKEY *made = EVP_RSA_gen(CB_OP_BITS(op));
-    libcrypto_must(made && take_parts(&(struct reading){.arena = arena, .key = &key}, made));
+    libcrypto_must(made && take_parts(&(struct key_reading){.arena = arena, .key = &key}, made));
     EVP_PKEY_free(made);
     return key;
 }
@@ -161,7 +102,7 @@ static char *unwrap(struct text_lines *lines, char *first) {
     return line;
 }
 
-static bool read_numbers(struct reading *reading, char *text) {
+static bool read_numbers(struct key_reading *reading, char *text) {
     struct text_lines lines = {text, 0};
     for (char *line = text_next_line(&lines), *next; line; line = next) {
         const struct part *part = part_named(line);
@@ -182,37 +123,7 @@ static bool read_numbers(struct reading *reading, char *text) {
     return reading->key->n.len > 0;
 }
 
-/* What else people keep an RSA key in, and the way from there. */
-static const char *other_form(const char *text) {
-    static const char *const forms[][2] = {
-        {PEM_BEGIN "CERTIFICATE-", "a certificate; `openssl x509 -pubkey -noout` gives its key"},
-        {PEM_BEGIN "OPENSSH ", "an OpenSSH key; `ssh-keygen -p -m PEM` converts a copy of it"},
-        {"ssh-rsa ", "an OpenSSH public key; `ssh-keygen -e -m PKCS8` converts it"},
-        {"\"kty\"", "a JSON Web Key (JWK), which cipherbed does not read; export it as PEM"},
-    };
-    for (size_t i = 0; i < COUNT_OF(forms); i++) {
-        if (strstr(text, forms[i][0])) {
-            return forms[i][1];
-        }
-    }
-    return NULL;
-}
-
-static const char *other_der_form(const char *data, size_t len) {
-    const unsigned char *as_bundle = (const unsigned char *)data, *as_certificate = as_bundle;
-    PKCS12 *bundle = d2i_PKCS12(NULL, &as_bundle, (long)len);
-    X509 *certificate = d2i_X509(NULL, &as_certificate, (long)len);
-    const char *form =
-        bundle        ? "a PKCS#12 file; `openssl pkcs12 -nocerts -noenc` gives its key"
-        : certificate ? "a certificate; `openssl x509 -inform DER -pubkey -noout` gives its key"
-                      : NULL;
-    PKCS12_free(bundle);
-    X509_free(certificate);
-    return form;
-}
-
-/* PEM or DER (PKCS#1, PKCS#8, SubjectPublicKeyInfo), or lines of "n = HEX". Of several keys in a
- * PEM file, the first private one is taken. cb_key_new judges whether the numbers make a key. */
+/* PEM, DER, or lines of "n = HEX". cb_key_new judges whether the numbers make a key. */
 static bool key_file_read(const char *path, bool public_only, struct arena *arena,
                           cb_key_material *key, cb_error *error) {
     size_t len;
@@ -221,22 +132,18 @@ static bool key_file_read(const char *path, bool public_only, struct arena *aren
         return false;
     }
     *key = (cb_key_material){.size = sizeof *key};
-    struct reading reading = {.arena = arena, .key = key, .public_only = public_only};
-    bool read = data[0] == DER_SEQUENCE && decode(&reading, "DER", data, len);
-    const char *form = read ? NULL : other_der_form(data, len);
-    if (!read && !form) {
-        data = text_normalise(data, &len);
-        form = text_flaw(data, len) ? text_flaw(data, len) : other_form(data);
-        read = strstr(data, PEM_BEGIN) ? read_pem(&reading, data) : read_numbers(&reading, data);
-    }
+    struct key_reading reading = {take_parts, arena, key, .public_only = public_only};
+    const bool read =
+        key_pair_read(&reading, &data, &len) ||
+        (!*reading.why.message && !strstr(data, PEM_BEGIN) && read_numbers(&reading, data));
+    const char *flaw = text_flaw(data, len);
     cb_wipe(data, len);
     free(data);
     if (!read) {
         cb_fail(error, CB_BAD_KEY, "%s: %s", path,
-                reading.encrypted      ? "the key is encrypted; decrypt it with `openssl pkey`"
-                : *reading.why.message ? reading.why.message
-                : form
-                    ? form
+                *reading.why.message ? reading.why.message
+                : flaw
+                    ? flaw
                     : "no RSA key found as PEM, as DER, or as lines of n = HEX, e = HEX, d = HEX");
     }
     return read;

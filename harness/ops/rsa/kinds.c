@@ -1,5 +1,5 @@
 /* The kinds of batch that `cross` aims at RSA and modexp. */
-#include "harness/ops/rsa/numbers.h"
+#include "harness/ops/numbers.h"
 #include "harness/ops/rsa/rsa.h"
 
 #define SMALLEST_PRIME_BITS 64

@@ -3,6 +3,7 @@
 #define HARNESS_OPS_RSA_RSA_H
 
 #include "harness/ops/families.h"
+#include "harness/ops/numbers.h"
 
 /* kinds.c */
 extern const struct kind rsa_kinds[];
@@ -27,12 +28,8 @@ void rsa_decrypt(struct reader *r, cb_bytes ciphertext, cb_bytes message, bool i
 /* For a test that must fail. If the library will refuse its input, that is then expected. */
 bool rsa_expect_refusal(struct reader *r);
 
-/* As exactly `len` bytes, or as few as hold it if that is more. */
-cb_bytes widened(struct arena *arena, cb_bytes number, size_t len);
-
 /* By libcrypto. The power is as long as the modulus, which is not zero. */
 cb_bytes bytes_power(struct arena *arena, cb_bytes base, cb_bytes exponent, cb_bytes modulus);
-cb_bytes bytes_of_number(struct arena *arena, BIGNUM *number); /* which it frees */
 
 /* stanzas.c and rsa_labs.c */
 enum rsa_use { RSA_SIGN, RSA_VERIFY, RSA_DECRYPT };

@@ -136,7 +136,7 @@ static void take_results(const struct running *r, const cb_batch *batch, cb_stat
         for (size_t i = 0; i < d->field_count; i++) {
             const cb_bytes place = job_field(d, job, built, i);
             if (is_written(&d->fields[i]) &&
-                (built->status == CB_OK || built->status == CB_AUTH_FAILED)) {
+                (built->status == CB_OK || is_refusal(built->status))) {
                 result->fields[i] = job->submission ? arena_bytes(r->arena, place) : place;
             }
         }

@@ -1,4 +1,4 @@
-#include "harness/ops/rsa/numbers.h"
+#include "harness/ops/numbers.h"
 
 #define SIEVE_LIMIT 2000
 
@@ -148,4 +148,46 @@ cb_bytes number_bytes(struct generator *g, const BIGNUM *a, size_t len) {
     uint8_t *bytes = arena_alloc(&g->arena, len, 1);
     libcrypto_must(BN_bn2binpad(a, bytes, (int)len) >= 0);
     return (cb_bytes){bytes, len};
+}
+
+BIGNUM *number_of_bytes(struct generator *g, cb_bytes bytes) {
+    BIGNUM *number = BN_bin2bn(bytes.data, (int)bytes.len, number_of_word(g, 0));
+    libcrypto_must(number != NULL);
+    return number;
+}
+
+BIGNUM *number_power_of_two(struct generator *g, int exponent) {
+    BIGNUM *power = number_of_word(g, 0);
+    libcrypto_must(BN_set_bit(power, exponent));
+    return power;
+}
+
+BIGNUM *number_sum(struct generator *g, const BIGNUM *a, const BIGNUM *b) {
+    BIGNUM *sum = number_of_word(g, 0);
+    libcrypto_must(BN_add(sum, a, b));
+    return sum;
+}
+
+BIGNUM *number_difference(struct generator *g, const BIGNUM *a, const BIGNUM *b) {
+    BIGNUM *difference = number_of_word(g, 0);
+    libcrypto_must(BN_sub(difference, a, b));
+    return difference;
+}
+
+cb_bytes widened(struct arena *arena, cb_bytes number, size_t len) {
+    number = number.len == len ? number : significant_bytes(number);
+    if (number.len >= len) {
+        return number;
+    }
+    uint8_t *wide = arena_alloc(arena, len, 1);
+    memcpy(wide + len - number.len, number.data, number.len);
+    return (cb_bytes){wide, len};
+}
+
+cb_bytes bytes_of_number(struct arena *arena, BIGNUM *number) {
+    libcrypto_must(number != NULL);
+    uint8_t *data = arena_alloc(arena, (size_t)BN_num_bytes(number), 1);
+    const cb_bytes bytes = {data, (uint64_t)BN_bn2bin(number, data)};
+    BN_clear_free(number);
+    return bytes;
 }
