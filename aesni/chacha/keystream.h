@@ -16,9 +16,6 @@
 enum { SETS = VEC_BYTES == 64 ? 2 : 1, LANES = SETS * VEC_WORDS, PASS_BYTES = SETS * SET_BYTES };
 enum { GROUP_JOBS = 16, MAX_SHARED_BLOCKS = GROUP_JOBS * (1 + LANES) + LANES };
 
-/* The tier's. One pass, on the first `sets` sets. */
-static void xor_pass(vec *state, size_t sets, const uint8_t *in, uint8_t *out);
-
 static const _Alignas(64) uint8_t zeros[PASS_BYTES];
 
 struct lane {
@@ -28,11 +25,14 @@ struct lane {
 
 struct group {
     vec state[SETS * STATE_WORDS];
-    vec spills[4]; /* for the assembly, which finds them after the state */
+    vec spills[SETS == 2 ? 2 * STATE_WORDS : 4]; /* for the assembly */
     _Alignas(64) uint8_t keystream[MAX_SHARED_BLOCKS * CHACHA_BLOCK];
     size_t keystream_len;
     const uint8_t *mac_key[GROUP_JOBS]; /* a block of `keystream`, which the job's tail follows */
 };
+
+/* The tier's. XORs the text with the keystream of the state's first `sets` sets. */
+static void xor_pass(struct group *group, size_t sets, const uint8_t *in, uint8_t *out);
 
 INLINE size_t tail_len(const struct aesni_job *job) {
     return job->len % PASS_BYTES;
@@ -102,7 +102,7 @@ OUT_OF_LINE void run_lanes(struct group *group, struct lane *lanes, size_t count
         for (size_t set = 0; set < width / VEC_WORDS; set++) {
             load_set(lanes + set * VEC_WORDS, group->state + set * STATE_WORDS);
         }
-        xor_pass(group->state, width / VEC_WORDS, zeros, out);
+        xor_pass(group, width / VEC_WORDS, zeros, out);
     }
 }
 
@@ -191,7 +191,11 @@ INLINE void xor_message(struct group *group, const struct aesni_job *job, const 
     if (body_len(job)) {
         start_body(group->state, job);
         for (size_t at = 0; at < body_len(job); at += PASS_BYTES) {
-            xor_pass(group->state, SETS, job->in + at, job->out + at);
+            xor_pass(group, SETS, job->in + at, job->out + at);
+            UNROLLED for (size_t set = 0; set < SETS; set++) {
+                vec *counters = &group->state[set * STATE_WORDS + COUNTER_WORD];
+                *counters = vec_add32(*counters, vec_repeat32(LANES));
+            }
         }
     }
     xor_tail(job, mac_key + CHACHA_BLOCK);

@@ -104,9 +104,10 @@ INLINE void keystream_of_rows(vec start[][4], size_t groups, uint8_t *out) {
 }
 
 /* Adds the starting words to a set that has had its rounds, and XORs the result with the text. */
-INLINE void xor_set(vec x[STATE_WORDS], const vec *start, const uint8_t *in, uint8_t *out) {
+INLINE void xor_set(const vec *mixed, const vec *start, const uint8_t *in, uint8_t *out) {
+    vec x[STATE_WORDS];
     UNROLLED for (int word = 0; word < STATE_WORDS; word++) {
-        x[word] = vec_add32(x[word], start[word]);
+        x[word] = vec_add32(mixed[word], start[word]);
         if (word % 4 == 3) {
             transpose_words(&x[word - 3]);
         }
@@ -120,27 +121,26 @@ INLINE void xor_set(vec x[STATE_WORDS], const vec *start, const uint8_t *in, uin
     }
 }
 
-/* XORs the text with the keystream of one or two sets, and steps their counters past it. */
-INLINE void xor_sets(vec *start, size_t sets, const uint8_t *in, uint8_t *out) {
-    vec x[2 * STATE_WORDS];
-    UNROLLED for (size_t word = 0; word < sets * STATE_WORDS; word++) {
+INLINE void rounds_of_set(const vec *start, vec x[STATE_WORDS]) {
+    UNROLLED for (int word = 0; word < STATE_WORDS; word++) {
         x[word] = start[word];
     }
     for (int round = 0; round < DOUBLE_ROUNDS; round++) {
         UNROLLED for (int line = 0; line < 8; line++) {
-            UNROLLED for (size_t i = 0; i < 4 * sets; i++) {
-                vec *set = x + i / 4 * STATE_WORDS;
-                const size_t slant = line / 4;
-                mix(&set[i % 4], &set[4 + (i + slant) % 4], &set[8 + (i + 2 * slant) % 4],
-                    &set[12 + (i + 3 * slant) % 4], line % 4);
+            const int slant = line / 4;
+            UNROLLED for (int i = 0; i < 4; i++) {
+                mix(&x[i], &x[4 + (i + slant) % 4], &x[8 + (i + 2 * slant) % 4],
+                    &x[12 + (i + 3 * slant) % 4], line % 4);
             }
         }
     }
+}
+
+INLINE void xor_one_set(const vec *start, const uint8_t *in, uint8_t *out) {
+    vec mixed[STATE_WORDS];
+    rounds_of_set(start, mixed);
     __asm__ __volatile__("" : "+r"(start)); /* or the compiler keeps a second copy of the start */
-    UNROLLED for (size_t set = 0; set < sets; set++, start += STATE_WORDS) {
-        xor_set(x + set * STATE_WORDS, start, in + set * SET_BYTES, out + set * SET_BYTES);
-        start[COUNTER_WORD] = vec_add32(start[COUNTER_WORD], vec_repeat32(sets * VEC_WORDS));
-    }
+    xor_set(mixed, start, in, out);
 }
 
 #endif

@@ -9,6 +9,7 @@ struct backlog {
     struct poly1305 mac;
     const uint8_t *next, *end;
 };
+_Static_assert(offsetof(struct backlog, next) == 48, "the generator knows this layout");
 
 /* Each of `passes`, at least one, hashes up to 512 bytes of the backlog, and only then XORs 512
  * bytes of text with the keystream of `state` and steps its counters. `state` is a set of 16

@@ -4,10 +4,12 @@
 #include "aesni/chacha/poly1305.h"
 #include "aesni/chacha/stitch.h"
 
-static void xor_pass(vec *state, size_t sets, const uint8_t *in, uint8_t *out) {
+_Static_assert(offsetof(struct group, spills) == sizeof(vec[STATE_WORDS]), "they follow the state");
+
+static void xor_pass(struct group *group, size_t sets, const uint8_t *in, uint8_t *out) {
     (void)sets;
     struct backlog none = {0};
-    chacha_stitched_passes(state, in, out, 1, &none);
+    chacha_stitched_passes(group->state, in, out, 1, &none);
 }
 
 /* A longer tail is cheaper in a pass of its own, which has idle lanes but hides the hashing. A lone

@@ -4,11 +4,22 @@
 #include "aesni/chacha/keystream.h"
 #include "aesni/chacha/poly1305_ifma.h"
 
-OUT_OF_LINE void xor_pass(vec *state, size_t sets, const uint8_t *in, uint8_t *out) {
+/* From aesni/kernelgen/chacha.py, because the compiler spills when all 32 registers are in use. */
+void chacha_rounds_of_two_sets(const vec *start, vec *mixed);
+
+OUT_OF_LINE void xor_pass(struct group *group, size_t sets, const uint8_t *in, uint8_t *out) {
     if (sets == 1) {
-        xor_sets(state, 1, in, out);
-    } else {
-        xor_sets(state, 2, in, out);
+        xor_one_set(group->state, in, out);
+        return;
+    }
+#if VEC_AVX512
+    chacha_rounds_of_two_sets(group->state, group->spills);
+#else
+    rounds_of_set(group->state, group->spills);
+    rounds_of_set(group->state + STATE_WORDS, group->spills + STATE_WORDS);
+#endif
+    for (size_t set = 0; set < SETS; set++, in += SET_BYTES, out += SET_BYTES) {
+        xor_set(group->spills + set * STATE_WORDS, group->state + set * STATE_WORDS, in, out);
     }
 }
 

@@ -3,9 +3,9 @@
 #include "aesni/chacha/keystream.h"
 #include "aesni/chacha/poly1305.h"
 
-OUT_OF_LINE void xor_pass(vec *state, size_t sets, const uint8_t *in, uint8_t *out) {
+OUT_OF_LINE void xor_pass(struct group *group, size_t sets, const uint8_t *in, uint8_t *out) {
     (void)sets;
-    xor_sets(state, SETS, in, out);
+    xor_one_set(group->state, in, out);
 }
 
 INLINE void run_group(struct group *group, struct aesni_job *jobs, size_t count, bool encrypting) {

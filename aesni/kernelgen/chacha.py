@@ -1,7 +1,10 @@
-"""Eight blocks of ChaCha20 on AVX2, stitched with scalar Poly1305. See aesni/chacha/stitch.h.
+"""ChaCha20's two loops that need every register.
 
-The state would fill all 16 registers, so only two of its third row's four words are in registers at
-a time. Every double round has three blocks of Poly1305 spread through it, and two more follow.
+On AVX2, eight blocks are stitched with scalar Poly1305: see aesni/chacha/stitch.h. The state would
+fill all 16 registers, so only two of its third row's four words are in registers at a time. Every
+double round has three blocks of Poly1305 spread through it, and two more follow the last.
+
+On AVX-512, the rounds of 32 blocks run in place.
 """
 
 from collections.abc import Iterable
@@ -47,9 +50,14 @@ def spilled(word: int) -> str:
     return start(16 + word - 8)
 
 
+def quarter(column: int, slant: int) -> list[int]:
+    """The words of a quarter round: a column at slant 0, and a diagonal at slant 1."""
+    return [4 * row + (column + row * slant) % 4 for row in range(4)]
+
+
 def quarter_round(column: int, slant: int, swap: bool) -> Code:
     """With `swap`, it first takes its third word's register from the word that shares it."""
-    words = [4 * row + (column + row * slant) % 4 for row in range(4)]
+    words = quarter(column, slant)
     a, b, c, d = map(register, words)
     temporary = TEMPORARIES[column % 2]
     if swap:
@@ -149,10 +157,29 @@ def passes() -> Code:
     yield "vzeroupper"
 
 
+def wide_quarter_round(words: Iterable[int]) -> Code:
+    a, b, c, d = (f"zmm{word}" for word in words)
+    for total, addend, mixed, bits in ((a, b, d, 16), (c, d, b, 12), (a, b, d, 8), (c, d, b, 7)):
+        yield from (f"vpaddd {total}, {total}, {addend}", f"vpxord {mixed}, {mixed}, {total}")
+        yield f"vprold {mixed}, {mixed}, {bits}"
+
+
+def rounds_of_two_sets() -> Code:
+    yield from (f"vmovdqa32 zmm{word}, [rdi + {64 * word}]" for word in range(32))
+    yield from ("mov eax, 10", ".p2align 6", "1:")
+    for slant in (0, 1):
+        quarters = ([16 * (i // 4) + word for word in quarter(i, slant)] for i in range(8))
+        yield from spread(*map(wide_quarter_round, quarters))
+    yield from ("dec eax", "jnz 1b")
+    yield from (f"vmovdqa32 [rsi + {64 * word}], zmm{word}" for word in range(32))
+
+
 def source() -> Code:
-    name = "chacha_stitched_passes"
-    yield from (f".globl {name}", f".hidden {name}")
-    yield from function(name, passes(), uses=CALLEE_SAVED)
+    for name, body, uses in (
+        ("chacha_stitched_passes", passes(), CALLEE_SAVED),
+        ("chacha_rounds_of_two_sets", rounds_of_two_sets(), ()),
+    ):
+        yield from (f".globl {name}", f".hidden {name}", *function(name, body, uses))
     yield from (".section .rodata", ".p2align 5")
     for bits in (16, 8):
         order = (byte & 12 | (byte - bits // 8) % 4 for byte in range(VECTOR))
