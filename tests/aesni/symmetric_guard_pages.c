@@ -1,8 +1,9 @@
 /* Usage: symmetric-guard-pages OP BEFORE AFTER SPEC...
  *
- * Runs OP on each backend with every length up to MAX_LEN of the message, and of the IV, AAD and
- * key where those vary. Every buffer starts right after an unmapped page, and then ends right
- * before one. Results must equal ref's. Prints how many jobs were compared.
+ * Runs OP on each backend with every length up to USUAL_MAX of the message, and of the IV, AAD and
+ * key where those vary. ChaCha20's messages go on to MAX_LEN, since its widest pass takes 2,048.
+ * Every buffer starts right after an unmapped page, and then ends right before one. Results must
+ * equal ref's. Prints how many jobs were compared.
  *
  * BEFORE and AFTER are 0, or else push the input that many bytes over the edge, which must crash.
  */
@@ -14,7 +15,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-enum { MAX_LEN = 1100, MAX_JOBS = 33, MAX_SPECS = 8, TAG_LEN = 16 };
+enum { USUAL_MAX = 1100, MAX_LEN = 2200, MAX_JOBS = 33, MAX_SPECS = 8, TAG_LEN = 16 };
 enum buffer { IN, OUT, IV, AAD, TAG, KEY, BUFFERS };
 
 struct lengths {
@@ -38,6 +39,17 @@ static void require(bool condition, const char *what, const struct lengths *len)
         }
         exit(1);
     }
+}
+
+static bool is_chacha(void) {
+    return op == CB_OP(CB_CHACHA20_POLY1305_ENC, 0) || op == CB_OP(CB_CHACHA20_POLY1305_DEC, 0);
+}
+
+/* The operation itself, or the encryption that makes an AEAD decryption's input. */
+static cb_op sealing_op(void) {
+    return is_chacha()                             ? CB_OP(CB_CHACHA20_POLY1305_ENC, 0)
+           : CB_OP_ALGORITHM(op) == CB_AES_GCM_DEC ? CB_OP(CB_AES_GCM_ENC, CB_OP_BITS(op))
+                                                   : op;
 }
 
 static uint8_t *guarded_page(void) {
@@ -76,10 +88,10 @@ static void run(cb_backend *backend, cb_op run_op, cb_job *jobs, size_t count,
     require(cb_run(backend, &batch, &error) == CB_OK, "run", len);
 }
 
-/* For GCM decryption, ref encrypts, and then its output is the input. */
+/* For AEAD decryption, ref encrypts, and then its output is the input. */
 static void consult_ref(const struct lengths *len) {
-    const bool opening = CB_OP_ALGORITHM(op) == CB_AES_GCM_DEC;
-    const cb_op ref_op = opening ? CB_OP(CB_AES_GCM_ENC, CB_OP_BITS(op)) : op;
+    const cb_op ref_op = sealing_op();
+    const bool opening = ref_op != op;
     uint8_t *at[BUFFERS];
     for (int buffer = 0; buffer < BUFFERS; buffer++) {
         at[buffer] = contents[buffer];
@@ -93,7 +105,7 @@ static void consult_ref(const struct lengths *len) {
 }
 
 static uint8_t *place(size_t job, enum buffer buffer, const struct lengths *len, bool at_end) {
-    const bool result = buffer == OUT || (buffer == TAG && CB_OP_ALGORITHM(op) == CB_AES_GCM_ENC);
+    const bool result = buffer == OUT || (buffer == TAG && op == sealing_op());
     uint8_t *at = pages[job][buffer] + (at_end ? page_size - len->of[buffer] : 0);
     if (result) {
         memset(at, 0xa5, len->of[buffer]);
@@ -121,16 +133,17 @@ static void try_batch(cb_backend *backend, const cb_key *key, const struct lengt
     }
 }
 
-/* Alone, and in a batch whose size goes round all the numbers of lanes. */
+/* Alone, and in a batch whose size goes round all the numbers of lanes. ChaCha20's lanes hold
+ * blocks, so ten jobs are enough to reach all its code. */
 static void try_lengths(struct lengths len) {
     static size_t turn;
-    const size_t count = 2 + turn++ % (MAX_JOBS - 1);
+    const size_t count = 2 + turn++ % (is_chacha() ? 9 : MAX_JOBS - 1);
     len.of[OUT] = cb_op_output_length(op, len.of[IN]);
     consult_ref(&len);
     for (size_t i = 0; i < backend_count; i++) {
         for (int at_end = 0; at_end < 2; at_end++) {
             cb_key *key = new_key(backends[i], op, place(0, KEY, &len, at_end), len.of[KEY]);
-            for (int in_place = 0; in_place <= (CB_OP_BITS(op) != 0); in_place++) {
+            for (int in_place = 0; in_place <= (CB_OP_BITS(op) || is_chacha()); in_place++) {
                 try_batch(backends[i], key, &len, 1, at_end, in_place);
                 try_batch(backends[i], key, &len, count, at_end, in_place);
             }
@@ -140,25 +153,31 @@ static void try_lengths(struct lengths len) {
 }
 
 static void sweep(struct lengths len, enum buffer buffer, size_t least, size_t step) {
-    for (len.of[buffer] = least; len.of[buffer] <= MAX_LEN; len.of[buffer] += step) {
+    const size_t most = buffer == IN && is_chacha() ? MAX_LEN : USUAL_MAX;
+    for (len.of[buffer] = least; len.of[buffer] <= most; len.of[buffer] += step) {
         try_lengths(len);
     }
 }
 
 static void sweep_all(const char *name) {
     const bool gcm = strstr(name, "gcm"), cbc = strstr(name, "cbc"), ecb = strstr(name, "ecb");
+    const bool aead = gcm || is_chacha();
     const struct lengths usual = {{
         [IN] = 40,
-        [IV] = gcm                          ? 12
+        [IV] = aead                         ? 12
                : ecb || strstr(name, "sha") ? 0
                                             : 16,
-        [AAD] = gcm ? 13 : 0,
-        [TAG] = gcm ? TAG_LEN : 0,
-        [KEY] = CB_OP_BITS(op) ? CB_OP_BITS(op) / 8 : 16,
+        [AAD] = aead ? 13 : 0,
+        [TAG] = aead ? TAG_LEN : 0,
+        [KEY] = CB_OP_BITS(op) ? CB_OP_BITS(op) / 8
+                : is_chacha()  ? 32
+                               : 16,
     }};
     sweep(usual, IN, 0, cbc || ecb ? 16 : 1);
     if (gcm) {
         sweep(usual, IV, 1, 1);
+    }
+    if (aead) {
         sweep(usual, AAD, 0, 1);
     } else if (strstr(name, "hmac")) {
         sweep(usual, KEY, 0, 1);

@@ -57,13 +57,13 @@ static void run_batch(cb_op op, void *keys[KEYS], cb_task shape, size_t count, s
 }
 
 static void run_shapes(cb_op op, const char *name, void *keys[KEYS]) {
-    const bool gcm = strstr(name, "gcm");
+    const bool gcm = strstr(name, "gcm"), aead = gcm || strstr(name, "chacha");
     const size_t step = strstr(name, "ecb") || strstr(name, "cbc") ? 16 : 1;
     const cb_task usual = {.iv = CB_OP_ALGORITHM(op) == CB_GHASH ? secret : public_iv,
-                           .iv_len = gcm ? 12 : 16,
+                           .iv_len = aead ? 12 : 16,
                            .aad = secret,
-                           .aad_len = gcm ? 13 : 0,
-                           .tag_len = gcm ? 16 : 0};
+                           .aad_len = aead ? 13 : 0,
+                           .tag_len = aead ? 16 : 0};
     /* Every tail, after none and after several passes of a main loop. Some jobs share their work
      * with their neighbours: four tiny ones, or two long ones. */
     for (cb_task shape = usual; shape.len < 1100;
@@ -96,6 +96,7 @@ static void run_op(cb_op op, const char *name) {
     for (size_t i = 0; keyed && i < KEYS; i++) {
         const size_t len = CB_OP_BITS(op) ? CB_OP_BITS(op) / 8
                            : *name == 'h' ? hmac_key_lens[i]
+                           : *name == 'c' ? 32
                                           : 16;
         const cb_key_material material = {.size = sizeof material, .secret = {secret, len}};
         require(backend->prepare_key(instance, op, &material, &keys[i], &error) == CB_OK, "key");

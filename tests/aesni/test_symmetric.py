@@ -7,25 +7,13 @@ from itertools import product
 
 import pytest
 from support import capabilities, oracle
-from support.library import PAGE_END, Backend, CipherbedError, Job, Key, Status
+from support.library import PAGE_END, Job, Key, Status
 
 from aesni import tiers
 
 GROUP = 512  # bytes that the widest main loop takes at once
 AES_MODES = ["ecb-enc", "ecb-dec", "cbc-enc", "cbc-dec", "ctr", "gcm-enc", "gcm-dec"]
 HASHES = ["sha1", "sha256", "hmac-sha1", "hmac-sha256"]
-
-
-@pytest.fixture
-def backend(spec):
-    try:
-        opened = Backend(spec)
-    except CipherbedError as error:
-        if error.status != Status.UNAVAILABLE:
-            raise
-        pytest.skip(error.message)
-    with opened:
-        yield opened
 
 
 def on_their_tiers(*ops):

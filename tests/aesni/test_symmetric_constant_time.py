@@ -86,6 +86,19 @@ def test_avx512_sha_as_plain_c(tmp_path, op):
     assert_constant_time(tmp_path / "plain.so", {op}, "isa", "avx512", "lanes", "32")
 
 
+@pytest.mark.parametrize("tier", ["sse", "avx2"])
+def test_chacha20_poly1305(tier):
+    require_flags("aes", "avx2", "bmi2")
+    ops = {"chacha20-poly1305-enc", "chacha20-poly1305-dec"}
+    assert_constant_time(BACKENDS / "aesni.so", ops, "isa", tier)
+
+
+def test_avx512_chacha20_poly1305_as_plain_c():
+    """Encryption takes the same steps in another order."""
+    require_flags("aes", "avx2")
+    assert_constant_time(tiers.PLAIN, {"chacha20-poly1305-dec"}, "isa", "avx512")
+
+
 def test_lookup_tables_are_flagged():
     ops = {"aes-128-ecb-enc", "ghash"}
     found, report = leaking(BACKENDS / "table.so", ops)

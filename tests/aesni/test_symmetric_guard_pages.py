@@ -1,4 +1,4 @@
-"""No symmetric kernel touches a byte outside a job's buffers, at any length up to 1,100."""
+"""No symmetric kernel touches a byte outside a job's buffers, at any length to past its stride."""
 
 import signal
 import subprocess
@@ -8,7 +8,7 @@ from support.library import BUILD, Backend, CipherbedError, Status, op_names
 
 from aesni import tiers
 
-OPS = [op for op in op_names() if not op.startswith(("rsa", "modexp"))]
+OPS = [op for op in op_names() if op.startswith(("aes", "chacha", "ghash", "sha", "hmac"))]
 
 
 def offers(spec, op):
@@ -34,7 +34,7 @@ def test_every_length_between_guard_pages(op):
     if specs:
         done = sweep(op, specs)
         assert done.returncode == 0, done.stderr
-        lengths = 69 if "ecb" in op or "cbc" in op else 1101
+        lengths = 69 if "ecb" in op or "cbc" in op else 2201 if "chacha" in op else 1101
         assert int(done.stdout) >= 2 * 3 * lengths * len(specs)
     if specs != wanted:
         pytest.skip(f"this CPU cannot run {sorted(set(wanted) - set(specs))}; the rest passed")

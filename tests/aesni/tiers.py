@@ -11,6 +11,8 @@ NARROW_TIERS = ["sse", "avx2", "vaes"]
 def specs(op):
     """Every spec that gives `op` code of its own."""
     tiers = ["sse"] if "sha" in op else NARROW_TIERS
+    if "chacha" in op:
+        tiers = ["sse", "avx2"]
     wide = ["aesni:isa=avx512", *[f"{PLAIN}:isa=avx512"] * (platform.machine() == "x86_64")]
     if "sha" in op or "cbc-enc" in op:
         wide = [f"{wide[0]}:lanes=16", *(f"{spec}:lanes=32" for spec in wide)]
