@@ -5,9 +5,6 @@
 
 #include "harness/formats/results.h"
 
-/* Fewer slices than this cannot show how much a measured figure varies. */
-#define MIN_SLICES_FOR_SPREAD 3
-
 static int ascending(const void *a, const void *b) {
     return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
 }
@@ -30,6 +27,7 @@ struct undisturbed samples_undisturbed(const struct samples *samples,
     uint64_t latest = UINT64_MAX;
     for (const struct sample *each = samples->items; each < samples->items + samples->count;
          each++) {
+        found.all_processes += each == samples->items || each->process != each[-1].process;
         if (whole_core_was_had(core, each->issue_width)) {
             found.slices++;
             found.processes += each->process != latest;
@@ -41,7 +39,7 @@ struct undisturbed samples_undisturbed(const struct samples *samples,
 }
 
 static bool drop_disturbed(struct samples *samples, const struct whole_core *core) {
-    if (samples_undisturbed(samples, core).slices < MIN_SLICES_FOR_SPREAD) {
+    if (samples_undisturbed(samples, core).slices < MIN_SLICES) {
         /* A neighbour may have slowed the calibration too, which must not flatter the figure. */
         for (struct sample *each = samples->items; each < samples->items + samples->count; each++) {
             each->cycles = fmax(each->cycles, each->seconds * core->hz);
@@ -69,9 +67,11 @@ static const char *lasting_name(struct samples *samples, const char *name) {
 void samples_add(struct samples *samples, const cb_info *info, const struct slice *slice) {
     const cb_report *report = &slice->report;
     const double batches = (double)slice->batches;
-    struct sample sample = {.issue_width = issue_width_of(slice), .process = samples->process};
+    struct sample sample = {
+        .issue_width = issue_width_of(slice), .process = samples->process, .lap = samples->lap};
+    samples->mixed_cores |= slice->mixed_cores;
     if (info->clock == CB_CLOCK_MEASURED) {
-        sample.seconds = (double)slice->wall_ns * 1e-9 / batches;
+        sample.seconds = seconds_of(slice) / batches;
         sample.cycles = sample.seconds * (double)slice->core_hz;
         sample.device_seconds = (double)report->device_ns * 1e-9 / batches;
         if (report->cycles) {
@@ -146,20 +146,23 @@ static json_t *describe_counters(const struct samples *samples, uint64_t batch) 
 }
 
 json_t *describe_measurement(const char *spec, const cb_info *info, const struct bench_point *point,
-                             struct samples *samples, const struct whole_core *core) {
-    const size_t slices_run = samples->count;
+                             const struct samples *all, const struct whole_core *core) {
+    struct arena arena = {0};
+    struct samples kept = *all, *samples = &kept;
+    kept.items = arena_copy(&arena, all->items, all->count * sizeof *all->items);
     const bool disturbed = info->clock == CB_CLOCK_MEASURED && !drop_disturbed(samples, core);
     const struct quantiles cycles = over_slices(samples, offsetof(struct sample, cycles));
     const double seconds = over_slices(samples, offsetof(struct sample, seconds)).median;
     const double on_device = over_slices(samples, offsetof(struct sample, device_seconds)).median;
     const double jobs = (double)point->batch, threads = (double)point->threads;
-    const bool has_spread = cycles.median > 0 && (info->clock == CB_CLOCK_SIMULATED ||
-                                                  samples->count >= MIN_SLICES_FOR_SPREAD);
+    const bool has_spread =
+        cycles.median > 0 && (info->clock == CB_CLOCK_SIMULATED || samples->count >= MIN_SLICES);
 
     json_t *entry = describe_point(spec, point);
     json_put(entry, "clock", json_string(clock_name(info->clock)));
     json_put(entry, "cycles_per_op", figure(cycles.median, jobs));
-    json_put(entry, "cycles_per_byte", figure(cycles.median, (double)point_bytes(point)));
+    json_put(entry, "cycles_per_byte",
+             figure(cycles.median, has_size(point->op) ? (double)point_bytes(point) : 0));
     json_put(entry, "ops_per_second", figure(jobs * threads, seconds));
     json_put(entry, "spread",
              has_spread ? json_real((cycles.upper_quartile - cycles.lower_quartile) / cycles.median)
@@ -172,13 +175,20 @@ json_t *describe_measurement(const char *spec, const cb_info *info, const struct
                  figure(over_slices(samples, offsetof(struct sample, issue_width)).median, 1));
     }
     json_put(entry, "slices", json_integer((json_int_t)samples->count));
-    json_put(entry, "slices_dropped", json_integer((json_int_t)(slices_run - samples->count)));
+    json_put(entry, "slices_dropped", json_integer((json_int_t)(all->count - samples->count)));
     json_put(entry, "disturbed", json_boolean(disturbed));
     json_put(entry, "frequency_hz", figure(cycles.median, seconds));
     json_put(entry, "seconds_per_batch", figure(seconds, 1));
     if (on_device > 0) {
         json_put(entry, "device_ops_per_second", figure(jobs, on_device));
     }
+    if (samples->mixed_cores) {
+        json_put(entry, "mixed_cores", json_true());
+    }
+    if (*fact_value(info, "library")) {
+        json_put(entry, "library", json_text(fact_value(info, "library")));
+    }
     json_put(entry, "counters", describe_counters(samples, point->batch));
+    arena_free(&arena);
     return entry;
 }

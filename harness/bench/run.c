@@ -2,20 +2,30 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <sys/param.h>
 
+#include "harness/bench/leads.h"
 #include "harness/bench/series.h"
+#include "harness/formats/results.h"
+#include "harness/util/prng.h"
 #include "harness/util/terminal.h"
 #include "harness/util/time.h"
 
+/* Long enough to dwarf the timer and the pause for verifying; short enough that every backend meets
+ * the same neighbours, temperature and clock. A pair gains more from many slices than long ones. */
+#define SLICE_SECONDS 2e-3
+#define PAIRED_SLICE_SECONDS 0.6e-3
+#define PAIRED_LAPS 5 /* in a visit, after the one that warms up */
+#define MAX_PAIRED_VISIT_SECONDS 0.02
+
 /* A point's time is spread over the run, since a neighbour may be busy for seconds on end. */
-#define VISITS_PER_POINT 10
+#define VISITS_PER_POINT 12
 #define FLOOR_READINGS 20
 #define MIN_SECONDS_BETWEEN_FLOORS 0.25
 #define PROCESSES_PER_RUN 16
-#define MIN_PROCESS_SECONDS 0.5
+#define MIN_PROCESS_SECONDS 0.1
 #define MIN_LIFE_OVER_START 3 /* over ssh, a start may take a second */
 #define MODEL_SHARE 0.1       /* of a point's time; several models must leave most for measuring */
-#define MIN_SLICES 3
 #define ENOUGH_UNDISTURBED 9
 #define ENOUGH_PROCESSES 3
 #define MAX_KEPT_WORKLOAD_BYTES ((uint64_t)64 << 20)
@@ -26,7 +36,8 @@ struct point_run {
     struct series *series;
     struct bench_request request;
     struct arena arena;
-    bool kept; /* the workload, between visits */
+    enum settled settled; /* in a paired run */
+    bool kept;            /* the workload, between visits */
 };
 
 struct bench_run {
@@ -34,6 +45,9 @@ struct bench_run {
     struct point_run *points;
     bool *hung; /* for each worker; it gets no further turn, which might hang as long */
     struct whole_core core;
+    struct lap lap;
+    struct prng prng;
+    size_t pairs; /* points at which both sides of a paired run are measured */
     json_t *floor_readings;
     uint64_t start_ns, floors_ns, renewed_ns, kept_bytes;
     double share_seconds;   /* of one point */
@@ -87,7 +101,8 @@ static void start_point(struct bench_run *run, size_t at) {
     run->points[at].series = xcalloc(plan->worker_count, sizeof(struct series));
     for (size_t i = 0; i < plan->worker_count; i++) {
         struct series *series = &run->points[at].series[i];
-        series_init(series, plan->workers[i], &run->points[at].point, plan->results);
+        series_init(series, plan->workers[i], &run->points[at].point,
+                    plan->paired ? PAIRED_SLICE_SECONDS : SLICE_SECONDS, plan->results);
         series->running &= !(plan->may_skip &&
                              (is_made_of_others(series->info) || exponents_wanted(series->info)));
         series->running &= !plan->both_kinds || series->point.guarded == plan->points[at].guarded;
@@ -109,12 +124,16 @@ static void start_point(struct bench_run *run, size_t at) {
     }
 }
 
-/* A figure needs slices from a few processes, so a new one gets a slice even if time is short. */
+/* A figure needs slices from a few processes, and a lead from a few more. So a new one gets a slice
+ * even if time is short. */
 static bool needs_this_process(const struct bench_run *run, const struct series *series) {
     const struct samples *samples = &series->samples;
-    return samples->items[samples->count - 1].process != samples->process &&
-           series->batch_seconds < run->share_seconds / ENOUGH_PROCESSES &&
-           samples_undisturbed(samples, &run->core).processes < ENOUGH_PROCESSES;
+    if (samples->items[samples->count - 1].process == samples->process) {
+        return false;
+    }
+    return series->batch_seconds < run->share_seconds / VISITS_PER_POINT ||
+           (series->batch_seconds < run->share_seconds / ENOUGH_PROCESSES &&
+            samples_undisturbed(samples, &run->core).processes < ENOUGH_PROCESSES);
 }
 
 /* A model is deterministic, so one slice of it is all there is to know. */
@@ -144,7 +163,7 @@ static struct series *next_in_turn(const struct bench_run *run, const struct poi
 }
 
 static double visit_seconds(const struct bench_run *run) {
-    return run->share_seconds / VISITS_PER_POINT;
+    return run->plan->paired ? 0 : run->share_seconds / VISITS_PER_POINT;
 }
 
 static bool lacks_undisturbed(const struct bench_run *run, const struct point_run *at) {
@@ -154,7 +173,8 @@ static bool lacks_undisturbed(const struct bench_run *run, const struct point_ru
         }
         const struct undisturbed had = samples_undisturbed(&at->series[i].samples, &run->core);
         if (!had.in_present_process &&
-            (had.slices < ENOUGH_UNDISTURBED || had.processes < ENOUGH_PROCESSES)) {
+            (had.slices < ENOUGH_UNDISTURBED || had.processes < ENOUGH_PROCESSES ||
+             had.all_processes < ROUNDS_FOR_LEAD)) {
             return true;
         }
     }
@@ -163,24 +183,75 @@ static bool lacks_undisturbed(const struct bench_run *run, const struct point_ru
 
 static void show_progress(const struct bench_run *run, const struct bench_point *point) {
     char op[CB_OP_NAME_SIZE];
-    progress_show(fmin(0.99, seconds_since(run->start_ns) / run->plan->seconds), "%s",
-                  cb_op_name(point->op, op));
+    const double done = seconds_since(run->start_ns) / run->plan->seconds;
+    progress_show(fmin(0.99, done), "%s%s", cb_op_name(point->op, op),
+                  done > 1 && run->plan->extra_seconds > 0 ? " (extra time)" : "");
 }
 
-static bool visit(struct bench_run *run, size_t index, cb_error *error) {
-    struct point_run *at = &run->points[index];
+static void take_turn(struct bench_run *run, struct point_run *at, struct series *series) {
+    series_take_turn(series, &at->request, run->plan->oracle, &run->core, &run->lap);
+    run->hung[series - at->series] |= series->hung;
+    show_progress(run, &at->point);
+}
+
+static void take_turns(struct bench_run *run, struct point_run *at) {
+    const uint64_t start = now_ns();
+    for (struct series *next = next_in_turn(run, at, visit_seconds(run)); next;
+         next = next_in_turn(run, at, visit_seconds(run) - seconds_since(start))) {
+        take_turn(run, at, next);
+    }
+}
+
+static bool is_pair(const struct bench_run *run, const struct point_run *at) {
+    const struct series *old = &at->series[0], *new = &at->series[1];
+    return old->running && new->running && series_is_measured(old) && series_is_measured(new) &&
+           old->point.guarded == new->point.guarded && !run->hung[0] && !run->hung[1];
+}
+
+/* Slices of like length meet as many interrupts, and share the cost of starting as evenly. */
+static void even_out_slices(struct series *old, struct series *new) {
+    const uint64_t more = MAX(old->slice_batches, new->slice_batches);
+    if (more <= 2 * MIN(old->slice_batches, new->slice_batches)) {
+        old->slice_batches = new->slice_batches = more;
+    }
+}
+
+/* Which side goes first is drawn anew for each lap, so that going first favours neither. */
+static void take_paired_turns(struct bench_run *run, struct point_run *at) {
+    struct series *const sides = at->series;
+    const uint64_t start = now_ns();
+    for (size_t laps = 0; laps < PAIRED_LAPS && is_pair(run, at) && !workers_interrupted();) {
+        const size_t first = prng_next(&run->prng) >> 63;
+        const size_t samples = sides[0].samples.count + sides[1].samples.count;
+        run->lap = (struct lap){run->lap.number + 1, ANY_CPU};
+        take_turn(run, at, &sides[first]);
+        take_turn(run, at, &sides[!first]);
+        even_out_slices(&sides[0], &sides[1]);
+        laps += sides[0].samples.count + sides[1].samples.count == samples + 2;
+        if (laps > 0 && seconds_since(start) > MAX_PAIRED_VISIT_SECONDS) {
+            break;
+        }
+    }
+}
+
+static void measure_floors_now_and_then(struct bench_run *run) {
+    const struct bench_plan *plan = run->plan;
+    const double apart = fmax(MIN_SECONDS_BETWEEN_FLOORS, plan->seconds / FLOOR_READINGS);
+    if (!plan->emulated && !plan->paired &&
+        (!run->floors_ns || seconds_since(run->floors_ns) > apart)) {
+        instruction_costs_measure(plan->surveyor, run->floor_readings, plan->results);
+        run->floors_ns = now_ns();
+    }
+}
+
+static bool visit(struct bench_run *run, struct point_run *at, cb_error *error) {
     const struct bench_point *point = &at->point;
-    struct series *const series = at->series;
-    if (!next_in_turn(run, at, visit_seconds(run))) {
+    const bool paired = run->plan->paired && is_pair(run, at);
+    if (!paired && !next_in_turn(run, at, visit_seconds(run))) {
         return true;
     }
     show_progress(run, point);
-    const double floors_apart =
-        fmax(MIN_SECONDS_BETWEEN_FLOORS, run->plan->seconds / FLOOR_READINGS);
-    if (!run->plan->emulated && (!run->floors_ns || seconds_since(run->floors_ns) > floors_apart)) {
-        instruction_costs_measure(run->plan->surveyor, run->floor_readings, run->plan->results);
-        run->floors_ns = now_ns();
-    }
+    measure_floors_now_and_then(run);
     if (!at->kept) {
         if (!workload_build(point, run->plan->oracle, &at->arena, &at->request, error)) {
             return workers_interrupted();
@@ -189,15 +260,10 @@ static bool visit(struct bench_run *run, size_t index, cb_error *error) {
         at->kept = run->kept_bytes + bytes <= MAX_KEPT_WORKLOAD_BYTES;
         run->kept_bytes += at->kept ? bytes : 0;
     }
-    const uint64_t start = now_ns();
-    for (struct series *next = next_in_turn(run, at, visit_seconds(run)); next;
-         next = next_in_turn(run, at, visit_seconds(run) - seconds_since(start))) {
-        series_take_turn(next, &at->request, run->plan->oracle, &run->core);
-        run->hung[next - series] |= next->hung;
-        show_progress(run, point);
-    }
+    run->lap = (struct lap){run->lap.number + 1, ANY_CPU};
+    (paired ? take_paired_turns : take_turns)(run, at);
     for (size_t i = 0; i < run->plan->worker_count; i++) {
-        series[i].loaded = false;
+        at->series[i].loaded = false;
     }
     if (!at->kept) {
         arena_free(&at->arena);
@@ -209,11 +275,6 @@ static bool visit(struct bench_run *run, size_t index, cb_error *error) {
  * workers are restarted, which turns that bias into spread. */
 static void renew_workers(struct bench_run *run) {
     const struct bench_plan *plan = run->plan;
-    const double age = seconds_since(run->renewed_ns ? run->renewed_ns : run->start_ns);
-    if (age < fmax(MIN_PROCESS_SECONDS, plan->seconds / PROCESSES_PER_RUN) ||
-        age < MIN_LIFE_OVER_START * run->renewal_seconds || workers_interrupted()) {
-        return;
-    }
     const uint64_t start = now_ns();
     for (size_t i = 0; i < plan->worker_count; i++) {
         if (worker_info(plan->workers[i])->clock == CB_CLOCK_MEASURED && !run->hung[i]) {
@@ -230,23 +291,33 @@ static void renew_workers(struct bench_run *run) {
     run->renewed_ns = now_ns();
 }
 
+static void renew_old_workers(struct bench_run *run) {
+    const double age = seconds_since(run->renewed_ns ? run->renewed_ns : run->start_ns);
+    if (age >= fmax(MIN_PROCESS_SECONDS, run->plan->seconds / PROCESSES_PER_RUN) &&
+        age >= MIN_LIFE_OVER_START * run->renewal_seconds && !workers_interrupted()) {
+        renew_workers(run);
+    }
+}
+
+static bool has_time(const struct bench_run *run, double seconds) {
+    return seconds_since(run->start_ns) + visit_seconds(run) / 2 <= seconds;
+}
+
 /* Goes round the points until the time is up. Those that have hardly had the core to themselves
  * come first. */
 static bool revisit(struct bench_run *run, cb_error *error) {
     const struct bench_plan *plan = run->plan;
-    for (bool wanted = true; wanted;) {
+    for (bool wanted = true; wanted && has_time(run, plan->seconds);) {
         bool some_lack = false;
         wanted = false;
-        renew_workers(run);
-        for (size_t i = 0; i < plan->point_count; i++) {
-            some_lack |= lacks_undisturbed(run, &run->points[i]);
-            wanted |= next_in_turn(run, &run->points[i], visit_seconds(run)) != NULL;
+        renew_old_workers(run);
+        for (struct point_run *at = run->points; at < run->points + plan->point_count; at++) {
+            some_lack |= lacks_undisturbed(run, at);
+            wanted |= next_in_turn(run, at, visit_seconds(run)) != NULL;
         }
-        for (size_t i = 0; i < plan->point_count; i++) {
-            if (seconds_since(run->start_ns) + visit_seconds(run) / 2 > plan->seconds) {
-                return true;
-            }
-            if ((!some_lack || lacks_undisturbed(run, &run->points[i])) && !visit(run, i, error)) {
+        for (struct point_run *at = run->points;
+             at < run->points + plan->point_count && has_time(run, plan->seconds); at++) {
+            if ((!some_lack || lacks_undisturbed(run, at)) && !visit(run, at, error)) {
                 return false;
             }
         }
@@ -254,14 +325,110 @@ static bool revisit(struct bench_run *run, cb_error *error) {
     return true;
 }
 
-/* A backend that guards itself gives a guarded figure even at a bare point. Each kind's figures
- * are recorded together, since neighbours in the file share a ranking. */
-static void finish_kind(const struct bench_run *run, struct point_run *at, bool guarded) {
+/* A batch that is longer than a visit gets no further turn, so it is not waited for. */
+static bool has_disturbed_figure(const struct bench_run *run, const struct point_run *at) {
     for (size_t i = 0; i < run->plan->worker_count; i++) {
-        if (at->series[i].point.guarded == guarded) {
-            series_finish(&at->series[i], &run->core);
+        if (wants_turn(run, at, i, visit_seconds(run)) &&
+            samples_undisturbed(&at->series[i].samples, &run->core).slices < MIN_SLICES) {
+            return true;
         }
     }
+    return false;
+}
+
+static bool revisit_disturbed(struct bench_run *run, cb_error *error) {
+    const struct bench_plan *plan = run->plan;
+    for (bool wanted = plan->extra_seconds > 0; wanted;) {
+        wanted = false;
+        for (struct point_run *at = run->points; at < run->points + plan->point_count; at++) {
+            if (has_time(run, plan->seconds + plan->extra_seconds) &&
+                has_disturbed_figure(run, at)) {
+                wanted = true;
+                renew_old_workers(run);
+                if (!visit(run, at, error)) {
+                    return false;
+                }
+            }
+        }
+    }
+    return true;
+}
+
+static struct gate gate_of(const struct bench_run *run) {
+    return (struct gate){run->plan->threshold, run->pairs};
+}
+
+/* Every round has new workers, and goes to the points that are not settled. In the second half of
+ * the time, a point that is settled for a shared core gives way to those that are not at all. */
+static bool revisit_pairs(struct bench_run *run, cb_error *error) {
+    const struct bench_plan *plan = run->plan;
+    for (size_t i = 0; i < plan->point_count; i++) {
+        run->pairs += is_pair(run, &run->points[i]);
+    }
+    while (!workers_interrupted() && seconds_since(run->start_ns) < plan->seconds) {
+        enum settled least = SETTLED;
+        for (struct point_run *at = run->points; at < run->points + plan->point_count; at++) {
+            at->settled = is_pair(run, at) ? gate_settled(gate_of(run), &at->series[1].samples,
+                                                          &at->series[0].samples, &run->core)
+                                           : SETTLED;
+            least = MIN(least, at->settled);
+        }
+        if (least == SETTLED) {
+            break;
+        }
+        const bool early = seconds_since(run->start_ns) < plan->seconds / 2;
+        renew_workers(run);
+        for (struct point_run *at = run->points;
+             at < run->points + plan->point_count && seconds_since(run->start_ns) < plan->seconds;
+             at++) {
+            if (at->settled <= (early ? SETTLED_IF_SHARED : least) && !visit(run, at, error)) {
+                return false;
+            }
+        }
+    }
+    return true;
+}
+
+/* Of those that share its ranking, the fastest. */
+static size_t rival_of(const struct bench_run *run, const struct point_run *at,
+                       json_t *const *entries, size_t own) {
+    size_t best = own;
+    for (size_t i = 0; i < run->plan->worker_count; i++) {
+        if (i != own && speed_of(entries[i]) > 0 &&
+            at->series[i].info->clock == at->series[own].info->clock &&
+            (best == own || speed_of(entries[i]) > speed_of(entries[best]))) {
+            best = i;
+        }
+    }
+    return best;
+}
+
+/* A backend that guards itself gives a guarded figure even at a bare point. Each kind's figures
+ * are recorded together, since neighbours in the file share a ranking. */
+static void finish_kind(const struct bench_run *run, const struct point_run *at, bool guarded) {
+    const struct bench_plan *plan = run->plan;
+    json_t **entries = xcalloc(plan->worker_count, sizeof(json_t *));
+    for (size_t i = 0; i < plan->worker_count; i++) {
+        if (at->series[i].point.guarded == guarded) {
+            entries[i] = series_describe(&at->series[i], &run->core);
+        }
+    }
+    for (size_t i = 0; i < plan->worker_count; i++) {
+        const size_t rival = speed_of(entries[i]) > 0 ? rival_of(run, at, entries, i) : i;
+        if (rival != i) {
+            const struct samples *own = &at->series[i].samples, *other = &at->series[rival].samples;
+            const struct samples *old = &at->series[0].samples;
+            describe_lead(entries[i], entries[rival],
+                          !plan->paired ? lead_of(own, other, &run->core)
+                          : own != old
+                              ? gate_lead(gate_of(run), own, old, &run->core)
+                              : lead_reversed(gate_lead(gate_of(run), other, old, &run->core)));
+        }
+        if (entries[i]) {
+            results_add(plan->results, "measurements", entries[i]);
+        }
+    }
+    free(entries);
 }
 
 enum bench_outcome run_benchmark(const struct bench_plan *plan, cb_error *error) {
@@ -269,24 +436,28 @@ enum bench_outcome run_benchmark(const struct bench_plan *plan, cb_error *error)
                             .points = xcalloc(plan->point_count, sizeof(struct point_run)),
                             .hung = xcalloc(plan->worker_count, sizeof(bool)),
                             .floor_readings = json_object(),
+                            .prng = {now_ns()},
                             .start_ns = now_ns(),
                             .share_seconds = plan->seconds / (double)plan->point_count};
     bool going = true;
     size_t started = 0;
     for (; going && !workers_interrupted() && started < plan->point_count; started++) {
         start_point(&run, started);
-        going = visit(&run, started, error);
+        going = visit(&run, &run.points[started], error);
     }
-    going = going && (workers_interrupted() || revisit(&run, error));
+    going = going && (workers_interrupted() ||
+                      (plan->paired ? revisit_pairs(&run, error)
+                                    : revisit(&run, error) && revisit_disturbed(&run, error)));
     progress_clear();
 
     bool lacked = false;
     for (struct point_run *at = run.points; at < run.points + started; at++) {
-        for (size_t i = 0; i < plan->worker_count; i++) {
-            lacked |= at->series[i].lacked_resources;
-        }
         finish_kind(&run, at, false);
         finish_kind(&run, at, true);
+        for (size_t i = 0; i < plan->worker_count; i++) {
+            lacked |= at->series[i].lacked_resources;
+            samples_free(&at->series[i].samples);
+        }
         free(at->series);
         arena_free(&at->arena);
     }

@@ -6,20 +6,18 @@
 #include "harness/formats/results.h"
 #include "harness/util/time.h"
 
-/* Long enough to dwarf the timer and the pause for verifying; short enough that every backend meets
- * the same neighbours, temperature and clock. */
-#define SLICE_SECONDS 2e-3
 #define MAX_GROWTH 256.0
 #define MAX_SLICE_BATCHES 1e9
 #define PART_BYTES 256
 #define MAX_GUARDED_SLICE_SECONDS 0.1
 
 void series_init(struct series *series, struct worker *worker, const struct bench_point *point,
-                 json_t *results) {
+                 double slice_seconds, json_t *results) {
     *series = (struct series){.worker = worker,
                               .info = worker_info(worker),
                               .point = *point,
                               .results = results,
+                              .slice_seconds = slice_seconds,
                               .slice_batches = 1};
     series->running = cb_find_capability(series->info, point->op) != NULL;
     series->point.threads = series_is_measured(series) ? point->threads : 1;
@@ -41,7 +39,8 @@ void series_drop(struct series *series, bool failed, const char *reason) {
 
 /* Loads the request unless the worker holds it, and then runs a slice. */
 static enum worker_outcome run_slice(struct series *series, struct bench_request request,
-                                     uint64_t batches, struct slice *slice, cb_error *error) {
+                                     struct slice_request wanted, struct slice *slice,
+                                     cb_error *error) {
     request.threads = series->point.threads;
     if (series->point.guarded && !guards_itself(series->info)) {
         request.work.flags = 0;
@@ -52,7 +51,7 @@ static enum worker_outcome run_slice(struct series *series, struct bench_request
     }
     if (outcome == WORKER_OK && slice->verdict.status == CB_OK) {
         const uint64_t start = now_ns();
-        outcome = worker_bench_slice(series->worker, batches, slice, error);
+        outcome = worker_bench_slice(series->worker, wanted, slice, error);
         series->spent_seconds += seconds_since(start);
     }
     series->loaded = outcome == WORKER_OK;
@@ -80,7 +79,8 @@ static bool try_smaller_point(struct worker *worker, uint64_t parts, void *conte
     struct bench_request request;
     struct slice slice = {0};
     const bool answered = workload_build(&point, trials->oracle, &arena, &request, NULL) &&
-                          run_slice(trials->series, request, 1, &slice, NULL) == WORKER_OK;
+                          run_slice(trials->series, request, (struct slice_request){1, ANY_CPU},
+                                    &slice, NULL) == WORKER_OK;
     trials->series->loaded = false;
     arena_free(&arena);
     (void)worker;
@@ -89,17 +89,18 @@ static bool try_smaller_point(struct worker *worker, uint64_t parts, void *conte
 
 /* Drops the series unless the slice went well. */
 static bool take_slice(struct series *series, const struct bench_request *request,
-                       struct worker *oracle, struct slice *slice) {
+                       struct worker *oracle, uint64_t cpu, struct slice *slice) {
+    const struct slice_request wanted = {series->slice_batches, cpu};
     cb_error error;
     worker_lengthen_timeout(series->worker, series->allowed_seconds);
-    enum worker_outcome outcome = run_slice(series, *request, series->slice_batches, slice, &error);
+    enum worker_outcome outcome = run_slice(series, *request, wanted, slice, &error);
     if (outcome == WORKER_HUNG) {
         const uint64_t parts = series->point.batch * parts_in_a_job(&series->point);
         series->allowed_seconds = worker_time_needed(series->worker, parts, try_smaller_point,
                                                      &(struct trials){series, oracle});
         if (series->allowed_seconds > 0) {
             worker_lengthen_timeout(series->worker, series->allowed_seconds);
-            outcome = run_slice(series, *request, series->slice_batches, slice, &error);
+            outcome = run_slice(series, *request, wanted, slice, &error);
         }
     }
     worker_lengthen_timeout(series->worker, 0);
@@ -131,12 +132,17 @@ static uint64_t batches_in_period(const struct series *series) {
 }
 
 void series_take_turn(struct series *series, const struct bench_request *request,
-                      struct worker *oracle, struct whole_core *core) {
+                      struct worker *oracle, struct whole_core *core, struct lap *lap) {
     struct slice slice = {0};
-    if (!take_slice(series, request, oracle, &slice)) {
+    if (series->samples.lap == lap->number) {
+        *lap = (struct lap){lap->number + 1, ANY_CPU};
+    }
+    series->samples.lap = lap->number;
+    if (!take_slice(series, request, oracle, lap->cpu, &slice)) {
         return;
     }
-    const double seconds = (double)slice.wall_ns * 1e-9;
+    lap->cpu = slice.cpu;
+    const double seconds = seconds_of(&slice);
     const double batches = (double)series->slice_batches;
     const bool measured = series_is_measured(series);
     slice.batches = series->slice_batches;
@@ -152,28 +158,28 @@ void series_take_turn(struct series *series, const struct bench_request *request
         series->warm = true; /* the first batch pays for page faults and compilation */
     } else if (measured && series->slice_batches % batches_in_period(series)) {
         series->slice_batches = roundup(series->slice_batches, batches_in_period(series));
-    } else if (!measured || seconds >= SLICE_SECONDS / 2) {
+    } else if (!measured || seconds >= series->slice_seconds / 2) {
         samples_add(&series->samples, series->info, &slice);
     } else if (batches < MAX_SLICE_BATCHES) {
-        const double growth = SLICE_SECONDS / fmax(seconds, SLICE_SECONDS / MAX_GROWTH);
+        const double growth =
+            series->slice_seconds / fmax(seconds, series->slice_seconds / MAX_GROWTH);
         series->slice_batches = (uint64_t)ceil(batches * growth);
     } else {
         series_drop(series, true, "no time passed on the worker's clock");
     }
 }
 
-void series_finish(struct series *series, const struct whole_core *core) {
-    if (series->running && series->samples.count > 0) {
-        json_t *entry = describe_measurement(worker_spec(series->worker), series->info,
-                                             &series->point, &series->samples, core);
-        const bool on_host = series_is_measured(series) && !drives_device(series->info) &&
-                             !json_object_get(entry, "device_ops_per_second");
-        const bool shares_work = exponents_wanted(series->info) > 1; /* the floor is for one job */
-        if (on_host && !shares_work) {
-            const json_t *instructions = json_object_get(series->results, "instructions");
-            describe_floor(entry, instructions, &series->point);
-        }
-        results_add(series->results, "measurements", entry);
+json_t *series_describe(const struct series *series, const struct whole_core *core) {
+    if (!series->running || series->samples.count == 0) {
+        return NULL;
     }
-    samples_free(&series->samples);
+    json_t *entry = describe_measurement(worker_spec(series->worker), series->info, &series->point,
+                                         &series->samples, core);
+    const bool on_host = series_is_measured(series) && !drives_device(series->info) &&
+                         !json_object_get(entry, "device_ops_per_second");
+    const bool shares_work = exponents_wanted(series->info) > 1; /* the floor is for one job */
+    if (on_host && !shares_work) {
+        describe_floor(entry, json_object_get(series->results, "instructions"), &series->point);
+    }
+    return entry;
 }

@@ -4,6 +4,13 @@
 
 #include "harness/bench/figures.h"
 
+/* Slices that follow each other on one CPU, at most one of each backend. Their ratios hardly depend
+ * on what else that core is doing. */
+struct lap {
+    uint64_t number;
+    uint64_t cpu; /* ANY_CPU until its first slice has run */
+};
+
 struct series {
     struct worker *worker;
     const cb_info *info;
@@ -15,6 +22,7 @@ struct series {
     bool lacked_resources; /* the machine's fault, and not the backend's */
     bool loaded;           /* the worker holds this point's batch */
     bool warm;
+    double slice_seconds; /* to aim at */
     uint64_t slice_batches;
     double batch_seconds, spent_seconds; /* of wall time, whatever its clock */
     double allowed_seconds;              /* for a request, if it needs more than the time-out */
@@ -22,7 +30,7 @@ struct series {
 };
 
 void series_init(struct series *series, struct worker *worker, const struct bench_point *point,
-                 json_t *results);
+                 double slice_seconds, json_t *results);
 
 static inline bool series_is_measured(const struct series *series) {
     return series->info->clock == CB_CLOCK_MEASURED;
@@ -36,9 +44,9 @@ void series_drop(struct series *series, bool failed, const char *reason);
 
 /* Runs one slice, which becomes a sample unless it only served to find the slice's length. */
 void series_take_turn(struct series *series, const struct bench_request *request,
-                      struct worker *oracle, struct whole_core *core);
+                      struct worker *oracle, struct whole_core *core, struct lap *lap);
 
-/* Records its figure, if it has one, and frees it. */
-void series_finish(struct series *series, const struct whole_core *core);
+/* Its entry for "measurements", or NULL if it has no figure. */
+json_t *series_describe(const struct series *series, const struct whole_core *core);
 
 #endif

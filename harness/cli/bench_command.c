@@ -1,14 +1,16 @@
 #include <inttypes.h>
 #include <math.h>
+#include <stdlib.h>
 #include <strings.h>
 
 #include "harness/bench/run.h"
 #include "harness/cli/session.h"
 
 #define MAX_POINTS 100000
+#define MAX_DEFAULT_SECONDS 60
 
 struct bench_options {
-    const char *size, *batch, *keys, *threads, *seconds, *guarded;
+    const char *size, *batch, *keys, *threads, *seconds, *guarded, *counters, *paired;
 };
 
 struct counts {
@@ -53,13 +55,26 @@ static bool add_point(struct bench_plan *plan, struct bench_point *points,
     return true;
 }
 
+static bool parse_threshold(const char *text, double *fraction) {
+    char *end;
+    *fraction = strtod(text, &end) / 100;
+    return (end != text && !*end && *fraction >= 0 && isfinite(*fraction)) ||
+           reject("--paired needs a percentage such as 3, not '%s'", text);
+}
+
 static bool make_plan(struct session *session, const struct bench_options *given,
                       struct bench_plan *plan) {
     struct arena *arena = &session->arena;
     struct counts sizes, batches, threads;
     uint64_t keys;
-    if (!parse_counts(arena, "size", given->size, CB_MAX_MESSAGE_BYTES, &sizes) ||
-        !parse_counts(arena, "batch", given->batch, CB_MAX_BATCH_JOBS, &batches) ||
+    /* A run of all the default operations has fewer points, so that each is measured for longer. */
+    const bool brief = strcmp(session->given.op, DEFAULT_BENCH_OPS) == 0 && !given->size;
+    const char *size = given->size ? given->size : brief ? "1500,16K" : "64,1500,16K";
+    plan->paired = given->paired != NULL;
+    if ((plan->paired && !parse_threshold(given->paired, &plan->threshold)) ||
+        !parse_counts(arena, "size", size, CB_MAX_MESSAGE_BYTES, &sizes) ||
+        !parse_counts(arena, "batch", given->batch ? given->batch : "1,16", CB_MAX_BATCH_JOBS,
+                      &batches) ||
         !parse_counts(arena, "threads", given->threads, MAX_BENCH_THREADS, &threads) ||
         !parse_count("keys", given->keys, 1, CB_MAX_BATCH_JOBS, &keys) ||
         (given->seconds && !parse_seconds("seconds", given->seconds, &plan->seconds))) {
@@ -82,13 +97,16 @@ static bool make_plan(struct session *session, const struct bench_options *given
                                               .batch = batches.values[i % shapes / threads.count],
                                               .keys = keys,
                                               .threads = threads.values[i % threads.count]};
-            if (!add_point(plan, points, &point)) {
+            const bool left_out = brief && !given->batch && i / shapes > 0 && point.batch == 1;
+            if (!left_out && !add_point(plan, points, &point)) {
                 return false;
             }
         }
     }
     if (!given->seconds) {
-        plan->seconds = fmin(60, 2 + (double)plan->point_count);
+        plan->seconds = fmin(MAX_DEFAULT_SECONDS, 2 + (double)plan->point_count);
+        plan->seconds = plan->paired ? MAX_DEFAULT_SECONDS : plan->seconds;
+        plan->extra_seconds = plan->paired ? 0 : plan->seconds;
     }
     return true;
 }
@@ -107,7 +125,11 @@ static int conclude(const json_t *results) {
                     unmeasured ? "" : ": no chosen backend supports a chosen operation");
 }
 
-static int measure(struct session *session, struct bench_plan *plan) {
+static int measure(struct session *session, struct bench_plan *plan, bool with_counters) {
+    if (plan->paired && session->worker_count != 2) {
+        return session->status ? session->status
+                               : complain("--paired needs two different backends in --backend");
+    }
     /* The oracle runs here, wherever the backends do. */
     struct via here;
     via_parse(&session->arena, NULL, NULL, &here);
@@ -125,7 +147,8 @@ static int measure(struct session *session, struct bench_plan *plan) {
     session_survive_interrupt();
     const enum bench_outcome outcome = run_benchmark(plan, &error);
     worker_free(plan->oracle);
-    print_measurements(session->results, session->tables);
+    print_measurements(session->results, with_counters, session->tables);
+    print_disturbed(session->results, plan->seconds, session->tables);
     if (outcome == BENCH_LACKED_RESOURCES) {
         return complain("some figures are missing for want of memory or another resource");
     }
@@ -138,25 +161,31 @@ static int measure(struct session *session, struct bench_plan *plan) {
 
 int bench_command(int argc, char **argv) {
     struct session session = {.given.op = DEFAULT_BENCH_OPS};
-    struct bench_options given = {"64,1500,16K", "1,16", "16", "1", NULL, NULL};
+    struct bench_options given = {.keys = "16", .threads = "1"};
     const struct command_option options[] = {
         SELECTION_OPTIONS(session),
-        {"size", "N,...", "bytes in a message, or imix (default: 64,1500,16K)", &given.size, true},
+        {"size", "N,...", "bytes in a message, or imix (default: 1500,16K; with --op, 64 too)",
+         &given.size, true},
         {"batch", "N,...", "jobs in a batch (default: 1,16)", &given.batch, true},
         {"keys", "N", "distinct keys in a batch (default: one a job, up to 16)", &given.keys,
          false},
         {"threads", "N,...", "threads, each with its own batch (default: 1)", &given.threads, true},
-        {"seconds", "S", "time in all (default: about 1 a combination, up to 60)", &given.seconds,
-         false},
+        {"seconds", "S",
+         "time in all (default: about 1 a point, up to 60; twice that if the core is shared)",
+         &given.seconds, false},
         {"guarded", NULL, "also time private keys with blinding and the fault check",
          &given.guarded, false},
+        {"counters", NULL, "show the backends' own counters in the table", &given.counters, false},
+        {"paired", "PERCENT", "time two backends until it is known if the second is so much slower",
+         &given.paired, false},
         JSON_OPTION(session),
         JUNIT_OPTION(session),
         WORKER_OPTIONS(session)};
     const struct command_syntax syntax = {
         .usage = "bench [OPTIONS]",
         .description =
-            "Times the backends in turns, and gives cycles/byte and ops/s for each whose timed\n"
+            "Times the backends in turns, and gives the speed, cycles and lead of each whose "
+            "timed\n"
             "output was right. Without --op it runs the operations that matter most to TLS.",
         .examples = BENCH_EXAMPLES,
         .options = options,
@@ -166,7 +195,7 @@ int bench_command(int argc, char **argv) {
     if (parse_arguments(argc, argv, &syntax, &session.arena, NULL, &status)) {
         status = session_prepare(&session) && make_plan(&session, &given, &plan) &&
                          session_open(&session)
-                     ? measure(&session, &plan)
+                     ? measure(&session, &plan, given.counters != NULL)
                      : EXIT_BAD_INPUT;
     }
     return session_close(&session, status);

@@ -57,9 +57,13 @@ static json_t *word_array(const char *text) {
 }
 
 static json_t *describe_machine(const struct survey *survey, const char *via) {
-    json_t *machine = json_object();
+    json_t *machine = json_object(), *environment = json_object();
     for (uint64_t i = 0; i < survey->machine_count; i++) {
         const cb_fact *fact = &survey->machine[i];
+        if (*fact->name == '$') {
+            json_put(environment, fact->name + 1, json_text(fact->value));
+            continue;
+        }
         json_put(machine, fact->name,
                  strcmp(fact->name, "cores") == 0      ? json_integer(strtol(fact->value, NULL, 10))
                  : strcmp(fact->name, "features") == 0 ? word_array(fact->value)
@@ -68,6 +72,7 @@ static json_t *describe_machine(const struct survey *survey, const char *via) {
     if (via) {
         json_put(machine, "via", json_text(via));
     }
+    json_put(machine, "environment", environment);
     json_put(machine, "libraries", json_object());
     return machine;
 }

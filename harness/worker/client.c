@@ -292,10 +292,10 @@ enum worker_outcome worker_bench_load(struct worker *worker, const struct bench_
     return check_reply(worker, error);
 }
 
-enum worker_outcome worker_bench_slice(struct worker *worker, uint64_t batches, struct slice *slice,
-                                       cb_error *error) {
+enum worker_outcome worker_bench_slice(struct worker *worker, struct slice_request request,
+                                       struct slice *slice, cb_error *error) {
     struct wire wire = {0};
-    wire_u64(&wire, &batches);
+    wire_slice_request(&wire, &request);
     const enum worker_outcome outcome = ask_backend(worker, MESSAGE_BENCH_SLICE, &wire, error);
     if (outcome != WORKER_OK) {
         return outcome;

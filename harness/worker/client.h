@@ -72,8 +72,8 @@ enum worker_outcome worker_run(struct worker *worker, const struct run_request *
 /* Loads a benchmark, then times one slice of it. `verdict` says whether a figure may be taken. */
 enum worker_outcome worker_bench_load(struct worker *worker, const struct bench_request *request,
                                       struct verdict *verdict, cb_error *error);
-enum worker_outcome worker_bench_slice(struct worker *worker, uint64_t batches, struct slice *slice,
-                                       cb_error *error);
+enum worker_outcome worker_bench_slice(struct worker *worker, struct slice_request request,
+                                       struct slice *slice, cb_error *error);
 
 /* The result lives until the worker's next request. */
 enum worker_outcome worker_seek_leak(struct worker *worker, const struct leak_request *request,

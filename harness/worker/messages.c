@@ -200,10 +200,18 @@ static void wire_report(struct wire *wire, cb_report *report) {
     }
 }
 
+void wire_slice_request(struct wire *wire, struct slice_request *request) {
+    wire_u64(wire, &request->batches);
+    wire_u64(wire, &request->cpu);
+}
+
 void wire_slice(struct wire *wire, struct slice *slice) {
     wire_verdict(wire, &slice->verdict);
     wire_u64(wire, &slice->batches);
     wire_u64(wire, &slice->wall_ns);
+    wire_u64(wire, &slice->taken_ns);
+    wire_u64(wire, &slice->cpu);
+    wire_bool(wire, &slice->mixed_cores);
     wire_u64(wire, &slice->core_hz);
     wire_u64(wire, &slice->issue_width);
     wire_report(wire, &slice->report);

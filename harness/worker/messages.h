@@ -17,7 +17,7 @@ enum message_type {
     MESSAGE_OPEN = 2,         /* the spec -> open_result */
     MESSAGE_RUN = 3,          /* run_request -> run_result */
     MESSAGE_BENCH_LOAD = 4,   /* bench_request -> verdict */
-    MESSAGE_BENCH_SLICE = 5,  /* a count of batches -> slice */
+    MESSAGE_BENCH_SLICE = 5,  /* slice_request -> slice */
     MESSAGE_INSTRUCTIONS = 6, /* nothing -> instruction_costs */
     MESSAGE_LEAK = 7          /* leak_request -> leak_result */
 };
@@ -30,7 +30,7 @@ struct verdict {
 };
 
 struct survey {
-    const cb_fact *machine; /* named as in a result file's `machine`, all as text */
+    const cb_fact *machine; /* as in a result file's `machine`, all as text; $NAME is a variable */
     uint64_t machine_count;
     const char **backends;
     uint64_t backend_count;
@@ -80,11 +80,21 @@ struct bench_request {
     uint64_t threads;
 };
 
+#define ANY_CPU UINT64_MAX
+
+struct slice_request {
+    uint64_t batches;
+    uint64_t cpu; /* that of the slice which this one is to be compared with, or ANY_CPU */
+};
+
 /* Each thread ran `batches` batches, and `wall_ns` spans them all. */
 struct slice {
     struct verdict verdict;
     uint64_t batches;
     uint64_t wall_ns;
+    uint64_t taken_ns;    /* the part of wall_ns in which other processes had the CPU, if known */
+    uint64_t cpu;         /* where the first thread ran */
+    bool mixed_cores;     /* the threads ran on two kinds of core */
     uint64_t core_hz;     /* the core clock during the slice */
     uint64_t issue_width; /* no-ops in a thousand cycles: how much of the core the worker had */
     cb_report report;     /* the sum over one thread's batches */
@@ -142,6 +152,7 @@ void wire_open_result(struct wire *wire, struct open_result *result);
 void wire_run_request(struct wire *wire, struct run_request *request);
 void wire_run_result(struct wire *wire, struct run_result *result);
 void wire_bench_request(struct wire *wire, struct bench_request *request);
+void wire_slice_request(struct wire *wire, struct slice_request *request);
 void wire_slice(struct wire *wire, struct slice *slice);
 void wire_instruction_costs(struct wire *wire, struct instruction_costs *costs);
 void wire_leak_request(struct wire *wire, struct leak_request *request);

@@ -46,9 +46,9 @@ static cb_status actor_open(const cb_option *options, uint64_t option_count, cb_
         (void)fprintf(stderr, "opened by %d\n", (int)getpid());
     }
     *info = (cb_info){.capabilities = &sha256, .capability_count = 1};
-    if (plays(&actor, "model") || plays(&actor, "stopped-model")) {
+    if (plays(&actor, "model") || plays(&actor, "stopped-model") || plays(&actor, "slow-model")) {
         info->clock = CB_CLOCK_SIMULATED;
-        info->frequency_hz = 2e9;
+        info->frequency_hz = plays(&actor, "slow-model") ? 4e9 : 2e9;
     } else if (plays(&actor, "counter") || plays(&actor, "idle-counter")) {
         info->clock = CB_CLOCK_COUNTED;
     } else if (plays(&actor, "rude")) {
@@ -100,6 +100,10 @@ static void act(struct actor *actor, cb_work *work) {
         work->report->cycles = 1000 * work->count;
         cb_report_add(work->report, "instructions", 700 * work->count, 0);
         cb_report_add(work->report, "occupancy", 3, 4);
+    } else if (work->report && plays(actor, "slow-model")) {
+        work->report->cycles = 1050 * work->count;
+    } else if (work->report && plays(actor, "placed")) {
+        cb_report_add(work->report, "cpu", (uint64_t)sched_getcpu(), 1);
     } else if (work->report && plays(actor, "device")) {
         work->report->device_ns = 500 * work->count;
     } else if (work->report && is_threaded(actor)) {

@@ -173,7 +173,7 @@ def test_specs_with_long_paths_are_numbered_in_the_table(cipherbed, tmp_path):
     arguments = ("--backend", ",".join(specs), *ONE_POINT, "--json", "r.json")
     table, key = cipherbed("bench", *arguments, cwd=tmp_path).stdout.split("\n\n")
     assert "/opt" not in table and "./a.so [1]" in table and "./a.so [2]" in table
-    assert key.splitlines() == [f"./a.so [{n}]  {spec}" for n, spec in enumerate(specs, 1)]
+    assert key.splitlines()[:2] == [f"./a.so [{n}]  {spec}" for n, spec in enumerate(specs, 1)]
     kept = json.loads((tmp_path / "r.json").read_text())["measurements"]
     assert [entry["backend"] for entry in kept] == specs
 
@@ -203,7 +203,8 @@ def test_a_figure_comes_from_several_processes(plain):
 def test_many_counters_are_wrapped_under_their_row(plain):
     arguments = ("--backend", "cell", "--op", "sha1", "--size", "64", "--batch", "1")
     [entry] = plain.results("bench", *arguments)["measurements"]
-    notes = plain("bench", *arguments).stdout.strip().splitlines()[3:]
+    notes = plain("bench", *arguments, "--counters").stdout.strip().splitlines()[3:]
+    assert "=" not in plain("bench", *arguments).stdout
     assert len(notes) > 1 and max(map(len, notes)) <= 100
     assert [word.split("=")[0] for word in " ".join(notes).split()] == list(entry["counters"])
 
@@ -218,10 +219,59 @@ def test_control_characters_reach_the_terminal_by_neither_chatter_nor_json(ciphe
 
 def test_the_clocks_have_a_table_each(cipherbed, actor):
     done = cipherbed("bench", "--backend", f"ref,{actor('model')},{actor('counter')}", *ONE_POINT)
-    tables = done.stdout.strip().split("\n\n")
+    *tables, last = done.stdout.strip().split("\n\n")
+    assert re.match("[01] of 1 measured figures had a shared core", last)
     assert [table.split(":")[0] for table in tables] == ["measured", "simulated", "counted"]
     assert [len(table.splitlines()) for table in tables] == [3, 3, 3]
-    assert "calibrated" in tables[0] and "at 2 GHz" in tables[1]
+    assert "calibrated" in tables[0] and "at 2 GHz" in tables[1] and "instructions=" in tables[2]
+
+
+def test_models_rank_by_cycles_in_the_table_and_the_report(plain, tmp_path):
+    """The slow one has twice the frequency, and so more ops/s."""
+    shutil.copy(plain.plugin("actor"), tmp_path / "a.so")
+    specs = "./a.so:role=slow-model,./a.so:role=model"
+    done = plain("bench", "--backend", specs, *ONE_POINT, "--json", "r.json", cwd=tmp_path)
+    first, second = map(str.split, done.stdout.splitlines()[2:4])
+    assert first[3:8] == ["./a.so:role=model", "1.02", "Gbit/s", "15.6/B", "1.05x"]
+    assert second[7] == "0.952x"
+    plain("report", "r.json", "-o", "r.md", cwd=tmp_path)
+    assert "1.05\xd7 over ./a.so:role=slow-model" in (tmp_path / "r.md").read_text()
+
+
+def test_a_public_key_operation_has_no_cycles_per_byte(plain):
+    point = ("--backend", "openssl", "--op", "rsa-1024-public", "--batch", "1", *QUICK)
+    done = plain("bench", *point, "--json", "-")
+    [entry] = json.loads(done.stdout)["measurements"]
+    row = done.stderr.splitlines()[2].split()
+    assert entry["cycles_per_byte"] is None and row[4] == entry["library"].split()[1]
+    assert row[1] == "-" and row[6] == "ops/s" and row[7].endswith("/op")
+
+
+def test_a_paired_run_gives_the_second_a_lead_with_its_interval(cipherbed, actor):
+    point = (*ONE_POINT[:-2], "--paired", "3", "--seconds", "2")
+    ref, sleeper = bench(cipherbed, f"ref,{actor('sleeper')}", *point)["measurements"]
+    lead = sleeper["lead"]
+    assert lead["over"] == "ref" and lead["ratio"] < 1
+    assert lead["ratio"] * ref["lead"]["ratio"] == pytest.approx(1)
+    assert (
+        lead["low"] <= lead["ratio"] <= lead["high"] if lead["rounds"] >= 9 else "low" not in lead
+    )
+
+
+def test_the_variables_that_change_a_librarys_path_are_recorded_without_paths(cipherbed):
+    env = {"OPENSSL_ia32cap": "~0x2", "OPENSSL_CONF": "/home/me/x.cnf", "SECRET": "1"}
+    seen = cipherbed.results("bench", "--backend", "ref", *ONE_POINT, env=env)["machine"]
+    assert seen["environment"]["OPENSSL_ia32cap"] == "~0x2" and "SECRET" not in seen["environment"]
+    assert re.fullmatch("path#[0-9a-f]{8}", seen["environment"]["OPENSSL_CONF"])
+
+
+def test_the_default_operations_have_fewer_points(plain):
+    def shapes(*arguments):
+        entries = bench(plain, f"{plain.plugin('actor')}:role=model", *arguments)["measurements"]
+        return [(entry["size"], entry["batch"]) for entry in entries]
+
+    assert shapes() == [(1500, 1), (1500, 16), (16384, 16)]
+    assert len(shapes("--op", "sha256")) == 6
 
 
 def test_junit_has_the_figures_and_the_failures(cipherbed, actor):
@@ -248,6 +298,8 @@ def test_junit_has_the_figures_and_the_failures(cipherbed, actor):
         (("--threads", "5000"), "limit of 1024"),
         (("--seconds", "nan"), "--seconds"),
         (("--seconds", "0"), "--seconds"),
+        (("--paired", "3%x"), "needs a percentage"),
+        (("--paired", "3", "--backend", "ref"), "two different backends"),
         (("--backend", "table", "--op", "sha1"), "nothing was measured"),
     ],
 )
@@ -285,7 +337,8 @@ def test_a_backend_that_guards_itself_is_never_ranked_as_bare(plain, option):
     rankings = {"(bare)": {}, "(guarded)": {}}
     for row in map(str.split, done.stdout.splitlines()):
         if row[:1] == ["rsa-1024-private"]:
-            rankings[row[1]][row[5]] = row[10]
+            rankings[row[1]][row[4]] = float(row[row.index("ops/s") - 1])
     assert set(rankings["(bare)"]) == {"ref", "openssl"}
     assert set(rankings["(guarded)"]) == ({evp, "ref", "openssl"} if option else {evp})
-    assert [next(iter(ranking.values())) for ranking in rankings.values()] == ["1.00x"] * 2
+    for speeds in rankings.values():
+        assert list(speeds.values()) == sorted(speeds.values(), reverse=True)

@@ -6,6 +6,7 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <sys/param.h>
+#include <sys/resource.h>
 
 #include "harness/util/prng.h"
 #include "harness/util/time.h"
@@ -26,6 +27,7 @@ struct runner {
     cb_backend *own_backend;
     struct timed_batch timed;
     uint64_t start_ns, end_ns, timed_ns;
+    uint64_t off_cpu_ns; /* the part of timed_ns in which no thread of this process ran */
     cb_report report;
 };
 
@@ -85,6 +87,26 @@ void bench_free(struct bench *bench) {
     }
 }
 
+static uint64_t process_cpu_ns(void) {
+    struct timespec used = {0};
+    clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &used);
+    return (uint64_t)used.tv_sec * NS_PER_SECOND + (uint64_t)used.tv_nsec;
+}
+
+static void run_timed(struct runner *runner, uint64_t batches) {
+    const uint64_t before = process_cpu_ns();
+    const uint64_t wall_ns = timed_batch_run(&runner->timed, batches, &runner->report);
+    const uint64_t used_ns = process_cpu_ns() - before;
+    runner->timed_ns += wall_ns;
+    runner->off_cpu_ns += used_ns > 0 && wall_ns > used_ns ? wall_ns - used_ns : 0;
+}
+
+static long sleeps(void) {
+    struct rusage usage = {0};
+    getrusage(RUSAGE_SELF, &usage);
+    return usage.ru_nvcsw;
+}
+
 /* One of the timed batches, at a place that the backend cannot foresee, gets the known input and
  * has its output compared. The clock stops for that, and only for that. */
 static void *run_slice(void *argument) {
@@ -99,13 +121,13 @@ static void *run_slice(void *argument) {
         sched_yield();
     }
 
+    runner->timed_ns = runner->off_cpu_ns = 0;
     runner->start_ns = now_ns();
-    runner->timed_ns = timed_batch_run(timed, bench->verified_batch, &runner->report);
+    run_timed(runner, bench->verified_batch);
     timed_batch_reset(timed);
-    runner->timed_ns += timed_batch_run(timed, 1, &runner->report);
+    run_timed(runner, 1);
     timed_batch_verify(timed);
-    runner->timed_ns +=
-        timed_batch_run(timed, bench->batches - bench->verified_batch - 1, &runner->report);
+    run_timed(runner, bench->batches - bench->verified_batch - 1);
     runner->end_ns = now_ns();
     return NULL;
 }
@@ -163,26 +185,35 @@ static double narrowest_other_core(const struct cores *cores) {
     return narrowest;
 }
 
-void bench_time_slice(struct bench *bench, uint64_t batches, struct slice *slice) {
-    bench->batches = batches ? batches : 1;
+void bench_time_slice(struct bench *bench, const struct slice_request *wanted,
+                      struct slice *slice) {
+    bench->batches = MAX(wanted->batches, 1);
     bench->verified_batch = prng_next(&bench->prng) % bench->batches;
     bench->not_ready = bench->request.threads;
 
     /* A backend's own threads would otherwise work on cores that are neither counted nor watched.
      */
     struct cores cores;
-    cores_choose(&cores, bench->request.threads);
+    if (wanted->cpu == ANY_CPU) {
+        cores_choose(&cores, bench->request.threads);
+    } else {
+        cores_choose_from(&cores, bench->request.threads, wanted->cpu);
+    }
     if (bench->on_host) {
         cores_confine_process(&cores);
     }
     const double others_before = narrowest_other_core(&cores);
     struct core_clock_span span;
-    core_clock_begin(&span, bench->on_host && bench->request.threads == 1);
+    const bool one_core = bench->on_host && bench->request.threads == 1;
+    core_clock_begin(&span, one_core);
+    const long sleeps_before = sleeps();
     if (bench->request.threads == 1) {
         run_slice(&bench->runners[0]);
     } else {
         run_slice_on_threads(bench, &cores);
     }
+    /* Time off the CPU is the backend's own if it slept, and otherwise was taken by others. */
+    const bool never_slept = one_core && sleeps() == sleeps_before;
     const double core_hz = core_clock_end(&span);
     const double others_after = narrowest_other_core(&cores);
     if (MIN(others_before, others_after) < LEAST_OTHER_WIDTH * span.issue_width) {
@@ -192,6 +223,9 @@ void bench_time_slice(struct bench *bench, uint64_t batches, struct slice *slice
     *slice = (struct slice){.verdict = verdict_of(bench),
                             .batches = bench->batches,
                             .wall_ns = wall_time(bench),
+                            .taken_ns = never_slept ? bench->runners[0].off_cpu_ns : 0,
+                            .cpu = cores.first,
+                            .mixed_cores = bench->on_host && cores.mixed,
                             .core_hz = (uint64_t)core_hz,
                             .issue_width = (uint64_t)(1000 * span.issue_width),
                             .report = bench->runners[0].report};

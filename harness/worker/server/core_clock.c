@@ -110,19 +110,28 @@ static uint64_t lost_ns(const struct core_clock_span *span) {
     return now_ns() - (uint64_t)used.tv_sec * NS_PER_SECOND - (uint64_t)used.tv_nsec;
 }
 
-/* This thread's cycles, and the time for which they were being counted. */
+static int open_counter(bool with_kernel) {
+    struct perf_event_attr event = {.type = PERF_TYPE_HARDWARE,
+                                    .size = sizeof event,
+                                    .config = PERF_COUNT_HW_CPU_CYCLES,
+                                    .read_format = PERF_FORMAT_TOTAL_TIME_RUNNING,
+                                    .exclude_kernel = !with_kernel,
+                                    .exclude_hv = !with_kernel};
+    return (int)syscall(SYS_perf_event_open, &event, 0, -1, -1, PERF_FLAG_FD_CLOEXEC);
+}
+
+/* Most systems let only a privileged user count in the kernel (perf_event_paranoid is 2). */
+static bool counts_kernel;
+
+/* This thread's cycles, and the time for which the counter was on, in the kernel too. */
 static bool read_counter(uint64_t *cycles, uint64_t *counted_ns) {
     static bool tried;
     static int counter = -1;
     if (!tried) {
         tried = true;
-        struct perf_event_attr event = {.type = PERF_TYPE_HARDWARE,
-                                        .size = sizeof event,
-                                        .config = PERF_COUNT_HW_CPU_CYCLES,
-                                        .read_format = PERF_FORMAT_TOTAL_TIME_RUNNING,
-                                        .exclude_kernel = 1,
-                                        .exclude_hv = 1};
-        counter = (int)syscall(SYS_perf_event_open, &event, 0, -1, -1, PERF_FLAG_FD_CLOEXEC);
+        counter = open_counter(true);
+        counts_kernel = counter >= 0;
+        counter = counts_kernel ? counter : open_counter(false);
     }
     uint64_t values[2] = {0, 0};
     const bool works =
@@ -136,9 +145,24 @@ const char *core_clock_source(void) {
     uint64_t cycles, counted_ns;
     (void)read_counter(&cycles, &counted_ns);
     run_add_chain(ROUNDS);
-    return read_counter(&cycles, &counted_ns)
-               ? "hardware cycle counter (a calibrated core clock while a backend waits)"
-               : "wall time and a core clock calibrated around each slice (no hardware counters)";
+    if (!read_counter(&cycles, &counted_ns)) {
+        return "wall time and a core clock calibrated around each slice (no hardware counters)";
+    }
+    return counts_kernel ? "hardware cycle counter (a calibrated core clock while a backend waits)"
+                         : "hardware cycle counter (a calibrated core clock while a backend waits "
+                           "or is in the kernel)";
+}
+
+/* Time in which the counter missed cycles must not be free. It stops while the thread sleeps, which
+ * `running_ns` shows. If it leaves out the kernel, `running_ns` goes on there, and only a rate
+ * below the calibrated clock shows that. A counter that sees everything may rightly be lower, since
+ * wide vector code slows some CPUs. */
+double core_clock_choose(double calibrated_hz, double wall_ns, const struct counted *counted) {
+    if (counted->running_ns <= 0.95 * wall_ns) {
+        return calibrated_hz;
+    }
+    const double hz = counted->cycles * NS_PER_SECOND / counted->running_ns;
+    return hz > (counted->with_kernel ? 0.8 : 0.99) * calibrated_hz ? hz : calibrated_hz;
 }
 
 void core_clock_begin(struct core_clock_span *span, bool one_core) {
@@ -163,15 +187,7 @@ double core_clock_end(struct core_clock_span *span) {
     const bool whole = lesser >= STEADY_WIDTH * greater && lesser >= least_whole_width();
     span->issue_width = whole && !displaced ? lesser : 0;
     const double calibrated_hz = (span->calibrated_hz + hz_after) / 2;
-
-    /* The counter stops while the thread sleeps or is in the kernel, and time spent so must not be
-     * free. It is believed only if it ran throughout, at a rate that the core could have had. */
-    const double running_ns = (double)(counted_ns - span->counted_ns);
-    if (counted && running_ns > 0.95 * wall_ns) {
-        const double hz = (double)(cycles - span->counted_cycles) * NS_PER_SECOND / running_ns;
-        if (hz > 0.8 * calibrated_hz) {
-            return hz;
-        }
-    }
-    return calibrated_hz;
+    const struct counted during = {(double)(cycles - span->counted_cycles),
+                                   (double)(counted_ns - span->counted_ns), counts_kernel};
+    return counted ? core_clock_choose(calibrated_hz, wall_ns, &during) : calibrated_hz;
 }

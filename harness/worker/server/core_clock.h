@@ -29,4 +29,13 @@ void core_clock_begin(struct core_clock_span *span, bool one_core);
 /* The clock during the stretch, in hertz. */
 double core_clock_end(struct core_clock_span *span);
 
+/* What the hardware counter saw of a stretch. */
+struct counted {
+    double cycles, running_ns;
+    bool with_kernel;
+};
+
+/* The counter's rate if it missed nothing, and otherwise the calibrated one. */
+double core_clock_choose(double calibrated_hz, double wall_ns, const struct counted *counted);
+
 #endif

@@ -3,6 +3,8 @@
 #include <dirent.h>
 #include <stdlib.h>
 
+#include "harness/worker/server/core_kind.h"
+
 static size_t nth_cpu(const cpu_set_t *set, size_t from, uint64_t index) {
     index %= (uint64_t)CPU_COUNT(set);
     size_t cpu = from % CPU_SETSIZE;
@@ -12,15 +14,22 @@ static size_t nth_cpu(const cpu_set_t *set, size_t from, uint64_t index) {
     return cpu;
 }
 
-void cores_choose(struct cores *cores, uint64_t count) {
-    const int own = sched_getcpu();
-    cores->first = own > 0 ? (size_t)own : 0;
+void cores_choose_from(struct cores *cores, uint64_t count, size_t first) {
+    *cores = (struct cores){.first = first};
     cores->known = sched_getaffinity(0, sizeof cores->allowed, &cores->allowed) == 0;
-    CPU_ZERO(&cores->chosen);
+    cpu_set_t of_kind;
+    CPU_AND(&of_kind, &cores->allowed, &core_kind()->cpus);
+    const bool enough = (uint64_t)CPU_COUNT(&of_kind) >= count;
+    cores->mixed = !enough && !CPU_EQUAL(&of_kind, &cores->allowed);
     for (uint64_t i = 0; cores->known && i < count; i++) {
-        const size_t cpu = nth_cpu(&cores->allowed, cores->first, i);
+        const size_t cpu = nth_cpu(enough ? &of_kind : &cores->allowed, first, i);
         CPU_SET(cpu, &cores->chosen);
     }
+}
+
+void cores_choose(struct cores *cores, uint64_t count) {
+    const int own = sched_getcpu();
+    cores_choose_from(cores, count, own > 0 ? (size_t)own : 0);
 }
 
 void cores_confine_process(const struct cores *cores) {

@@ -12,10 +12,15 @@ struct cores {
     cpu_set_t allowed, chosen;
     size_t first;
     bool known;
+    bool mixed; /* the chosen ones are of two kinds */
 };
 
-/* Chooses `count` of the allowed CPUs, or all if there are fewer, starting at the caller's own. */
+/* Chooses `count` of the allowed CPUs, or all if there are fewer, starting at the caller's own.
+ * They are of the fastest kind, if there are enough of those. */
 void cores_choose(struct cores *cores, uint64_t count);
+
+/* The same, starting at the CPU `first`. */
+void cores_choose_from(struct cores *cores, uint64_t count, size_t first);
 
 /* Every thread of the process, a backend's own among them, may use the chosen ones only. */
 void cores_confine_process(const struct cores *cores);

@@ -21,7 +21,7 @@ cb_status monte_carlo_run(cb_backend *backend, cb_batch *batch, uint32_t rounds,
  * opens `spec` for itself. Verdicts live as long as the benchmark. */
 struct bench *bench_load(cb_backend *backend, const char *spec, const struct bench_request *request,
                          struct wire *wire, struct verdict *verdict);
-void bench_time_slice(struct bench *bench, uint64_t batches, struct slice *slice);
+void bench_time_slice(struct bench *bench, const struct slice_request *wanted, struct slice *slice);
 void bench_free(struct bench *bench);
 
 /* The result lives in `arena`. */

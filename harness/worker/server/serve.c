@@ -7,6 +7,7 @@
 
 #include "harness/ops/instructions.h"
 #include "harness/worker/server/core_clock.h"
+#include "harness/worker/server/cores.h"
 #include "harness/worker/server/fence.h"
 #include "harness/worker/server/requests.h"
 #include "harness/worker/server/streams.h"
@@ -86,13 +87,13 @@ static bool serve_bench_load(struct server *server, struct wire *request, struct
 }
 
 static bool serve_bench_slice(struct server *server, struct wire *request, struct wire *reply) {
-    uint64_t batches;
-    wire_u64(request, &batches);
+    struct slice_request wanted;
+    wire_slice_request(request, &wanted);
     if (!wire_finished(request) || !server->bench) {
         return false;
     }
     struct slice slice;
-    bench_time_slice(server->bench, batches, &slice);
+    bench_time_slice(server->bench, &wanted, &slice);
     wire_slice(reply, &slice);
     return true;
 }
@@ -111,10 +112,14 @@ static bool serve_leak(struct server *server, struct wire *request, struct wire 
 
 static uint64_t millicycles(const struct instruction_probe *probe, void (*loop)(void),
                             unsigned attempts, bool *disturbed) {
+    struct cores cores;
+    cores_choose(&cores, 1);
+    cores_pin(&cores, pthread_self(), 0);
     struct core_clock_span span;
     core_clock_begin(&span, false);
     const uint64_t shortest = shortest_ns(loop, attempts);
     const double hz = core_clock_end(&span);
+    cores_release(&cores);
     *disturbed |= span.issue_width == 0;
     return (uint64_t)((double)shortest * hz * 1e-6 / (PROBE_LOOPS * probe->copies));
 }

@@ -1,12 +1,16 @@
+#include <fnmatch.h>
 #include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/utsname.h>
+#include <unistd.h>
 
 #include "build_info.h"
 #include "harness/ops/instructions.h"
 #include "harness/worker/server/core_clock.h"
+#include "harness/worker/server/core_kind.h"
+#include "harness/worker/server/cores.h"
 #include "harness/worker/server/requests.h"
 
 /* The value on the first line of `path` that reads "name: value" or "name=value", or `fallback`. */
@@ -74,6 +78,63 @@ static void add_name(const char *name, void *context) {
     list->names[list->count++] = arena_copy(list->arena, name, strlen(name));
 }
 
+/* The variables that choose a library, or the code that it runs. */
+static bool changes_a_path(const char *setting) {
+    static const char *const patterns[] = {"OPENSSL_*cap=*",
+                                           "OPENSSL_CONF=*",
+                                           "OPENSSL_MODULES=*",
+                                           "LD_LIBRARY_PATH=*",
+                                           "LD_PRELOAD=*",
+                                           "GLIBC_TUNABLES=*",
+                                           "POCL_*=*",
+                                           "OCL_ICD_*=*",
+                                           "CUDA_VISIBLE_DEVICES=*",
+                                           "CIPHERBED_BACKEND_PATH=*"};
+    for (size_t i = 0; i < COUNT_OF(patterns); i++) {
+        if (fnmatch(patterns[i], setting, 0) == 0) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* A path may name its user, so a hash (FNV-1a) stands for it. */
+static const char *without_paths(struct arena *arena, const char *value) {
+    uint32_t hash = 2166136261U;
+    for (const char *c = value; *c; c++) {
+        hash = (hash ^ (unsigned char)*c) * 16777619U;
+    }
+    return strchr(value, '/') ? arena_printf(arena, "path#%08x", (unsigned)hash) : value;
+}
+
+/* Adds a fact named $VARIABLE for each. */
+static void add_environment(struct arena *arena, struct survey *survey) {
+    size_t variables = 0;
+    while (environ[variables]) {
+        variables++;
+    }
+    cb_fact *facts = arena_alloc(arena, survey->machine_count + variables, sizeof *facts);
+    survey->machine = memcpy(facts, survey->machine, survey->machine_count * sizeof *facts);
+    for (char **setting = environ; *setting; setting++) {
+        if (changes_a_path(*setting)) {
+            const int name_len = (int)strcspn(*setting, "=");
+            facts[survey->machine_count++] =
+                (cb_fact){arena_printf(arena, "$%.*s", name_len, *setting),
+                          without_paths(arena, *setting + name_len + 1)};
+        }
+    }
+}
+
+/* A counter belongs to one kind of core, so this asks on the kind that benchmarks use. */
+static const char *cycle_source(void) {
+    struct cores cores;
+    cores_choose(&cores, 1);
+    cores_pin(&cores, pthread_self(), 0);
+    const char *source = core_clock_source();
+    cores_release(&cores);
+    return source;
+}
+
 void take_survey(struct arena *arena, struct survey *survey) {
     struct utsname system = {0};
     uname(&system);
@@ -88,7 +149,8 @@ void take_survey(struct arena *arena, struct survey *survey) {
         {"architecture", arena_printf(arena, "%s", system.machine)},
         {"cores", arena_printf(arena, "%d", cores)},
         {"features", *features ? features : file_field(arena, "/proc/cpuinfo", "Features", "")},
-        {"cycle_source", core_clock_source()},
+        {"core_kind", core_kind()->name},
+        {"cycle_source", cycle_source()},
         {"os", arena_printf(arena, "%s, %s %.*s", distribution, system.sysname, release_len,
                             system.release)},
         {"compiler", BUILD_COMPILER},
@@ -96,8 +158,8 @@ void take_survey(struct arena *arena, struct survey *survey) {
         {"version", cb_version()},
         {"commit", BUILD_COMMIT},
     };
-    survey->machine = arena_copy(arena, machine, sizeof machine);
-    survey->machine_count = COUNT_OF(machine);
+    *survey = (struct survey){.machine = machine, .machine_count = COUNT_OF(machine)};
+    add_environment(arena, survey);
 
     struct name_list list = {.arena = arena};
     cb_each_backend(add_name, &list);

@@ -1,0 +1,89 @@
+"""Leads and their intervals, from scripted slices."""
+
+import random
+import subprocess
+from collections import namedtuple
+
+import pytest
+
+Lead = namedtuple("Lead", "ratio low high rounds shared settled")
+WHOLE, SHARED = 6, 3
+SETTLED_IF_SHARED, SETTLED = 1, 2
+
+
+@pytest.fixture
+def leads(cipherbed):
+    def of(runs, *points):
+        lines = "".join("".join("{} {} {} {}\n".format(*lap) for lap in run) + "\n" for run in runs)
+        command = [cipherbed.plugin("leads").with_suffix(""), *map(str, points)]
+        done = subprocess.run(command, input=lines, capture_output=True, text=True, check=True)
+        return [Lead(*map(float, line.split())) for line in done.stdout.splitlines()]
+
+    return of
+
+
+def noisy_run(chance, rounds, slowdown, bias=0.02):
+    """The machine's speed swings twofold, each process has a bias, and some slices are hit."""
+    for process in range(rounds):
+        old, new = chance.lognormvariate(0, bias), slowdown * chance.lognormvariate(0, bias)
+        for _ in range(3):
+            swing = chance.uniform(1, 2)
+            hits = [chance.choices([1, 3], [19, 1])[0] for _ in "ab"]
+            yield process, WHOLE, old * swing * hits[0], new * swing * hits[1]
+
+
+@pytest.mark.parametrize(("rounds", "rank"), [(5, 0), (6, 1), (9, 2), (17, 5), (100, 40)])
+def test_the_interval_is_that_of_the_sign_tests_tables(leads, rounds, rank):
+    [lead] = leads([[(n, WHOLE, n + 1, 1) for n in range(rounds)]])
+    assert (lead.low, lead.high) == ((rank, rounds + 1 - rank) if rank else (0, 0))
+
+
+def test_slices_of_one_process_are_one_piece_of_evidence(leads):
+    [lead] = leads([[(n // 500, WHOLE, 2, 1) for n in range(1000)]])
+    assert (lead.rounds, lead.low) == (2, 0)
+
+
+def test_only_slices_of_one_lap_are_paired(leads):
+    laps = [(WHOLE, 0, 50), (WHOLE, 3, 1), (WHOLE, 0.01, 0), (WHOLE, 0, 70)]
+    [lead] = leads([[(n, *lap) for n in range(6) for lap in laps]])
+    assert lead[:4] == (3, 3, 3, 6)
+
+
+def test_a_shared_core_counts_only_for_want_of_better_and_then_widens_the_interval(leads):
+    shared = [(n, SHARED, 2, 1) for n in range(20)]
+    few, enough = leads([shared + [(n, WHOLE, 3, 1) for n in range(20, end)] for end in (22, 26)])
+    assert few[:5] == pytest.approx((2, 2 / 1.18, 2 * 1.18, 22, 1))
+    assert enough[:5] == (3, 3, 3, 6, 0)
+
+
+def test_the_interval_covers_the_truth(leads):
+    chance = random.Random(1)
+    found = leads(noisy_run(chance, 17, 1.25) for _ in range(400))
+    assert 0.92 < sum(lead.low <= 0.8 <= lead.high for lead in found) / 400 < 0.98
+
+
+def test_stopping_early_does_not_let_a_slowdown_at_the_threshold_pass(leads):
+    """A 97.5% interval for a fixed count, looked at this often, passes about 25 of these."""
+    chance = random.Random(2)
+    found = leads((noisy_run(chance, 60, 1.0301) for _ in range(400)), 1)
+    assert sum(lead.low * 1.03 >= 1 for lead in found) <= 5
+
+
+@pytest.mark.parametrize("slowdown", [1, 1.05])
+def test_the_gate_settles_either_way(leads, slowdown):
+    chance = random.Random(3)
+    for lead in leads((noisy_run(chance, 200, slowdown, bias=0.01) for _ in range(20)), 50):
+        assert lead.settled == SETTLED and (lead.ratio * 1.03 < 1) == (slowdown > 1)
+
+
+def test_more_points_need_more_rounds(leads):
+    run = [(n, WHOLE, 1, 1) for n in range(40)]
+    assert [leads([run], points)[0].rounds for points in (1, 50, 1000)] == [9, 15, 20]
+
+
+def test_a_shared_core_does_not_overrule_a_slowdown_on_a_whole_one(leads):
+    shared = [(n, SHARED, 1, 1.02) for n in range(100)]
+    whole = [(100 + n, WHOLE, 1, 1.02 if n % 3 == 0 else 1.05) for n in range(12)]
+    alone, both = leads([shared, shared + whole], 1)
+    assert (alone.shared, alone.settled) == (1, SETTLED_IF_SHARED)
+    assert (both.shared, both.ratio) == (0, pytest.approx(1 / 1.05))
