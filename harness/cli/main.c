@@ -36,6 +36,7 @@ static const struct subcommand commands[] = {
     {"proxy", "serve TLS in front of a plain server, on a backend", external_command},
     {"report", "turn result files into HTML, Markdown or CSV", external_command},
     {"compare", "tell real changes between two result files from noise", external_command},
+    {"gate", "time two builds in turns, and fail if the second is slower", external_command},
     {"certs", "make keys and certificates that share a modulus, for batching", external_command},
     {"keyserver", "batch the private-key operations of many processes", external_command},
     {"study", "rerun a paper's experiments, and write a page and the data", external_command},

@@ -1,12 +1,12 @@
-"""What differs between two result files by more than their noise."""
+"""What differs between two runs, or two sides of one, by more than their noise."""
 
 import math
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
 from enum import Enum
 
 from . import wording
-from .merge import group
+from .merge import group, identity
 from .results import Benchmark, Measurement, Result, Workload
 
 # One worker process can be slow by chance, so a figure from fewer than this proves nothing.
@@ -15,6 +15,8 @@ MIN_PROCESSES = 3
 PROCESS_BIAS = 0.04
 # A spread covers only the middle half of one run's slices, and runs differ by more than that.
 SPREADS_OF_NOISE = 2
+# A shared core has been seen to slow a figure by 1.9 times. No noise explains more than this.
+MOST_FROM_SHARING = 2.5
 
 
 class Verdict(Enum):
@@ -22,10 +24,10 @@ class Verdict(Enum):
 
     BROKEN = "now fails"
     SLOWER = "slower"
-    FASTER = "faster"
-    MENDED = "no longer fails"
     UNSURE = "too noisy to tell"
     GONE = "only in OLD"
+    FASTER = "faster"
+    MENDED = "no longer fails"
     NEW = "only in NEW"
     SAME = "unchanged"
 
@@ -38,21 +40,14 @@ class Change:
     subject: str
     old: float | None = None
     new: float | None = None
+    fraction: float | None = None  # by which the cost rose
     noise: float | None = None
-
-    @property
-    def fraction(self) -> float | None:
-        return self.new / self.old - 1 if self.old and self.new is not None else None
+    interval: tuple[float, float] | None = None  # of the fraction, in a paired run
+    shared: bool = False  # it rests on slices that had a shared core
 
 
-def _judge(old: float, new: float, noise: float | None, threshold: float) -> Verdict:
-    """`noise` is the largest change that chance would explain, or None if that is not known."""
-    ratio = max(old, new) / min(old, new)
-    if ratio <= 1 + threshold:
-        return Verdict.SAME
-    if noise is None or ratio <= 1 + noise:
-        return Verdict.UNSURE
-    return Verdict.SLOWER if new > old else Verdict.FASTER
+# Judges one cost of a figure that both sides have. It fills in a Change that has no verdict yet.
+Judge = Callable[[Change, Measurement, Measurement], Change]
 
 
 def _had_unequal_cores(old: Measurement, new: Measurement) -> bool:
@@ -79,6 +74,54 @@ def _noise(old: Measurement, new: Measurement, same_cpu: bool, threshold: float)
     return max(SPREADS_OF_NOISE * (old.spread + new.spread), interference)
 
 
+def _ratio(change: Change) -> float:
+    """Of the greater cost to the lesser."""
+    costs = change.old or 1, change.new or 1
+    return max(costs) / min(costs)
+
+
+def _decided(change: Change) -> Change:
+    return replace(change, verdict=Verdict.SLOWER if (change.fraction or 0) > 0 else Verdict.FASTER)
+
+
+def _may_hide_a_slowdown(old: Measurement, new: Measurement, threshold: float) -> bool:
+    """A shared core in the old run can match a slowdown in the new one, but for its best slices."""
+    was, now = old.best_cycles_per_op, new.best_cycles_per_op
+    return bool(old.disturbed and was and now and now > (1 + threshold) * was)
+
+
+def by_figures(threshold: float, same_cpu: bool) -> Judge:
+    def judge(change: Change, old: Measurement, new: Measurement) -> Change:
+        noise, ratio = _noise(old, new, same_cpu, threshold), _ratio(change)
+        change = replace(change, noise=noise, shared=old.disturbed or new.disturbed)
+        if ratio <= 1 + threshold:
+            hidden = _may_hide_a_slowdown(old, new, threshold)
+            return change if hidden else replace(change, verdict=Verdict.SAME)
+        is_sure = ratio > MOST_FROM_SHARING or (noise is not None and ratio > 1 + noise)
+        return _decided(change) if is_sure else change
+
+    return judge
+
+
+def by_pairs(threshold: float) -> Judge:
+    """A point passes only if its interval rules out a slowdown past the threshold."""
+
+    def judge(change: Change, old: Measurement, new: Measurement) -> Change:
+        if new.clock != "measured":
+            return by_figures(threshold, same_cpu=True)(change, old, new)
+        if not (new.lead and new.lead.interval):
+            is_sure = _ratio(change) > max(MOST_FROM_SHARING, 1 + threshold)
+            return _decided(change) if is_sure else change
+        slowest, fastest = new.lead.interval
+        low, fraction, high = (1 / speed - 1 for speed in (fastest, new.lead.ratio, slowest))
+        change = replace(change, fraction=fraction, interval=(low, high), shared=new.lead.shared)
+        if (fraction > threshold and low > 0) or (new.lead.ratio > 1 + threshold and high < 0):
+            return _decided(change)
+        return replace(change, verdict=Verdict.SAME) if high <= threshold else change
+
+    return judge
+
+
 def _costs(row: Measurement) -> dict[str, float]:
     """Cycles, which do not depend on the frequency; or instructions, for a counted row."""
     if row.cycles_per_op:
@@ -91,21 +134,25 @@ def _place(row: Benchmark) -> tuple[str, str, Workload]:
     return row.backend, row.op, row.workload
 
 
-def _figure_changes(old: Result, new: Result, threshold: float) -> Iterator[Change]:
+def _figure_changes(old: Result, new: Result, judge: Judge) -> Iterator[Change]:
     before = {(_place(row), row.clock): row for row in old.measurements}
     after = {(_place(row), row.clock): row for row in new.measurements}
-    same_cpu = old.machine.cpu == new.machine.cpu
+    failed = {_place(row) for row in [*old.unmeasured, *new.unmeasured] if row.failed}
     for key, row in (before | after).items():
         load = wording.workload(row.op, row.workload)
         if key not in before or key not in after:
-            yield Change(Verdict.NEW if key in after else Verdict.GONE, row.backend, row.op, load)
+            if _place(row) not in failed:
+                verdict = Verdict.NEW if key in after else Verdict.GONE
+                yield Change(verdict, row.backend, row.op, load)
             continue
-        noise, was = _noise(before[key], row, same_cpu, threshold), _costs(before[key])
-        for unit, cost in _costs(row).items():
-            if unit in was:
-                verdict = _judge(was[unit], cost, noise, threshold)
-                subject = f"{load} ({row.clock} {unit})"
-                yield Change(verdict, row.backend, row.op, subject, was[unit], cost, noise)
+        now = _costs(row)
+        for unit, was in _costs(before[key]).items():
+            subject = f"{load} ({row.clock} {unit})"
+            change = Change(Verdict.UNSURE, row.backend, row.op, subject, was, now.get(unit))
+            if unit in now:
+                yield judge(replace(change, fraction=now[unit] / was - 1), before[key], row)
+            else:
+                yield replace(change, verdict=Verdict.GONE)
 
 
 def _failing(result: Result) -> dict[tuple[str, str, str], bool]:
@@ -123,16 +170,33 @@ def _failing(result: Result) -> dict[tuple[str, str, str], bool]:
 
 
 def _failure_changes(old: Result, new: Result) -> Iterator[Change]:
-    before = _failing(old)
-    checked = {(row.backend, row.op, row.source) for row in new.checks}
-    for place, fails in _failing(new).items():
+    before, after = _failing(old), _failing(new)
+    checked = {(row.backend, row.op, row.source) for row in [*old.checks, *new.checks]}
+    for place, fails in after.items():
         if fails != before.get(place, False):
             yield Change(Verdict.BROKEN if fails else Verdict.MENDED, *place)
         elif place in before and place in checked:
             yield Change(Verdict.SAME, *place)
+    yield from (
+        Change(Verdict.GONE, *place) for place in before if place in checked and place not in after
+    )
 
 
-def changes(old: Result, new: Result, threshold: float) -> list[Change]:
-    found = [*_failure_changes(old, new), *_figure_changes(old, new, threshold)]
+def changes(old: Result, new: Result, judge: Judge) -> list[Change]:
+    found = [*_failure_changes(old, new), *_figure_changes(old, new, judge)]
     order = list(Verdict)
     return sorted(found, key=lambda each: (order.index(each.verdict), -abs(each.fraction or 0)))
+
+
+def _description(result: Result, other: Result) -> dict[str, str]:
+    machine = result.machine
+    return identity(machine) | {
+        "Features": " ".join(sorted(set(machine.features) - set(other.machine.features))),
+        **{f"Library of {backend}": library for backend, library in machine.libraries.items()},
+    }
+
+
+def differences(old: Result, new: Result) -> list[tuple[str, str, str]]:
+    """What is not the same about the two runs: its name, and its value in each."""
+    was, now = _description(old, new), _description(new, old)
+    return [(name, was[name], now[name]) for name in was if name in now and was[name] != now[name]]

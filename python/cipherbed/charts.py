@@ -160,7 +160,7 @@ def galleries(run: Run) -> list[Gallery]:
         latency = _charts(rows, LATENCY, ahead) if len({row.batch for row in rows}) > 1 else []
         found += [
             Gallery("Cycles/byte against size", "lower is better", clock, by_size, False),
-            Gallery("RSA and modexp: ops/s", "higher is better", clock, public_key, False),
+            Gallery("Public-key operations: ops/s", "higher is better", clock, public_key, False),
             Gallery(
                 "Ciphers and hashes: ops/s against batch size",
                 "higher is better",

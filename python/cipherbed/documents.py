@@ -24,8 +24,8 @@ _MARKDOWN_SYNTAX = re.compile(r"[\\`*_\[\]<>|&~$#@]|:(?=//|\w+:)|(?<=www)\.", re
 METHOD = {
     "Measured": "Wall time on the machine described. Cycles are core cycles, from its cycle "
     "source.",
-    "Simulated": "Cycles of a timing model, not of real hardware. Ops/s is derived at the stated "
-    "frequency.",
+    "Simulated": "Cycles of a timing model, not of real hardware. Models are ranked by cycles. "
+    "Ops/s is derived at the stated frequency, which may be nominal.",
     "Counted": "Counters only. The speed of an emulator is never a result, so nothing is ranked.",
     "Figures": "An op is one job. Backends take turns in short slices, and a figure is the median "
     "slice. Key set-up is outside the timed region; the IV, the tag and device transfers are "
@@ -33,12 +33,14 @@ METHOD = {
     "RSA": "A guarded private operation has blinding and a fault check, as a server needs. A bare "
     "one has neither. The two kinds are never compared.",
     "Spread": "The slices' interquartile range over their median. A figure is noisy above "
-    f"{ranking.NOISY_SPREAD:.0%}, or if another hardware thread shared its core throughout. "
-    "A lead is within the spread if the two figures meet when each "
+    f"{ranking.NOISY_SPREAD:.0%}, or if another hardware thread shared its core throughout.",
+    "Lead": "The median ratio of two backends' neighbouring slices, with its 95% confidence "
+    "interval. It is too close to call if that reaches 1. A run that was too short for an "
+    "interval gives the ratio of the figures, which is within the spread if they meet when each "
     "is widened by half its spread to either side.",
     "Floor": "The cycles that an operation's essential instructions alone would take on this CPU, "
-    "as timed in the same run, on its widest registers. Per byte, except for RSA. The table of "
-    "all figures says why any lies below it.",
+    "as timed in the same run, on its widest registers. Per byte, except for public-key "
+    "operations. The table of all figures says why any lies below it.",
     "Rankings": "Only figures of one machine, build, clock and workload are compared. An "
     "operation's headline is its largest size and batch with at least two backends. A backend "
     "that was wrong, crashed or hung on an operation is neither ranked nor charted for it.",

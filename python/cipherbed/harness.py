@@ -24,8 +24,11 @@ def _stop(child: subprocess.Popen[str]) -> None:
             insist()
 
 
-def results_of(path: Path, *arguments: str) -> results.Result:
-    """Runs a command with `--json path`. Its progress and complaints reach the user."""
+def results_of(path: Path, *arguments: str, allow_failures: bool = False) -> results.Result:
+    """Runs a command with `--json path`. Its progress and complaints reach the user.
+
+    With `allow_failures`, status 1 is no error if the file says which benchmarks failed.
+    """
     command = [program(), *arguments, "--json", str(path)]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, errors="replace") as child:
         try:
@@ -33,6 +36,8 @@ def results_of(path: Path, *arguments: str) -> results.Result:
         except BaseException:
             _stop(child)
             raise
+    if child.returncode == 1 and allow_failures and "FAILED: " in tables:
+        return results.read(str(path))
     if child.returncode != 0:
         for line in tables.splitlines():
             print(one_line(line))

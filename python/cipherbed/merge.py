@@ -29,6 +29,7 @@ def identity(machine: Machine) -> dict[str, str]:
         "CPU": machine.cpu,
         "Architecture": machine.architecture,
         "Cores": "" if machine.cores is None else str(machine.cores),
+        "Kind of core": machine.core_kind,
         "Features": " ".join(sorted(machine.features)),
         "OS": machine.os,
         "Via": machine.via,
@@ -36,6 +37,7 @@ def identity(machine: Machine) -> dict[str, str]:
         "Flags": machine.flags,
         "Version": machine.version,
         "Commit": machine.commit,
+        "Environment": " ".join(map("=".join, sorted(machine.environment.items()))),
     }
 
 
@@ -154,12 +156,18 @@ def merge(results: Iterable[Result]) -> list[Run]:
     return runs
 
 
+_LABELS = (
+    "Architecture", "Cores", "Kind of core", "Via", "OS", "Compiler", "Flags", "Commit",
+    "Environment",
+)  # fmt: skip
+
+
 def _label(runs: list[Run]) -> None:
     """Names each run by its CPU, how that was reached, and whatever tells it from the others."""
     for cpu, alike in group(runs, lambda run: run.identity["CPU"]).items():
         telling = [
             name
-            for name in ("Architecture", "Cores", "Via", "OS", "Compiler", "Flags", "Commit")
+            for name in _LABELS
             if name == "Via" or len({run.identity[name] for run in alike}) > 1
         ]
         for run in alike:

@@ -16,7 +16,8 @@ HEAD_BYTES = 64 << 10  # of a file, to tell its kind
 
 # How each of our own outputs starts. These may be replaced even if they quote a vector.
 _OURS = re.compile(
-    rb'\s*(\{\s*"(study_)?format"|<\?xml|<!DOCTYPE html>|# cipherbed report|"(record|experiment)",)'
+    rb'\s*(\{\s*"(study_|comparison_)?format"|<\?xml|'
+    rb'<!DOCTYPE html>|# cipherbed report|"(record|experiment)",)'
 )
 # Files that are never replaced: a description, then patterns for the name and the contents.
 # The same rule is in harness/util/file_uses.c.

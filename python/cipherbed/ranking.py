@@ -29,12 +29,15 @@ class Comparison:
     winner: Measurement
     runner_up: Measurement | None
     lead: float
+    interval: tuple[float, float] | None = None  # of the lead, with 95% confidence
 
     @property
     def doubt(self) -> str:
         """Why the lead may be noise, or "" if it is clear."""
         if self.runner_up is None:
             return ""
+        if self.interval:
+            return "too close to call" if self.interval[0] <= 1 else ""
         first, second = self.winner.spread, self.runner_up.spread
         if self.winner.clock == "measured" and (first is None or second is None):
             return "spread unknown"
@@ -48,22 +51,37 @@ class Comparison:
 
     @property
     def is_noisy(self) -> bool:
-        return any(row and is_noisy(row) for row in (self.winner, self.runner_up))
+        """Whether the lead may be off by more than it shows. An interval shows it all."""
+        rows = self.winner, self.runner_up
+        return not self.interval and any(row and is_noisy(row) for row in rows)
+
+
+def speed(row: Measurement) -> float:
+    """Ops/s; but a model ranks by its cycles, since its frequency may be nominal."""
+    if row.clock == "simulated":
+        return 1 / row.cycles_per_op if row.cycles_per_op else 0
+    return row.ops_per_second or 0
+
+
+def _comparison(winner: Measurement, runner_up: Measurement) -> Comparison:
+    """By the ratios of their neighbouring slices, if either was timed against the other."""
+    ahead, behind = winner.lead, runner_up.lead
+    if ahead and ahead.over == runner_up.backend and ahead.interval:
+        return Comparison(winner, runner_up, ahead.ratio, ahead.interval)
+    if behind and behind.over == winner.backend and behind.interval:
+        low, high = behind.interval
+        return Comparison(winner, runner_up, 1 / behind.ratio, (1 / high, 1 / low))
+    return Comparison(winner, runner_up, speed(winner) / speed(runner_up))
 
 
 def compare(rows: Sequence[Measurement]) -> Comparison | None:
-    """Ranks by ops/s, or by cycles where a model states no frequency."""
-    by_rate = [(row.ops_per_second, row) for row in rows if row.ops_per_second]
-    by_cycles = [(1 / row.cycles_per_op, row) for row in rows if row.cycles_per_op]
-    speeds = by_rate if len(by_rate) >= len(by_cycles) else by_cycles
-    ranked = sorted(speeds, key=lambda pair: -pair[0])
+    ranked = sorted(filter(speed, rows), key=speed, reverse=True)
     if not ranked:
         return None
-    best, winner = ranked[0]
-    for speed, row in ranked:
-        if row.backend != winner.backend:
-            return Comparison(winner, row, best / speed)
-    return Comparison(winner, None, 1)
+    for row in ranked:
+        if row.backend != ranked[0].backend:
+            return _comparison(ranked[0], row)
+    return Comparison(ranked[0], None, 1)
 
 
 @dataclass(frozen=True)

@@ -24,6 +24,7 @@ class Machine(Struct):
     cpu: str = ""
     architecture: str = ""
     cores: int | None = None
+    core_kind: str = ""
     features: list[str] = []
     cycle_source: str = ""
     os: str = ""
@@ -32,6 +33,7 @@ class Machine(Struct):
     version: str = ""
     commit: str = ""
     via: str = ""
+    environment: dict[str, str] = {}
     libraries: dict[str, str] = {}
 
 
@@ -60,6 +62,7 @@ class Check(Struct):
     skipped: Count
     skip_reasons: dict[str, Count] = {}
     failures: list[Failure] = []
+    date: str = ""  # once the file is read, the file's
 
 
 class Workload(NamedTuple):
@@ -84,11 +87,27 @@ class Benchmark(Struct, kw_only=True):
     keys: Count = 0
     exponents_per_modulus: Count = 0
     guarded: bool | None = None  # once the file is read, None unless the operation is RSA private
+    date: str = ""  # once the file is read, the file's
 
     @property
     def workload(self) -> Workload:
         shape = self.size, self.mix, self.batch, self.threads, self.keys
         return Workload(*shape, self.exponents_per_modulus, bool(self.guarded))
+
+
+class Lead(Struct):
+    """A figure's speed over that of the fastest other backend, from neighbouring slices."""
+
+    over: str
+    ratio: Annotated[float, Meta(gt=0)]
+    low: Figure = None
+    high: Figure = None
+    rounds: Count = 0
+    shared: bool = False
+
+    @property
+    def interval(self) -> tuple[float, float] | None:
+        return (self.low, self.high) if self.low and self.high else None
 
 
 class Measurement(Benchmark, kw_only=True):
@@ -107,6 +126,8 @@ class Measurement(Benchmark, kw_only=True):
     seconds_per_batch: Figure = None
     device_ops_per_second: Figure = None
     floor_cycles_per_op: Figure = None
+    lead: Lead | None = None
+    mixed_cores: bool = False
     below_floor: str = ""  # why the figure is below its floor, if it is
 
     def __post_init__(self) -> None:
@@ -146,6 +167,9 @@ class Result(Struct):
     date: str = ""
 
     def __post_init__(self) -> None:
+        dated: list[Check | Benchmark] = [*self.checks, *self.measurements, *self.unmeasured]
+        for each in dated:
+            each.date = self.date
         # In a file without `guarded`, only a backend that uses OpenSSL's EVP was guarded.
         own = {each.name for each in self.backends if each.facts.get("rsa", "").startswith("evp")}
         for row in [*self.measurements, *self.unmeasured]:

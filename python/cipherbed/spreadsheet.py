@@ -9,6 +9,7 @@ from msgspec.structs import asdict
 from . import tables
 from .errors import one_line
 from .merge import Run
+from .results import Measurement
 
 COLUMNS = (
     "record", "machine", "backend", "op", "size", "mix", "batch", "keys", "threads", "clock",
@@ -16,6 +17,8 @@ COLUMNS = (
     "seconds_per_batch", "frequency_hz", "spread", "slices", "flags",
     "source", "passed", "failed", "skipped", "reason", "floor_cycles_per_op",
     "exponents_per_modulus", "best_cycles_per_op", "guarded", "below_floor",
+    "date", "commit", "library", "environment", "core_kind", "disturbed",
+    "lead_over", "lead", "lead_low", "lead_high",
 )  # fmt: skip
 
 
@@ -31,11 +34,34 @@ def cell(value: object) -> object:
     return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text
 
 
+def _lead(row: Measurement) -> dict[str, object]:
+    if not (lead := row.lead):
+        return {}
+    return {
+        "lead_over": lead.over,
+        "lead": lead.ratio,
+        "lead_low": lead.low,
+        "lead_high": lead.high,
+    }
+
+
+def _origin(run: Run, backend: object) -> dict[str, object]:
+    return {
+        "machine": run.label,
+        "date": min(filter(None, run.dates), default=""),
+        "commit": run.identity["Commit"],
+        "library": run.libraries.get(str(backend), ""),
+        "environment": run.identity["Environment"],
+        "core_kind": run.identity["Kind of core"],
+    }
+
+
 def _records(run: Run) -> Iterator[dict[str, object]]:
     for row in run.measurements:
         yield {
             **asdict(row),
             **{f"counter:{name}": value for name, value in row.counters.items()},
+            **_lead(row),
             "record": "measurement",
             "keys": row.keys or None,
             "flags": " ".join(tables.flags(run, row)),
@@ -68,6 +94,6 @@ def render(runs: Sequence[Run]) -> str:
     writer.writerow(map(cell, columns))
     for run in runs:
         for record in _records(run):
-            record["machine"] = run.label
-            writer.writerow(cell(record.get(column)) for column in columns)
+            values = _origin(run, record.get("backend")) | record
+            writer.writerow(cell(values.get(column)) for column in columns)
     return text.getvalue()

@@ -7,7 +7,7 @@ from typing import NamedTuple, get_args
 from . import wording
 from .conformance import Conformance
 from .merge import Run, group
-from .ranking import Crossover, crossovers, is_noisy
+from .ranking import Crossover, crossovers, is_noisy, speed
 from .results import Backend, Clock, Measurement
 
 
@@ -59,7 +59,7 @@ def skips(conformance: Conformance) -> Table:
 
 
 def flags(run: Run, row: Measurement) -> list[str]:
-    raised = {"noisy": is_noisy(row), "wrong": run.is_wrong(row)}
+    raised = {"noisy": is_noisy(row), "wrong": run.is_wrong(row), "mixed-cores": row.mixed_cores}
     return [flag for flag, applies in raised.items() if applies]
 
 
@@ -99,7 +99,7 @@ def figures(run: Run) -> dict[Clock, Table]:
     ordered = [
         row
         for rows in group(run.measurements, lambda row: row.op).values()
-        for row in sorted(rows, key=lambda row: (row.workload, -(row.ops_per_second or 0)))
+        for row in sorted(rows, key=lambda row: (row.workload, -speed(row)))
     ]
     by_clock = group(ordered, lambda row: row.clock)
     return {

@@ -52,6 +52,10 @@ def ratio(value: float | None) -> str:
     return (f"{value:.2f}" if value < 10 else number(value)) + TIMES
 
 
+def interval(bounds: tuple[float, float]) -> str:
+    return "\N{EN DASH}".join(ratio(bound).removesuffix(TIMES) for bound in bounds)
+
+
 def plural(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
@@ -65,7 +69,7 @@ def size(length: float) -> str:
 
 def is_public_key(op: str) -> bool:
     """Such an operation has its size in its name, and cycles/byte says nothing about it."""
-    return op.startswith(("rsa-", "modexp-"))
+    return op.startswith(("rsa-", "modexp-", "x25519", "p256-", "ecdsa-", "ml-kem-"))
 
 
 def op_order(op: str) -> tuple[bool, str, str]:

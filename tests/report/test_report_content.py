@@ -69,6 +69,53 @@ def test_the_answer_gives_the_lead_and_doubts_it_when_it_should(reporter):
     assert (answers[-1]["Speed"], answers[-1]["Cost"]) == ("2,500 ops/s", "1,200,000 cycles/op")
 
 
+def test_a_lead_with_an_interval_is_judged_by_that(reporter):
+    def duel(op, ratio, low, high):
+        lead = {"over": "b", "ratio": ratio, "low": low, "high": high}
+        ahead = reporter.figure("a", 500, op, disturbed=True, lead=lead)
+        return [ahead, reporter.figure("b", 100, op, disturbed=True)]
+
+    figures = [*duel("sha1", 3.6, 3, 4.3), *duel("sha256", 1.1, 0.9, 1.3)]
+    # Its rival is wrong, so the next one's own lead says how far behind that is.
+    behind = {"over": "a", "ratio": 0.1, "low": 0.08, "high": 0.125}
+    figures += [*duel("ghash", 2, 2, 2), reporter.figure("c", 9, "ghash", lead=behind)]
+    result = reporter.result(measurements=figures, checks=[reporter.check("b", "ghash", failed=1)])
+    assert [
+        lead for _, lead in leads(read_tables(reporter.write("r.md", result))["Zen", FASTEST])
+    ] == [
+        "3.60\xd7 (3.00\u20134.30) over b",
+        "1.10\xd7 (0.90\u20131.30) over b, too close to call",
+        "10.0\xd7 (8.00\u201312.5) over c",
+    ]
+    page = reporter.write("r.html", result).read_text()
+    assert "(3.00\u20134.30)" in page and 'class="badge noisy"' not in page
+
+
+def test_csv_rows_say_when_and_with_what_they_were_taken(reporter):
+    def run(date, op, version, **environment):
+        machine = {"commit": "abc", "libraries": {"a": version}, "environment": environment}
+        return reporter.result(
+            date=date, machine=machine, measurements=[reporter.figure("a", 1, op)]
+        )
+
+    files = run("1", "sha1", "A 1"), run("2", "ghash", "A 1"), run("3", "sha256", "A 1", X="~2")
+    rows = read_csv(reporter.write("r.csv", *files, run("4", "sha384", "A 2")))
+    assert [(row["date"], row["commit"], row["library"], row["environment"]) for row in rows] == [
+        ("1", "abc", "A 1", ""),
+        ("2", "abc", "A 1", ""),
+        ("3", "abc", "A 1", "X=~2"),
+        ("4", "abc", "A 2", ""),
+    ]
+
+
+def test_a_handshakes_operations_have_no_size(reporter):
+    figures = [reporter.figure("a", 1000, op, 32) for op in ("x25519", "ml-kem-768-encaps")]
+    for row in read_tables(reporter.write("r.md", reporter.result(measurements=figures)))[
+        "Zen", FASTEST
+    ]:
+        assert (row["Workload"], row["Speed"]) == ("batch 16", "1,000 ops/s")
+
+
 def test_clocks_machines_repeats_and_workloads_never_share_a_ranking(reporter):
     figure, result = reporter.figure, reporter.result
     first = result(
