@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "harness/cli/session.h"
-#include "harness/formats/results.h"
+#include "harness/leak/record.h"
 
 #define LINE_WIDTH 100
 #define LABEL_WIDTH 17
@@ -43,12 +43,19 @@ static bool is_wanted(const struct op_filter *filter, const cb_capability *capab
     return wanted;
 }
 
-static void print_operations(struct session *session, const cb_info *info, bool constant_time) {
+static void print_operations(struct session *session, const struct worker *worker,
+                             const json_t *leaks, enum standing standing) {
+    static const char *const starts[STANDINGS][2] = {
+        [TESTED] = {"constant-time", "tested:"},
+        [DECLARED] = {"constant-time", "declared:"},
+        [DISPROVED] = {"leak found", "though declared:"},
+        [UNDECLARED] = {"variable-time", ""}};
     struct arena *arena = &session->arena;
-    const char *label = constant_time ? "constant-time" : "variable-time", *line = "";
+    const cb_info *info = worker_info(worker);
+    const char *label = starts[standing][0], *line = starts[standing][1];
     for (uint64_t i = 0; i < info->capability_count; i++) {
         const cb_capability *capability = &info->capabilities[i];
-        if (!(capability->flags & CB_CAP_CONSTANT_TIME) == constant_time ||
+        if (standing_of(leaks, worker_spec(worker), capability) != standing ||
             !is_wanted(&session->ops, capability)) {
             continue;
         }
@@ -65,12 +72,13 @@ static void print_operations(struct session *session, const cb_info *info, bool 
         }
         line = arena_printf(arena, "%s%s%s", line, *line ? " " : "", item);
     }
-    if (*line) {
+    if (line != starts[standing][1]) {
         print_field(session->tables, label, line);
     }
 }
 
-static void print_backend(struct session *session, const struct worker *worker) {
+static void print_backend(struct session *session, const struct worker *worker,
+                          const json_t *leaks) {
     const cb_info *info = worker_info(worker);
     FILE *out = session->tables;
     print_line(out, "%s: %s", worker_spec(worker), info->summary);
@@ -84,11 +92,12 @@ static void print_backend(struct session *session, const struct worker *worker) 
             out, i ? "" : "options",
             arena_printf(&session->arena, "%s=%s: %s", option->name, option->values, option->help));
     }
-    print_operations(session, info, true);
-    print_operations(session, info, false);
+    for (enum standing standing = 0; standing < STANDINGS; standing++) {
+        print_operations(session, worker, leaks, standing);
+    }
 }
 
-static void print_all(struct session *session) {
+static void print_all(struct session *session, const json_t *leaks) {
     const json_t *backends = json_object_get(session->results, "backends");
     size_t opened = 0;
     for (size_t i = 0; i < json_array_size(backends); i++) {
@@ -97,7 +106,7 @@ static void print_all(struct session *session) {
             (void)fputc('\n', session->tables);
         }
         if (json_is_true(json_object_get(backend, "available"))) {
-            print_backend(session, session->workers[opened++]);
+            print_backend(session, session->workers[opened++], leaks);
             continue;
         }
         print_line(session->tables, "%s: unavailable", results_text(backend, "name"));
@@ -110,8 +119,13 @@ static void print_all(struct session *session) {
 
 int list_command(int argc, char **argv) {
     struct session session = {.lists_unavailable = true};
-    const struct command_option options[] = {SELECTION_OPTIONS(session), JSON_OPTION(session),
-                                             WORKER_OPTIONS(session)};
+    const char *leaks_path = NULL;
+    json_t *leaks = NULL;
+    const struct command_option options[] = {
+        SELECTION_OPTIONS(session),
+        {"leaks", "FILE", "a result file of leak, to show what it tested", &leaks_path, false},
+        JSON_OPTION(session),
+        WORKER_OPTIONS(session)};
     const struct command_syntax syntax = {
         .usage = "list [OPTIONS]",
         .description = "Shows each backend's device, options and operations, or else why it is\n"
@@ -121,8 +135,15 @@ int list_command(int argc, char **argv) {
         .option_count = COUNT_OF(options)};
     int status;
     if (parse_arguments(argc, argv, &syntax, &session.arena, NULL, &status) &&
-        session_prepare(&session) && session_open(&session)) {
-        print_all(&session);
+        session_prepare(&session)) {
+        file_uses_add(&session.files, (struct file_use){.path = leaks_path});
+        if (leaks_path && !(leaks = leak_record_read(leaks_path))) {
+            status = EXIT_BAD_INPUT;
+        } else if (session_open(&session)) {
+            leak_record_vet(leaks, leaks_path, session.results);
+            print_all(&session, leaks);
+        }
     }
+    json_decref(leaks);
     return session_close(&session, status);
 }

@@ -205,7 +205,7 @@ static struct outcome none_found(const struct timing *t, const json_t *all) {
     const char *text = "";
     for (size_t i = 0; i < json_array_size(all); i++) {
         const json_t *each = json_array_get(all, i);
-        if (i < 2) { /* the cold setting is there for tables, and not for precision */
+        if (i == 0 || json_integer_value(json_object_get(each, "batch")) > 1) {
             text = arena_printf(
                 &arena, "%s%s%s in %s for %s", text, i ? ", or " : "",
                 duration(&arena, json_real_value(json_object_get(each, "would_show_ns"))),

@@ -59,9 +59,10 @@ static uint64_t percentile(const struct times *a, const struct times *b, double 
     return low;
 }
 
-/* The next time above `ns` that was seen, or `ns`. */
+/* The next time that was seen, or `ns` if there is none. One count of a clock's ticks can be
+ * rounded to either of two neighbouring times, so those are one level. */
 static uint64_t next_level(const struct times *a, const struct times *b, uint64_t ns) {
-    const size_t i = count_below(a, ns + 1), j = count_below(b, ns + 1);
+    const size_t i = count_below(a, ns + 2), j = count_below(b, ns + 2);
     const uint64_t next =
         MIN(i < a->count ? a->ns[i] : UINT64_MAX, j < b->count ? b->ns[j] : UINT64_MAX);
     return next == UINT64_MAX ? ns : next;
@@ -100,7 +101,7 @@ struct comparison compare_times(const struct times *a, const struct times *b, si
 
 /* The usual gap between the times that occur, which is the clock's tick if they are dense. */
 static uint64_t tick_of(const struct times *a, const struct times *b) {
-    const uint64_t median = percentile(a, b, 0.5), next = next_level(a, b, median + 1);
+    const uint64_t median = percentile(a, b, 0.5), next = next_level(a, b, median);
     return MAX(next - median, 1);
 }
 

@@ -11,7 +11,7 @@ import jinja2
 import msgspec
 from markupsafe import Markup
 
-from . import charts, ranking, tables, wording
+from . import charts, leaks, ranking, tables, wording
 from .conformance import Conformance
 from .errors import one_line
 from .merge import Run
@@ -41,6 +41,8 @@ METHOD = {
     "Floor": "The cycles that an operation's essential instructions alone would take on this CPU, "
     "as timed in the same run, on its widest registers. Per byte, except for public-key "
     "operations. The table of all figures says why any lies below it.",
+    "Constant time": "Declared is the backend's own word. Tested means that cipherbed leak looked "
+    "and found nothing, which is evidence and not proof.",
     "Rankings": "Only figures of one machine, build, clock and workload are compared. An "
     "operation's headline is its largest size and batch with at least two backends. A backend "
     "that was wrong, crashed or hung on an operation is neither ranked nor charted for it.",
@@ -59,7 +61,7 @@ def render(name: str, finalize: Callable[[object], object], **context: object) -
     )
     environment.filters["count"] = "{:,}".format
     environment.globals.update(
-        method=METHOD, rankings=ranking.rankings, tables=tables, wording=wording
+        method=METHOD, rankings=ranking.rankings, leaks=leaks, tables=tables, wording=wording
     )
     return environment.get_template(name).render(context)
 

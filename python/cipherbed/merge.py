@@ -9,7 +9,7 @@ from typing import TypeVar
 
 import msgspec
 
-from .results import Backend, Check, Machine, Measurement, Result, Unmeasured
+from .results import Backend, Check, Leak, Machine, Measurement, Result, Unmeasured
 
 Item = TypeVar("Item")
 Key = TypeVar("Key", bound=Hashable)
@@ -45,7 +45,8 @@ def _subjects(result: Result) -> set[Hashable]:
     checked = {(row.backend, row.op, row.source) for row in result.checks}
     timed = {(row.backend, row.op, row.workload) for row in result.measurements}
     untimed = {(row.backend, row.op, row.workload) for row in result.unmeasured}
-    return {*checked, *timed, *untimed}
+    probed = {(test.method, row.backend, row.op) for row in result.leaks for test in row.methods}
+    return {*checked, *timed, *untimed, *probed}
 
 
 @dataclass(eq=False)
@@ -61,6 +62,7 @@ class Run:
     checks: list[Check] = field(default_factory=list)
     measurements: list[Measurement] = field(default_factory=list)
     unmeasured: list[Unmeasured] = field(default_factory=list)
+    leaks: list[Leak] = field(default_factory=list)
     gaps: list[str] = field(default_factory=list)  # what the run set out to do, and did not
     wrong: set[tuple[str, str]] = field(default_factory=set)
 
@@ -77,6 +79,7 @@ class Run:
         self.checks += result.checks
         self.measurements += result.measurements
         self.unmeasured += result.unmeasured
+        self.leaks += result.leaks
         self.gaps += ["a command was interrupted"] * result.interrupted
         self.gaps += [f"{file.source} was not read: {file.reason}" for file in result.unread]
         self.wrong |= {(row.backend, row.op) for row in result.checks if row.failed}
@@ -87,8 +90,8 @@ class Run:
         return (row.backend, row.op) in self.wrong
 
     @property
-    def rows(self) -> list[Check | Measurement | Unmeasured]:
-        return [*self.measurements, *self.unmeasured, *self.checks]
+    def rows(self) -> list[Check | Measurement | Unmeasured | Leak]:
+        return [*self.measurements, *self.unmeasured, *self.checks, *self.leaks]
 
     @property
     def facts(self) -> dict[str, str]:

@@ -46,6 +46,7 @@ class Backend(Struct):
     clock: Clock | None = None
     frequency_hz: float | None = None
     facts: dict[str, str] = {}
+    constant_time: list[str] = []
 
 
 class Failure(Struct):
@@ -156,6 +157,46 @@ class Unread(Struct):
     reason: str
 
 
+Verdict = Literal["not tested", "none found", "leak found"]
+
+
+class Histogram(Struct):
+    start_ns: Count
+    step_ns: Positive
+    counts: tuple[list[Count], list[Count]]
+    totals: tuple[Positive, Positive]
+
+
+class TimedClasses(Struct):
+    setting: str
+    classes: tuple[str, str]
+    t: float
+    histogram: Histogram
+
+
+class Site(Struct):
+    kind: str
+    calls: list[str]
+
+
+class LeakTest(Struct):
+    method: str
+    verdict: Verdict
+    summary: str
+    note: str = ""
+    sites: list[Site] = []
+    comparisons: list[TimedClasses] = []
+
+
+class Leak(Struct):
+    backend: str
+    op: str
+    declared: bool
+    verdict: Verdict
+    methods: list[LeakTest]
+    reason: str = ""
+
+
 class Result(Struct):
     machine: Machine
     backends: list[Backend]
@@ -163,6 +204,7 @@ class Result(Struct):
     measurements: list[Measurement]
     unmeasured: list[Unmeasured] = []
     unread: list[Unread] = []
+    leaks: list[Leak] = []
     interrupted: bool = False
     date: str = ""
 
