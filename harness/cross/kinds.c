@@ -60,7 +60,7 @@ static void queue(struct generator *g) {
 /* Lanes that finish at different times, and both sides of each boundary of padding and unrolling.
  */
 static void lengths(struct generator *g) {
-    static const size_t telling[] = {0, 1, 55, 56, 64, 407};
+    static const size_t telling[] = {0, 1, 55, 56, 64, 111, 112, 120, 407};
     static const size_t strides[] = {16, 64, 64, 96, 128, 128, 256};
     static const size_t length_fields[] = {0, 0, 8, 16};
     const size_t first = between(g, 0, COUNT_OF(telling) - 1);

@@ -42,6 +42,32 @@ EXHIBITS = {
     "short-tag": ("aes-*-gcm-enc", "tags", "job 1 of 1, on 0 bytes: the tag differs"),
     "unequal-primes": ("rsa-*-private", "prime-shapes", "job 1 of 1"),
     "zero-input": ("rsa-*-public", "edge-inputs", "job 1 of 1"),
+    # The operations of a TLS 1.3 handshake
+    "chacha-counter": ("chacha20-poly1305-enc", "block-counter", "1 of 1, on 16321 bytes"),
+    "poly1305-unreduced": ("chacha20-poly1305-enc", "poly1305-edges", "1 of 1.* the tag differs"),
+    "sha512-padding": ("sha512", "lengths", "job 1 of 1, on 112 bytes"),
+    "x25519-top-bit": ("x25519", "edge-points", "1 of 1.* the output differs"),
+    "x25519-above-p": ("x25519", "edge-points", '1 of 1.* is "rejected", expected "ok"'),
+    "x25519-unreduced": ("x25519", "edge-results", "1 of 1.* got f6, expected 09"),
+    "shared-inversion": ("x25519", "one-invalid", 'of 2.* is "rejected", expected "ok"'),
+    "wrong-buffer": ("p256-ecdh", "one-invalid", "job 2 of 2.* the output differs"),
+    "p256-zero-x": ("p256-ecdh", "edge-points", '1 of 1.* is "rejected", expected "ok"'),
+    "p256-zero-as-p": ("p256-ecdh", "edge-results", "1 of 1.* got ff, expected 00"),
+    "p256-above-p": ("p256-ecdh", "invalid-points", '1 of 1.* is "ok", expected'),
+    "ecdsa-equal-halves": ("ecdsa-p256-verify", "equal-halves", '1 of 1.* expected "ok"'),
+    "ecdsa-zero-signature": ("ecdsa-p256-verify", "bad-signatures", '1 of 1.* is "ok", expected'),
+    "ecdsa-long-digest": ("ecdsa-p256-sign", "digests", "job 1 of 1, on 33 bytes"),
+    "ml-kem-3329": ("ml-kem-768-encaps", "key-checks", '1 of 1.* is "ok", expected'),
+    "ml-kem-three-blocks": (
+        "ml-kem-768-encaps",
+        "long-matrix",
+        '1 of 1.* is "rejected", expected "ok"',
+    ),
+    "ml-kem-tells": (
+        "ml-kem-768-decaps",
+        "spoilt-ciphertexts",
+        '1 of 1.* is "rejected", expected "ok"',
+    ),
 }
 
 
@@ -67,11 +93,32 @@ def test_an_exhibit_is_caught_and_its_file_replays(plain, tmp_path, name):
     assert check(tmp_path, replay[-1], backend="openssl", build=BUILD).counts[1] == 0
 
 
-@pytest.mark.parametrize("name", ["lost-borrow", "gcm-counter", "counter-64"])
+@pytest.mark.parametrize(
+    "name",
+    ["lost-borrow", "gcm-counter", "counter-64", "poly1305-unreduced", "p256-zero-as-p"],
+)
 def test_random_batches_miss_what_aimed_ones_find(plain, tmp_path, name):
     options = ["--backend", plain.plugin(f"gallery-{name}"), "--op", EXHIBITS[name][0]]
     done = plain("cross", *options, "--kind", "random", "--seed", 1, "--rounds", 20, cwd=tmp_path)
     assert done.returncode == 0, done.stdout
+
+
+@pytest.mark.parametrize(
+    ("file", "prefixes"),
+    [
+        ("chacha20-poly1305", ("chacha", "poly1305")),
+        ("x25519", ("x25519", "shared-inversion")),
+        ("p256", ("p256", "wrong-buffer")),
+        ("ecdsa", "ecdsa"),
+        ("ml-kem", "ml-kem"),
+    ],
+)
+def test_our_vectors_catch_a_handshakes_exhibits_too(plain, file, prefixes):
+    names = [name for name in EXHIBITS if name.startswith(prefixes)]
+    assert names
+    for name in names:
+        options = ["--backend", plain.plugin(f"gallery-{name}"), "--op", EXHIBITS[name][0]]
+        assert plain("check", *options, "--full", VECTORS / f"{file}.vec").returncode == 1, name
 
 
 def test_only_the_queue_reaches_submit_and_poll(plain, tmp_path):

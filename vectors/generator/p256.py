@@ -140,4 +140,5 @@ def edges() -> VectorFile:
         "the hybrid form": bytes([6 + y % 2]) + encode((x, y))[1:],
     }.items():
         assert not _add_ecdh(file, name, scalar(name), encoded)
+    assert _add_ecdh(file, "a valid point after invalid ones", scalar("last"), encode((x, y)))
     return file

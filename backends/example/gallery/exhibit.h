@@ -5,9 +5,10 @@
 #include <cipherbed/backend.h>
 #include <stdbool.h>
 
-/* What a task's `key` points to. The secret is left out. */
+/* What a task's `key` points to. */
 struct exhibit_key {
     void *honest;
+    uint8_t secret[32];         /* its first bytes */
     cb_bytes n, exponent, p, q; /* the exponent is modexp's, or the public one */
     uint8_t storage[];
 };

@@ -51,6 +51,9 @@ static cb_status frame_prepare_key(void *instance, cb_op op, const cb_key_materi
         free(key);
         return status;
     }
+    for (size_t i = 0; i < sizeof key->secret; i++) {
+        key->secret[i] = i < material->secret.len ? material->secret.data[i] : 0;
+    }
     uint8_t *storage = key->storage;
     key->n = keep(&storage, material->n);
     key->exponent = keep(&storage, is(op, CB_MODEXP) ? material->d : material->e);
