@@ -60,7 +60,7 @@ static bool read_fields(struct run *run) {
         cb_bytes *bytes = &run->job.fields[i];
         cb_error error;
         if (field->buffer >= COUNT_OF(options)) {
-            bytes->len = field->usual_len;
+            bytes->len = field->buffer == CB_BUFFER_TAG ? field->usual_len : 0;
         } else if (!read_hex(run, options[field->buffer], run->given.in_buffer[field->buffer],
                              bytes)) {
             return false;

@@ -15,7 +15,11 @@ from typing import Any, NamedTuple
 OURS = "aesni"
 FIAT = "fiat:b=8"
 PEERS = ("openssl", "openssl-latest", "aws-lc", "ipp", "ipsec-mb", "gmp")
-SYMMETRIC = "aes-128-*,aes-256-*,ghash,sha*,hmac-*"
+HASHES = "sha1,sha256,hmac-sha1,hmac-sha256"
+SYMMETRIC = f"aes-128-*,aes-256-*,ghash,{HASHES}"
+PUBLIC_KEY = "x25519*,p256-*,ecdsa-p256-*,ml-kem-768-*"
+RECORDS = "chacha20-poly1305-*,sha384,sha512"
+SERVERS_STEPS = ("x25519-base", "x25519", "ml-kem-768-encaps", "ecdsa-p256-sign")
 SCALED = "aes-128-ctr,aes-128-gcm-enc,sha256,rsa-2048-private"
 
 Entry = dict[str, Any]
@@ -23,7 +27,7 @@ Entry = dict[str, Any]
 
 class Target(NamedTuple):
     ops: str
-    size: int | str | None  # None for RSA and modexp, whose size is in their names
+    size: int | str | None  # None for an operation that takes no message
     batch: int
     ratio: float
     only_worst: bool = False  # of the operations, one row for the lowest ratio
@@ -44,7 +48,7 @@ AVX2_TARGETS = [
     Target("aes-*-gcm-*", 16384, 16, 1.3),
     Target("aes-*-gcm-*", 1500, 16, 1.6),
     Target("aes-*-gcm-*", 64, 16, 1.5),
-    Target("sha*,hmac-*", 16384, 16, 1.05),
+    Target(HASHES, 16384, 16, 1.05),
     Target("rsa-*-private", None, 16, 1.4),
     *LONE_JOBS,
     Target("rsa-*-private", None, 1, 0.9, only_worst=True),
@@ -58,8 +62,8 @@ AVX512_TARGETS = [
     Target("aes-*-gcm-*", 16384, 16, 1.15),
     Target("aes-*-gcm-*", 1500, 16, 1.15),
     Target("aes-*-gcm-*", 64, 16, 2.0),
-    Target("sha*,hmac-*", 16384, 16, 1.0),
-    Target("sha*,hmac-*", 16384, 32, 1.2),
+    Target(HASHES, 16384, 16, 1.0),
+    Target(HASHES, 16384, 32, 1.2),
     Target("rsa-1024-private", None, 16, 1.1),
     Target("rsa-2048-private", None, 16, 1.15),
     Target("rsa-3072-private", None, 16, 1.8),
@@ -71,16 +75,34 @@ AVX512_TARGETS = [
     Target("rsa-2048-private", None, 128, 5.0, ours=FIAT),
     Target("rsa-2048-private", None, 128, 5.0, ours=FIAT, rivals=(OURS,)),
 ]
+
+# The operations of TLS 1.3: a size, and the ratios for AVX2 and for AVX-512, at batch 16.
+TLS13_RATIOS = [
+    ("x25519", None, 1.3, 1.25),
+    ("x25519-base", None, 1.3, 2.5),
+    ("ecdsa-p256-sign,p256-base", None, 1.2, 1.6),
+    ("p256-ecdh,ecdsa-p256-verify", None, 1.1, 1.2),
+    ("ml-kem-768-*", None, 2.0, 3.0),
+    ("chacha20-poly1305-*", 16384, 1.0, 1.3),
+    ("chacha20-poly1305-*", 1500, 1.3, 1.6),
+    ("chacha20-poly1305-*", 64, 2.0, 3.0),
+    ("sha384,sha512", 16384, 1.0, 1.0),
+]
+HANDSHAKE_RATIOS = 1.5, 2.2
+LONE_TLS13_RATIO = 0.7
+
 GUARDED_AT_MOST = 1.2  # times the time of bare RSA-2048, at batch 16
 
 # Each is one run of `bench`, in which all the backends take turns.
 COMMON_RUNS = {
     "x86": f"--op {SYMMETRIC} --size 64,1500,16K,imix --batch 1,16 --seconds 240",
+    "x86-handshake": f"--op {PUBLIC_KEY} --batch 1,16 --seconds 60",
+    "x86-records": f"--op {RECORDS} --size 64,1500,16K --batch 1,16 --seconds 60",
     "x86-rsa": "--op rsa-*-private,rsa-2048-public,modexp-1024,modexp-2048 --seconds 50",
     "x86-threads": f"--op {SCALED} --size 16K --batch 16 --threads 1,2 --seconds 45",
 }
 AVX512_RUNS = {
-    "x86-32": "--op aes-128-cbc-enc,aes-256-cbc-enc,sha*,hmac-* --size 16K --batch 32 --seconds 20",
+    "x86-32": f"--op aes-128-cbc-enc,aes-256-cbc-enc,{HASHES} --size 16K --batch 32 --seconds 20",
     "x86-guarded": "--op rsa-2048-private --batch 16 --guarded --seconds 10",
     "x86-fiat": "--op rsa-2048-private --batch 128 --seconds 15",
 }
@@ -93,6 +115,12 @@ class Duel(NamedTuple):
     @property
     def ratio(self) -> float:
         return float(self.peer["cycles_per_op"] / self.ours["cycles_per_op"])
+
+
+def tls13_targets(avx512: bool) -> list[Target]:
+    return [Target(ops, size, 16, ratios[avx512]) for ops, size, *ratios in TLS13_RATIOS] + [
+        Target(ops, size, 1, LONE_TLS13_RATIO) for ops, size, *_ in TLS13_RATIOS
+    ]
 
 
 def available_backends(program: str) -> dict[str, Entry]:
@@ -131,7 +159,9 @@ def duels(
 
 
 def cost(entry: Entry) -> str:
-    if entry["op"].startswith(("rsa-", "modexp-")):
+    if not any(
+        fnmatchcase(entry["op"], pattern) for pattern in f"{SYMMETRIC},{RECORDS}".split(",")
+    ):
         return f"{entry['cycles_per_op'] / 1000:,.{0 if entry['cycles_per_op'] > 1e5 else 1}f} k"
     return f"{entry['cycles_per_byte']:#.3g}"
 
@@ -167,6 +197,19 @@ def target_rows(entries: Sequence[Entry], targets: Sequence[Target]) -> Iterator
                 f"{of_floor:.2f}x" if floor else "",
                 verdict(duel.ratio >= target.ratio and of_floor <= target.of_floor, duel),
             ]
+
+
+def handshake_line(entries: Sequence[Entry], wanted: float) -> str:
+    steps = list(duels([e for e in entries if e["op"] in SERVERS_STEPS and e["batch"] == 16]))
+    if len(steps) < len(SERVERS_STEPS):
+        return "A server's handshake was NOT MEASURED, since no peer has one of its steps."
+    ours, peers = (sum(step[side]["cycles_per_op"] for step in steps) for side in (0, 1))
+    return (
+        f"A server's handshake ({', '.join(SERVERS_STEPS)})\ntakes {ours / 1000:,.1f} k cycles at "
+        f"batch 16, and {peers / 1000:,.1f} k with the best peer for each step: "
+        f"{peers / ours:.2f}x.\nThe target is {wanted:g}x: "
+        f"{verdict(peers / ours >= wanted, [entry for step in steps for entry in step])}."
+    )
 
 
 def guarded_line(entries: Sequence[Entry]) -> str:
@@ -217,13 +260,17 @@ def main(program: str, folder: str) -> None:
     rows = target_rows(entries, AVX512_TARGETS if avx512 else AVX2_TARGETS)
 
     print(f"The targets for {'AVX-512 with IFMA' if avx512 else 'AVX2 with VAES'}.")
-    print("Cycles/byte, or cycles for bare RSA and modexp. The ratio is the best peer's over ours.")
+    print(
+        "Cycles/byte, or cycles for a whole job. RSA is bare. The ratio is the best peer's over ours."
+    )
     if absent := [peer for peer in PEERS if peer not in available]:
         print(f"These peers were absent: {', '.join(absent)}. `cipherbed list` gives the fix.")
     print(f"\n{markdown(list(rows))}\n")
     if guarded:
         print(f"{guarded_line(guarded)}\n")
-    print(markdown(list(scaling_rows(threads))))
+    print(f"{markdown(list(scaling_rows(threads)))}\n")
+    print(f"{markdown(list(target_rows(entries, tls13_targets(avx512))))}\n")
+    print(handshake_line(entries, HANDSHAKE_RATIOS[avx512]))
 
 
 if __name__ == "__main__":

@@ -131,10 +131,11 @@ static void read_cavp(struct reader *r, uint32_t unused) {
     } else if (!mode) {
         reader_fail(r, r->line,
                     "neither the header nor the file's name tells the algorithm; name it, as in "
-                    "--op 'aes-*-%s-*'",
+                    "--op 'aes-*-%s-*'%s",
                     reader_find(r, "Tag")  ? "gcm"
                     : reader_find(r, "IV") ? "cbc"
-                                           : "ecb");
+                                           : "ecb",
+                    reader_find(r, "Tag") ? " or --op 'chacha20-*'" : "");
     }
     const char *const texts[] = {has_tag(mode) ? "PT|Plaintext" : "PLAINTEXT|PT",
                                  has_tag(mode) ? "CT|Ciphertext" : "CIPHERTEXT|CT"};

@@ -3,7 +3,6 @@
 #include <openssl/ec.h>
 #include <openssl/obj_mac.h>
 #include <openssl/rand.h>
-#include <sys/param.h>
 
 static const EC_GROUP *group(void) {
     static EC_GROUP *p256;
@@ -152,8 +151,7 @@ bool take_curve(struct reader *r, const char *names) {
     if (!*curve) {
         return reader_fail(r, r->line, "the case names no curve");
     }
-    return name_matches("P-256|P-256,*|secp256r1", curve) ||
-           reader_skip(r, "another curve: %.*s", (int)MIN(strcspn(curve, ","), 40), curve);
+    return name_matches("P-256|P-256,*|secp256r1", curve) || reader_skip(r, OTHER_CURVE);
 }
 
 cb_bytes as_scalar(struct arena *arena, cb_bytes number) {

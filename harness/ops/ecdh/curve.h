@@ -53,6 +53,8 @@ cb_bytes aliased_point(struct generator *g, cb_bytes *alias);
 
 /* ---- For files */
 
+#define OTHER_CURVE "another curve"
+
 /* Skips the test unless the value, or else the section's title, names P-256. */
 bool take_curve(struct reader *r, const char *names);
 

@@ -136,7 +136,7 @@ static void read_cavp_validity(struct reader *r, uint32_t unused) {
     (void)unused;
     const char *title = take_text(r, TITLE);
     if (!name_matches("EC - *", title) || take_number(r, names.peer_x).len > SCALAR_BYTES + 1) {
-        reader_skip(r, "another curve");
+        reader_skip(r, OTHER_CURVE);
     } else if (!reader_find(r, names.secret) ||
                (reader_find(r, "QsCAVSx") && reader_find(r, "QeCAVSx")) ||
                (reader_find(r, "dsIUT") && reader_find(r, "deIUT"))) {
@@ -197,7 +197,7 @@ static void read_x25519(struct reader *r, uint32_t is_wycheproof) {
     cb_bytes *f = r->c.job.fields;
     f[SCALAR] = take_bytes(r, is_wycheproof ? "private" : "INPUT_SCALAR");
     if (is_wycheproof ? !reader_says(r, "curve", "curve25519") : f[SCALAR].len == 56) {
-        reader_skip(r, "another curve: X448");
+        reader_skip(r, OTHER_CURVE);
     }
     f[PEER] = take_bytes(r, is_wycheproof ? "public" : "INPUT_U");
     take_answer(r, OUT, is_wycheproof ? "shared" : "OUTPUT_U", "");
