@@ -260,9 +260,7 @@ def main(program: str, folder: str) -> None:
     rows = target_rows(entries, AVX512_TARGETS if avx512 else AVX2_TARGETS)
 
     print(f"The targets for {'AVX-512 with IFMA' if avx512 else 'AVX2 with VAES'}.")
-    print(
-        "Cycles/byte, or cycles for a whole job. RSA is bare. The ratio is the best peer's over ours."
-    )
+    print("Cycles/byte, or cycles a job, with RSA bare. The ratio is the best peer's over ours.")
     if absent := [peer for peer in PEERS if peer not in available]:
         print(f"These peers were absent: {', '.join(absent)}. `cipherbed list` gives the fix.")
     print(f"\n{markdown(list(rows))}\n")
