@@ -6,11 +6,11 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-/* Of `count` sorted values, the interval runs from the n-th lowest to the n-th highest. Returns
- * that n, or 0 if there are too few values. `risk` is the chance that it misses the median.
+/* Of `count` sorted values, the n-th from one end bounds the median on that side, but for a chance
+ * of `risk`. Returns that n, or 0 if there are too few values.
  *
- * A `sequential` interval is wider. Its risk is that of ever missing while the values come in, so
- * one may look after each and stop at will. */
+ * A `sequential` bound lies further out. Its risk is that of ever missing while the values come in,
+ * so one may look after each and stop at will. */
 size_t interval_rank(size_t count, double risk, bool sequential);
 
 #endif

@@ -7,6 +7,7 @@
 #include "harness/formats/results.h"
 
 #define RISK 0.05
+#define ROUNDS_TO_SUSPECT 3
 
 /* Unlike code suffers unequally from a shared core. Ratios have been seen to move by this much. */
 #define SHARED_CORE_SHIFT 1.18
@@ -19,10 +20,18 @@ double speed_of(const json_t *measurement) {
     return cycles > 0 ? 1 / cycles : 0;
 }
 
+struct method {
+    /* The chance that each bound is wrong. */
+    double low_risk, high_risk;
+    /* It may be asked after every round. Those are then short, so each is taken whole: a median
+     * would miss a cost that only some of its slices pay. */
+    bool sequential;
+};
+
 /* Fills `rounds`, and returns their count. With a `core`, only undisturbed pairs count. */
 static size_t ratios_by_round(const struct samples *own, const struct samples *other,
-                              const struct whole_core *core, double *rounds) {
-    double *ratios = xcalloc(own->count + 1, sizeof *ratios);
+                              const struct whole_core *core, bool by_totals, double *rounds) {
+    double *ratios = xcalloc(own->count + 1, sizeof *ratios), our_total = 0, their_total = 0;
     size_t count = 0, pairs = 0;
     for (size_t i = 0, j = 0; i < own->count; i++) {
         const struct sample *ours = &own->items[i];
@@ -34,10 +43,14 @@ static size_t ratios_by_round(const struct samples *own, const struct samples *o
             (!core || (whole_core_was_had(core, ours->issue_width) &&
                        whole_core_was_had(core, theirs->issue_width)))) {
             ratios[pairs++] = theirs->seconds / ours->seconds;
+            our_total += ours->seconds;
+            their_total += theirs->seconds;
         }
         if (pairs > 0 && (i + 1 == own->count || ours[1].process != ours->process)) {
-            rounds[count++] = quantiles_of(ratios, pairs).median;
+            rounds[count++] =
+                by_totals ? their_total / our_total : quantiles_of(ratios, pairs).median;
             pairs = 0;
+            our_total = their_total = 0;
         }
     }
     free(ratios);
@@ -45,34 +58,38 @@ static size_t ratios_by_round(const struct samples *own, const struct samples *o
 }
 
 static struct lead estimate(const struct samples *own, const struct samples *other,
-                            const struct whole_core *core, double risk, bool sequential) {
+                            const struct whole_core *core, struct method method) {
     double *rounds = xcalloc(own->count + 1, sizeof *rounds);
-    struct lead lead = {.rounds = ratios_by_round(own, other, core, rounds), .shared = !core};
-    const size_t rank = interval_rank(lead.rounds, risk, sequential);
-    if (rank > 0) {
-        lead.ratio = quantiles_of(rounds, lead.rounds).median;
-        lead.low = rounds[rank - 1];
-        lead.high = rounds[lead.rounds - rank];
-    }
+    const size_t count = ratios_by_round(own, other, core, method.sequential, rounds);
+    struct lead lead = {
+        .ratio = count ? quantiles_of(rounds, count).median : 0, .rounds = count, .shared = !core};
+    const size_t low = interval_rank(count, method.low_risk, method.sequential);
+    const size_t high = interval_rank(count, method.high_risk, method.sequential);
+    lead.low = low ? rounds[low - 1] : 0;
+    lead.high = high ? rounds[count - high] : 0;
     free(rounds);
     return lead;
 }
 
 struct lead lead_of(const struct samples *own, const struct samples *other,
                     const struct whole_core *core) {
-    struct lead lead = estimate(own, other, core, RISK, false);
+    const struct method method = {RISK / 2, RISK / 2, false};
+    struct lead lead = estimate(own, other, core, method);
     if (lead.low == 0) {
-        lead = estimate(own, other, NULL, RISK, false);
+        lead = estimate(own, other, NULL, method);
         lead.low /= SHARED_CORE_SHIFT;
         lead.high *= SHARED_CORE_SHIFT;
     }
     return lead;
 }
 
+static double inverse(double value) {
+    return value > 0 ? 1 / value : 0;
+}
+
 struct lead lead_reversed(struct lead lead) {
-    return lead.low == 0 ? lead
-                         : (struct lead){1 / lead.ratio, 1 / lead.high, 1 / lead.low, lead.rounds,
-                                         lead.shared};
+    return (struct lead){inverse(lead.ratio), inverse(lead.high), inverse(lead.low), lead.rounds,
+                         lead.shared};
 }
 
 void describe_lead(json_t *measurement, const json_t *rival, struct lead lead) {
@@ -81,39 +98,41 @@ void describe_lead(json_t *measurement, const json_t *rival, struct lead lead) {
                               "rounds", (json_int_t)lead.rounds);
     if (lead.low > 0) {
         json_put(entry, "low", json_real(lead.low));
-        json_put(entry, "high", json_real(lead.high));
+        json_put(entry, "high", lead.high > 0 ? json_real(lead.high) : json_null());
         json_put(entry, "shared", json_boolean(lead.shared));
     }
     json_put(measurement, "lead", entry);
 }
 
-/* The risk is divided among the points (Bonferroni), and between each point's two estimates. */
-static struct lead gate_estimate(struct gate gate, const struct samples *new,
-                                 const struct samples *old, const struct whole_core *core) {
-    return estimate(new, old, core, RISK / (double)(2 * MAX(gate.points, 1)), true);
-}
-
 static bool is_too_slow(struct gate gate, double ratio) {
-    return ratio * (1 + gate.threshold) < 1;
+    return ratio > 0 && ratio * (1 + gate.threshold) < 1;
 }
 
 static bool settles(struct gate gate, struct lead lead) {
-    return lead.low > 0 && is_too_slow(gate, lead.low) == is_too_slow(gate, lead.high);
+    return is_too_slow(gate, lead.high) || (lead.low > 0 && !is_too_slow(gate, lead.low));
 }
 
-/* A shared core can hide a slowdown, so one that the undisturbed pairs suggest is never overruled
- * by a pass. */
-struct lead gate_lead(struct gate gate, const struct samples *new, const struct samples *old,
-                      const struct whole_core *core) {
-    const struct lead whole = gate_estimate(gate, new, old, core);
-    const struct lead all = gate_estimate(gate, new, old, NULL);
-    const bool hidden =
-        whole.low > 0 && is_too_slow(gate, whole.ratio) && !is_too_slow(gate, all.ratio);
-    return settles(gate, whole) || hidden ? whole : all;
-}
-
-enum settled gate_settled(struct gate gate, const struct samples *new, const struct samples *old,
-                          const struct whole_core *core) {
-    const struct lead lead = gate_lead(gate, new, old, core);
-    return !settles(gate, lead) ? UNSETTLED : lead.shared ? SETTLED_IF_SHARED : SETTLED;
+/* Any one point can raise a false alarm, so that risk is divided among them (Bonferroni). A false
+ * pass needs the slow point itself to pass, so that risk is not. Both are halved, for the two
+ * estimates. */
+void gate_update(struct gate gate, struct gate_point *point, const struct samples *new,
+                 const struct samples *old, const struct whole_core *core) {
+    if (point->settled == SETTLED) {
+        return;
+    }
+    const struct method method = {RISK / 2, RISK / 2 / (double)MAX(gate.points, 1), true};
+    const struct lead whole = estimate(new, old, core, method);
+    const struct lead all = estimate(new, old, NULL, method);
+    /* A shared core can hide a slowdown, so it never overrules one that a whole core suggests. */
+    const bool hidden = whole.rounds >= ROUNDS_TO_SUSPECT && is_too_slow(gate, whole.ratio) &&
+                        !is_too_slow(gate, all.ratio);
+    if (settles(gate, whole)) {
+        *point = (struct gate_point){whole, SETTLED};
+    } else if (hidden) {
+        *point = (struct gate_point){whole, UNSETTLED};
+    } else if (settles(gate, all)) {
+        *point = (struct gate_point){all, SETTLED_IF_SHARED};
+    } else if (point->settled == UNSETTLED || is_too_slow(gate, all.ratio)) {
+        *point = (struct gate_point){all, UNSETTLED};
+    }
 }

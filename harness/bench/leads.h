@@ -1,6 +1,6 @@
 /* One backend's speed over another's, from the ratios of slices that followed each other on one
  * CPU. A process's place in memory biases all its slices alike, so the independent values are not
- * slices but rounds: the median ratio for each generation of workers. */
+ * slices but rounds: one ratio for each generation of workers. */
 #ifndef HARNESS_BENCH_LEADS_H
 #define HARNESS_BENCH_LEADS_H
 
@@ -10,7 +10,7 @@
 
 struct lead {
     double ratio;     /* the median of the rounds */
-    double low, high; /* 0 if there are too few rounds */
+    double low, high; /* each 0 if there are too few rounds for it */
     size_t rounds;
     bool shared; /* too few pairs of slices had the core to themselves, so this is of all */
 };
@@ -33,14 +33,18 @@ struct gate {
     size_t points;
 };
 
-/* Whether a whole interval lies on one side of the threshold. */
+/* Whether a whole interval has lain on one side of the threshold. */
 enum settled { UNSETTLED, SETTLED_IF_SHARED, SETTLED };
 
-enum settled gate_settled(struct gate gate, const struct samples *new, const struct samples *old,
-                          const struct whole_core *core);
+/* What is known of one point. Zeroed at first. */
+struct gate_point {
+    struct lead lead; /* of the new side */
+    enum settled settled;
+};
 
-/* The intervals of all the points hold together with 95% confidence, whenever the run stops. */
-struct lead gate_lead(struct gate gate, const struct samples *new, const struct samples *old,
-                      const struct whole_core *core);
+/* Takes in the rounds so far. However often that is done, there is at most a 5% chance that `high`
+ * is too low at any point at all, and likewise that `low` is too high at a given one. */
+void gate_update(struct gate gate, struct gate_point *point, const struct samples *new,
+                 const struct samples *old, const struct whole_core *core);
 
 #endif

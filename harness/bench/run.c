@@ -2,12 +2,9 @@
 
 #include <math.h>
 #include <stdlib.h>
-#include <sys/param.h>
 
-#include "harness/bench/leads.h"
-#include "harness/bench/series.h"
+#include "harness/bench/visits.h"
 #include "harness/formats/results.h"
-#include "harness/util/prng.h"
 #include "harness/util/terminal.h"
 #include "harness/util/time.h"
 
@@ -15,8 +12,6 @@
  * the same neighbours, temperature and clock. A pair gains more from many slices than long ones. */
 #define SLICE_SECONDS 2e-3
 #define PAIRED_SLICE_SECONDS 0.6e-3
-#define PAIRED_LAPS 5 /* in a visit, after the one that warms up */
-#define MAX_PAIRED_VISIT_SECONDS 0.02
 
 /* A point's time is spread over the run, since a neighbour may be busy for seconds on end. */
 #define VISITS_PER_POINT 12
@@ -29,30 +24,6 @@
 #define ENOUGH_UNDISTURBED 9
 #define ENOUGH_PROCESSES 3
 #define MAX_KEPT_WORKLOAD_BYTES ((uint64_t)64 << 20)
-
-/* A point's series, one for each worker, and its workload. */
-struct point_run {
-    struct bench_point point;
-    struct series *series;
-    struct bench_request request;
-    struct arena arena;
-    enum settled settled; /* in a paired run */
-    bool kept;            /* the workload, between visits */
-};
-
-struct bench_run {
-    const struct bench_plan *plan;
-    struct point_run *points;
-    bool *hung; /* for each worker; it gets no further turn, which might hang as long */
-    struct whole_core core;
-    struct lap lap;
-    struct prng prng;
-    size_t pairs; /* points at which both sides of a paired run are measured */
-    json_t *floor_readings;
-    uint64_t start_ns, floors_ns, renewed_ns, kept_bytes;
-    double share_seconds;   /* of one point */
-    double renewal_seconds; /* that the latest took */
-};
 
 static double work_in(const struct bench_point *point) {
     const struct job mean = {.fields[IN].len = point_bytes(point) / point->batch};
@@ -188,7 +159,7 @@ static void show_progress(const struct bench_run *run, const struct bench_point 
                   done > 1 && run->plan->extra_seconds > 0 ? " (extra time)" : "");
 }
 
-static void take_turn(struct bench_run *run, struct point_run *at, struct series *series) {
+void take_turn(struct bench_run *run, struct point_run *at, struct series *series) {
     series_take_turn(series, &at->request, run->plan->oracle, &run->core, &run->lap);
     run->hung[series - at->series] |= series->hung;
     show_progress(run, &at->point);
@@ -202,38 +173,6 @@ static void take_turns(struct bench_run *run, struct point_run *at) {
     }
 }
 
-static bool is_pair(const struct bench_run *run, const struct point_run *at) {
-    const struct series *old = &at->series[0], *new = &at->series[1];
-    return old->running && new->running && series_is_measured(old) && series_is_measured(new) &&
-           old->point.guarded == new->point.guarded && !run->hung[0] && !run->hung[1];
-}
-
-/* Slices of like length meet as many interrupts, and share the cost of starting as evenly. */
-static void even_out_slices(struct series *old, struct series *new) {
-    const uint64_t more = MAX(old->slice_batches, new->slice_batches);
-    if (more <= 2 * MIN(old->slice_batches, new->slice_batches)) {
-        old->slice_batches = new->slice_batches = more;
-    }
-}
-
-/* Which side goes first is drawn anew for each lap, so that going first favours neither. */
-static void take_paired_turns(struct bench_run *run, struct point_run *at) {
-    struct series *const sides = at->series;
-    const uint64_t start = now_ns();
-    for (size_t laps = 0; laps < PAIRED_LAPS && is_pair(run, at) && !workers_interrupted();) {
-        const size_t first = prng_next(&run->prng) >> 63;
-        const size_t samples = sides[0].samples.count + sides[1].samples.count;
-        run->lap = (struct lap){run->lap.number + 1, ANY_CPU};
-        take_turn(run, at, &sides[first]);
-        take_turn(run, at, &sides[!first]);
-        even_out_slices(&sides[0], &sides[1]);
-        laps += sides[0].samples.count + sides[1].samples.count == samples + 2;
-        if (laps > 0 && seconds_since(start) > MAX_PAIRED_VISIT_SECONDS) {
-            break;
-        }
-    }
-}
-
 static void measure_floors_now_and_then(struct bench_run *run) {
     const struct bench_plan *plan = run->plan;
     const double apart = fmax(MIN_SECONDS_BETWEEN_FLOORS, plan->seconds / FLOOR_READINGS);
@@ -244,7 +183,7 @@ static void measure_floors_now_and_then(struct bench_run *run) {
     }
 }
 
-static bool visit(struct bench_run *run, struct point_run *at, cb_error *error) {
+bool visit(struct bench_run *run, struct point_run *at, cb_error *error) {
     const struct bench_point *point = &at->point;
     const bool paired = run->plan->paired && is_pair(run, at);
     if (!paired && !next_in_turn(run, at, visit_seconds(run))) {
@@ -273,7 +212,7 @@ static bool visit(struct bench_run *run, struct point_run *at, cb_error *error) 
 
 /* A process's place in memory can move a short job's time by a tenth, for as long as it lives. So
  * workers are restarted, which turns that bias into spread. */
-static void renew_workers(struct bench_run *run) {
+void renew_workers(struct bench_run *run) {
     const struct bench_plan *plan = run->plan;
     const uint64_t start = now_ns();
     for (size_t i = 0; i < plan->worker_count; i++) {
@@ -299,7 +238,7 @@ static void renew_old_workers(struct bench_run *run) {
     }
 }
 
-static bool has_time(const struct bench_run *run, double seconds) {
+bool has_time(const struct bench_run *run, double seconds) {
     return seconds_since(run->start_ns) + visit_seconds(run) / 2 <= seconds;
 }
 
@@ -354,41 +293,6 @@ static bool revisit_disturbed(struct bench_run *run, cb_error *error) {
     return true;
 }
 
-static struct gate gate_of(const struct bench_run *run) {
-    return (struct gate){run->plan->threshold, run->pairs};
-}
-
-/* Every round has new workers, and goes to the points that are not settled. In the second half of
- * the time, a point that is settled for a shared core gives way to those that are not at all. */
-static bool revisit_pairs(struct bench_run *run, cb_error *error) {
-    const struct bench_plan *plan = run->plan;
-    for (size_t i = 0; i < plan->point_count; i++) {
-        run->pairs += is_pair(run, &run->points[i]);
-    }
-    while (!workers_interrupted() && seconds_since(run->start_ns) < plan->seconds) {
-        enum settled least = SETTLED;
-        for (struct point_run *at = run->points; at < run->points + plan->point_count; at++) {
-            at->settled = is_pair(run, at) ? gate_settled(gate_of(run), &at->series[1].samples,
-                                                          &at->series[0].samples, &run->core)
-                                           : SETTLED;
-            least = MIN(least, at->settled);
-        }
-        if (least == SETTLED) {
-            break;
-        }
-        const bool early = seconds_since(run->start_ns) < plan->seconds / 2;
-        renew_workers(run);
-        for (struct point_run *at = run->points;
-             at < run->points + plan->point_count && seconds_since(run->start_ns) < plan->seconds;
-             at++) {
-            if (at->settled <= (early ? SETTLED_IF_SHARED : least) && !visit(run, at, error)) {
-                return false;
-            }
-        }
-    }
-    return true;
-}
-
 /* Of those that share its ranking, the fastest. */
 static size_t rival_of(const struct bench_run *run, const struct point_run *at,
                        json_t *const *entries, size_t own) {
@@ -417,12 +321,10 @@ static void finish_kind(const struct bench_run *run, const struct point_run *at,
         const size_t rival = speed_of(entries[i]) > 0 ? rival_of(run, at, entries, i) : i;
         if (rival != i) {
             const struct samples *own = &at->series[i].samples, *other = &at->series[rival].samples;
-            const struct samples *old = &at->series[0].samples;
             describe_lead(entries[i], entries[rival],
                           !plan->paired ? lead_of(own, other, &run->core)
-                          : own != old
-                              ? gate_lead(gate_of(run), own, old, &run->core)
-                              : lead_reversed(gate_lead(gate_of(run), other, old, &run->core)));
+                          : i == 1      ? at->gate.lead
+                                        : lead_reversed(at->gate.lead));
         }
         if (entries[i]) {
             results_add(plan->results, "measurements", entries[i]);

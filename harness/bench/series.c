@@ -87,10 +87,15 @@ static bool try_smaller_point(struct worker *worker, uint64_t parts, void *conte
     return answered;
 }
 
+/* A worker's first slice is discarded, so it need not be a whole one. */
+static uint64_t batches_wanted(const struct series *series) {
+    return series->warm ? series->slice_batches : howmany(series->slice_batches, 8);
+}
+
 /* Drops the series unless the slice went well. */
 static bool take_slice(struct series *series, const struct bench_request *request,
                        struct worker *oracle, uint64_t cpu, struct slice *slice) {
-    const struct slice_request wanted = {series->slice_batches, cpu};
+    const struct slice_request wanted = {batches_wanted(series), cpu};
     cb_error error;
     worker_lengthen_timeout(series->worker, series->allowed_seconds);
     enum worker_outcome outcome = run_slice(series, *request, wanted, slice, &error);
@@ -143,9 +148,9 @@ void series_take_turn(struct series *series, const struct bench_request *request
     }
     lap->cpu = slice.cpu;
     const double seconds = seconds_of(&slice);
-    const double batches = (double)series->slice_batches;
+    const double batches = (double)batches_wanted(series);
     const bool measured = series_is_measured(series);
-    slice.batches = series->slice_batches;
+    slice.batches = batches_wanted(series);
     series->batch_seconds = seconds / batches;
     whole_core_note(core, measured ? issue_width_of(&slice) : 0, (double)slice.core_hz);
 

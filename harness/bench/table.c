@@ -99,7 +99,7 @@ static void add_lead(struct table *table, enum style style, const json_t *entry)
     const json_t *lead = json_object_get(entry, "lead");
     const double ratio = number(lead, "ratio"), low = number(lead, "low");
     add_figure(table, style, ratio, "x");
-    if (low > 0) {
+    if (low > 0 && number(lead, "high") > 0) {
         const int decimals = decimals_for(ratio);
         table_add(table, STYLE_FAINT, "%.*f-%.*f", decimals, low, decimals, number(lead, "high"));
     } else {

@@ -42,7 +42,7 @@ class Change:
     new: float | None = None
     fraction: float | None = None  # by which the cost rose
     noise: float | None = None
-    interval: tuple[float, float] | None = None  # of the fraction, in a paired run
+    interval: tuple[float, float] | None = None  # of the fraction, in a paired run; -1 is no bound
     shared: bool = False  # it rests on slices that had a shared core
 
 
@@ -109,11 +109,11 @@ def by_pairs(threshold: float) -> Judge:
     def judge(change: Change, old: Measurement, new: Measurement) -> Change:
         if new.clock != "measured":
             return by_figures(threshold, same_cpu=True)(change, old, new)
-        if not (new.lead and new.lead.interval):
+        if not (new.lead and new.lead.low):
             is_sure = _ratio(change) > max(MOST_FROM_SHARING, 1 + threshold)
             return _decided(change) if is_sure else change
-        slowest, fastest = new.lead.interval
-        low, fraction, high = (1 / speed - 1 for speed in (fastest, new.lead.ratio, slowest))
+        speeds = new.lead.high or math.inf, new.lead.ratio, new.lead.low
+        low, fraction, high = (1 / speed - 1 for speed in speeds)
         change = replace(change, fraction=fraction, interval=(low, high), shared=new.lead.shared)
         if (fraction > threshold and low > 0) or (new.lead.ratio > 1 + threshold and high < 0):
             return _decided(change)

@@ -65,7 +65,8 @@ def _cells(change: Change) -> list[str]:
         return [*cells, "", "", "", "", ""]
     doubt = wording.percent(change.noise)
     if change.interval:
-        doubt = "{:+.1%} to {:+.1%}".format(*change.interval)
+        low, high = change.interval
+        doubt = f"{low:+.1%} to {high:+.1%}" if low > -1 else f"up to {high:+.1%}"
     figures = [wording.number(change.old), wording.number(change.new), f"{change.fraction:+.1%}"]
     return [*cells, *figures, doubt, "(shared core)" * change.shared]
 

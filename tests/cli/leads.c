@@ -19,25 +19,25 @@ int main(int argc, char **argv) {
     const struct gate gate = {0.03, argc > 1 ? strtoul(argv[1], NULL, 10) : 0};
     struct samples old = {0}, new = {0};
     struct sample sample = {0};
-    bool stopped = false;
+    struct gate_point point = {0};
     for (char line[128], *rest; fgets(line, sizeof line, stdin); sample.lap++) {
         const uint64_t process = strtoul(line, &rest, 10);
+        if (gate.points && (rest == line || process != sample.process)) {
+            gate_update(gate, &point, &new, &old, &core);
+        }
         if (rest == line) {
-            const struct lead lead =
-                gate.points ? gate_lead(gate, &new, &old, &core) : lead_of(&new, &old, &core);
+            const struct lead lead = gate.points ? point.lead : lead_of(&new, &old, &core);
             printf("%.9g %.9g %.9g %zu %d %d\n", lead.ratio, lead.low, lead.high, lead.rounds,
-                   lead.shared, gate_settled(gate, &new, &old, &core));
+                   lead.shared, point.settled);
             samples_free(&old);
             samples_free(&new);
             old = new = (struct samples){0};
-            stopped = false;
+            point = (struct gate_point){0};
             continue;
         }
-        stopped = stopped || (gate.points && process != sample.process &&
-                              gate_settled(gate, &new, &old, &core) == SETTLED);
         sample.process = process;
         sample.issue_width = strtod(rest, &rest);
-        for (int side = 0; side < 2 && !stopped; side++) {
+        for (int side = 0; side < 2; side++) {
             sample.seconds = strtod(rest, &rest);
             add(side ? &new : &old, sample);
         }

@@ -254,7 +254,7 @@ def test_a_paired_run_gives_the_second_a_lead_with_its_interval(cipherbed, actor
     assert lead["over"] == "ref" and lead["ratio"] < 1
     assert lead["ratio"] * ref["lead"]["ratio"] == pytest.approx(1)
     assert (
-        lead["low"] <= lead["ratio"] <= lead["high"] if lead["rounds"] >= 9 else "low" not in lead
+        lead["low"] <= lead["ratio"] <= lead["high"] if lead["rounds"] >= 8 else "low" not in lead
     )
 
 

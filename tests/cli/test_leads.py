@@ -63,10 +63,9 @@ def test_the_interval_covers_the_truth(leads):
 
 
 def test_stopping_early_does_not_let_a_slowdown_at_the_threshold_pass(leads):
-    """A 97.5% interval for a fixed count, looked at this often, passes about 25 of these."""
     chance = random.Random(2)
     found = leads((noisy_run(chance, 60, 1.0301) for _ in range(400)), 1)
-    assert sum(lead.low * 1.03 >= 1 for lead in found) <= 5
+    assert sum(lead.low * 1.03 >= 1 for lead in found) <= 0.025 * 400
 
 
 @pytest.mark.parametrize("slowdown", [1, 1.05])
@@ -76,9 +75,15 @@ def test_the_gate_settles_either_way(leads, slowdown):
         assert lead.settled == SETTLED and (lead.ratio * 1.03 < 1) == (slowdown > 1)
 
 
-def test_more_points_need_more_rounds(leads):
-    run = [(n, WHOLE, 1, 1) for n in range(40)]
-    assert [leads([run], points)[0].rounds for points in (1, 50, 1000)] == [9, 15, 20]
+def test_more_points_need_more_rounds_for_an_alarm_but_not_for_a_pass(leads):
+    runs = [[(n, WHOLE, 1, slowdown) for n in range(40)] for slowdown in (2, 1)]
+    rounds = [[lead.rounds for lead in leads(runs, points)] for points in (1, 50, 1000)]
+    assert rounds == [[8, 8], [14, 8], [19, 8]]
+
+
+def test_the_gate_sees_a_cost_that_only_some_slices_pay(leads):
+    [lead] = leads([[(n // 4, WHOLE, 1, 1.2 if n % 4 == 0 else 1) for n in range(40)]], 1)
+    assert lead.ratio == pytest.approx(1 / 1.05)
 
 
 def test_a_shared_core_does_not_overrule_a_slowdown_on_a_whole_one(leads):

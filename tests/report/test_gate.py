@@ -99,6 +99,8 @@ def test_bad_input(plain, tmp_path, arguments, cause):
     ("low", "change", "high", "verdict"),
     [
         (-1, 0, 1, "unchanged"),
+        (-100, 0, 1, "unchanged"),
+        (-100, 9, 10, "too noisy to tell"),
         (1, 2, 2.9, "unchanged"),
         (-1, 0, 3.1, "too noisy to tell"),
         (1, 2.5, 4, "too noisy to tell"),
@@ -109,7 +111,7 @@ def test_bad_input(plain, tmp_path, arguments, cause):
     ],
 )
 def test_only_an_interval_below_the_threshold_passes(reporter, low, change, high, verdict):
-    speeds = (1 / (1 + percent / 100) for percent in (high, change, low))
+    speeds = (100 / (100 + percent) if percent > -100 else None for percent in (high, change, low))
     lead = {"over": "old", **dict(zip(("low", "ratio", "high"), speeds, strict=True))}
     side = msgspec.convert(
         reporter.result(measurements=[reporter.figure("a", 1, lead=lead)]), Result
