@@ -73,19 +73,26 @@ INLINE struct matrix round_of_steps(int64_t *zeta, uint64_t f, uint64_t g) {
     return all;
 }
 
-/* (ua + vb + km) / 2^60, which must be whole. */
+/* The compiler would use three multiplications, where it knows that one factor is not negative. */
+INLINE wide product(int64_t a, int64_t b) {
+    __asm__("" : "+r"(a), "+r"(b));
+    return (wide)a * b;
+}
+
+/* (ua + vb + km) / 2^60, which must be whole. m may be NULL. */
 INLINE struct number combine(int64_t u, const struct number *a, int64_t v, const struct number *b,
                              int64_t k, const struct number *m) {
     struct number out;
-    wide sum = 0;
+    int64_t carry = 0;
     UNROLLED for (int i = 0; i < LIMBS; i++) {
-        sum += (wide)u * a->limbs[i] + (wide)v * b->limbs[i] + (wide)k * m->limbs[i];
+        const wide sum = product(u, a->limbs[i]) + product(v, b->limbs[i]) + carry +
+                         (m ? product(k, m->limbs[i]) : 0);
         if (i > 0) {
             out.limbs[i - 1] = (int64_t)sum & LIMB_MASK;
         }
-        sum >>= LIMB_BITS;
+        carry = (int64_t)((uint64_t)(sum >> 64) * 16 + ((uint64_t)sum >> LIMB_BITS));
     }
-    out.limbs[LIMBS - 1] = (int64_t)sum;
+    out.limbs[LIMBS - 1] = carry;
     return out;
 }
 
@@ -124,16 +131,16 @@ void invert_256(uint64_t out[4], const uint64_t in[4], const uint64_t modulus[4]
     for (int round = 0; round < ROUNDS; round++) {
         const struct matrix t =
             round_of_steps(&zeta, (uint64_t)s.f.limbs[0], (uint64_t)s.g.limbs[0]);
-        s.next = combine(t.u, &s.f, t.v, &s.g, 0, &m);
-        s.g = combine(t.q, &s.f, t.r, &s.g, 0, &m);
+        s.next = combine(t.u, &s.f, t.v, &s.g, 0, NULL);
+        s.g = combine(t.q, &s.f, t.r, &s.g, 0, NULL);
         s.f = s.next;
         s.next = combine_modulo(t.u, &s.d, t.v, &s.e, &m, m_inverse);
         s.e = combine_modulo(t.q, &s.d, t.r, &s.e, &m, m_inverse);
         s.d = s.next;
     }
     const int64_t one = LIMB_MASK + 1, sign = (negative(&s.f) | 1) * one;
-    s.d = combine(sign, &s.d, sign & negative(&s.d), &m, 0, &m);
-    s.d = combine(one, &s.d, one & negative(&s.d), &m, 0, &m);
+    s.d = combine(sign, &s.d, sign & negative(&s.d), &m, 0, NULL);
+    s.d = combine(one, &s.d, one & negative(&s.d), &m, 0, NULL);
     for (int i = 0; i < 4; i++) {
         out[i] = (uint64_t)s.d.limbs[i] >> 4 * i | (uint64_t)s.d.limbs[i + 1] << (60 - 4 * i);
     }
