@@ -136,16 +136,16 @@ class Sha256(Compression):
                 yield from accumulate("paddd", register, saved_state(stream, index))
 
 
-def sha256_round_constants() -> list[int]:
-    """The first 32 bits of the fractions of the cube roots of the first 64 primes."""
-    primes = [n for n in range(2, 312) if all(n % divisor for divisor in range(2, n))]
+def round_constants(count: int, bits: int) -> list[int]:
+    """The first bits of the fractions of the cube roots of the first primes, up to 80."""
+    primes = [n for n in range(2, 410) if all(n % divisor for divisor in range(2, n))]
     constants = []
-    for prime in primes:
+    for prime in primes[:count]:
         root = 0
-        for bit in reversed(range(35)):
-            if (root | 1 << bit) ** 3 <= prime << 96:
+        for bit in reversed(range(bits + 3)):
+            if (root | 1 << bit) ** 3 <= prime << 3 * bits:
                 root |= 1 << bit
-        constants.append(root % 2**32)
+        constants.append(root % 2**bits)
     return constants
 
 
@@ -157,6 +157,6 @@ def source() -> Code:
         yield from function_table(f"{algorithm.name}_compress", names)
     yield from (".globl sha256_round_constants", ".hidden sha256_round_constants")
     yield from (".section .rodata", ".p2align 6", "sha256_round_constants:")
-    yield from (f".long {constant:#010x}" for constant in sha256_round_constants())
+    yield from (f".long {constant:#010x}" for constant in round_constants(64, 32))
     yield "sha1_byte_order: .byte " + ", ".join(str(byte ^ 15) for byte in range(16))
     yield "sha256_byte_order: .byte " + ", ".join(str(byte ^ 3) for byte in range(16))
