@@ -9,10 +9,10 @@ LIBRARY := $(BUILD)/lib/libcipherbed.so
 OPS_FOR_LIBRARY := harness/ops/algorithm.c $(wildcard harness/ops/*/algorithms.c harness/ops/*/library/*.c)
 OPS_FOR_WORKER := harness/ops/instructions.c
 
-# RSA's guard and ECDSA's nonces borrow aesni's lanes, where those can be built.
+# The guard around private keys and the nonces borrow aesni's lanes, where those can be built.
 library_SOURCES = $(wildcard harness/core/*.c) harness/job/fields.c $(BIGNUM_LIBRARY_SOURCES) \
     $(if $(aesni_MISSING),$(filter-out %lanes.c,$(OPS_FOR_LIBRARY)), \
-        $(OPS_FOR_LIBRARY) aesni/cpu.c $(AESNI_ARITHMETIC_SOURCES) $(AESNI_SHA256_SOURCES))
+        $(OPS_FOR_LIBRARY) aesni/cpu.c $(AESNI_ARITHMETIC_SOURCES) $(AESNI_NONCE_SOURCES))
 library_LIBS := -ldl
 TARGETS += $(LIBRARY)
 

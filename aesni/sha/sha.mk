@@ -1,8 +1,8 @@
 # SHA and HMAC for the aesni backend.
 
-# The library takes these too, for ECDSA's nonces.
-AESNI_SHA256_SOURCES := $(wildcard aesni/sha/*.c) $(GEN)/aesni/sha.S
-AESNI_SOURCES += $(AESNI_SHA256_SOURCES)
+# The library takes these too.
+AESNI_NONCE_SOURCES := $(wildcard aesni/sha/*.c) $(GEN)/aesni/sha.S
+AESNI_SOURCES += $(AESNI_NONCE_SOURCES)
 
 # These files use more than baseline x86-64, and none runs before the CPU is checked.
 FLAGS_aesni/sha/ := -msse4.1

@@ -13,7 +13,7 @@
 #define MAX_ALGORITHM_NAME 64
 #define NEVER_REACHES "lengths that the library refuses before any backend sees them"
 #define NO_KEY_GIVEN "a test that leaves the key to the implementation"
-#define TITLE "Title" /* the value that holds a CAVP section with no name, such as [P-256] */
+#define TITLE "Title" /* the value that holds a CAVP section such as a curve's */
 #define BY_ITS_FIELDS "another algorithm, by its fields"
 #define STANZA_INPUT "Input|In"
 #define STANZA_OUTPUT "Output|Out"

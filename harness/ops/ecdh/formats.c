@@ -99,7 +99,7 @@ static void read_agreement(struct reader *r, struct agreement a, bool has_verdic
     cb_bytes shared = given;
     if (a.hash || is_bad || r->set->is_request) {
         const cb_bytes product = curve_multiply(r->arena, scalar, &peer);
-        shared = product.data ? point_x(product) : product;
+        shared = point_x(product);
         const bool agrees =
             product.data &&
             bytes_equal(a.hash ? digest_named(r->arena, a.hash, shared) : shared, given) &&

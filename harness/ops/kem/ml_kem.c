@@ -27,7 +27,7 @@ void expand_seed(uint8_t rho_and_sigma[2 * SEED_BYTES], const uint8_t d[SEED_BYT
 }
 
 bool needs_fourth_block(const uint8_t rho[SEED_BYTES], unsigned entry) {
-    uint8_t stream[3 * 168];
+    uint8_t stream[3 * 168] = {0};
     squeeze(EVP_shake128(), rho, (const uint8_t[]){entry % RANK, entry / RANK}, 2, stream,
             sizeof stream);
     unsigned accepted = 0;

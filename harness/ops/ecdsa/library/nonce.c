@@ -117,8 +117,11 @@ static void generate(sha256_batch *hash, struct drbg *first, size_t count, size_
 /* Asking the CPU is slow, so the answer is kept. */
 static sha256_batch *fastest_hash(void **kept) {
     sha256_batch **hash = *kept;
-    if (!hash && sha256_on_lanes && (hash = *kept = malloc(sizeof *hash))) {
-        *hash = sha256_on_lanes();
+    if (!hash && sha256_on_lanes) {
+        hash = *kept = malloc(sizeof *hash);
+        if (hash) {
+            *hash = sha256_on_lanes();
+        }
     }
     return hash && *hash ? *hash : portable_sha256;
 }
