@@ -5,6 +5,22 @@
 #include "backends/options.h"
 #include "libcrypto.h"
 
+/* nonce.c: gives OpenSSL's signing a nonce of our choice. */
+typedef struct nonce_source {
+    OSSL_LIB_CTX *context;
+    OSSL_PROVIDER *provider;
+    BN_CTX *pool;
+} nonce_source;
+
+/* `source` arrives zeroed, and must be closed even after a failure. */
+bool nonce_source_open(const libcrypto *lib, nonce_source *source);
+void nonce_source_close(const libcrypto *lib, const nonce_source *source);
+
+/* As ECDSA_sign_setup. A thread that calls it must call the next before its batch ends. */
+bool nonce_set_up(const libcrypto *lib, const nonce_source *source, EC_KEY *key,
+                  const uint8_t *nonce, BIGNUM **inverse, BIGNUM **r);
+void nonce_source_leave_thread(const libcrypto *lib, const nonce_source *source);
+
 /* The objects that every P-256 job reuses. */
 typedef struct p256_scratch {
     EC_KEY *public_key; /* owns the group */
@@ -12,9 +28,9 @@ typedef struct p256_scratch {
     EC_POINT *point, *product;
     ECDSA_SIG *signature; /* owns r and s */
     BIGNUM *r, *s;
-    BN_CTX *pool; /* owns the next three */
-    BIGNUM *scalar, *inverse, *x;
-    BIGNUM *order_minus_2;
+    BN_CTX *pool; /* owns the next two */
+    BIGNUM *scalar, *x;
+    nonce_source nonces;
 } p256_scratch;
 
 /* The same for X25519 and ML-KEM. NULL where the library lacks the algorithm. */

@@ -3,12 +3,13 @@
 #ifndef BACKENDS_OPENSSL_LIBCRYPTO_H
 #define BACKENDS_OPENSSL_LIBCRYPTO_H
 
-#define OPENSSL_SUPPRESS_DEPRECATED /* ECDSA_do_sign_ex is the only call that takes a nonce */
+#define OPENSSL_SUPPRESS_DEPRECATED /* EC_KEY and ECDSA_, which are faster than EVP */
 #include <openssl/ec.h>
 #include <openssl/err.h>
 #include <openssl/evp.h>
 #include <openssl/param_build.h>
 #include <openssl/provider.h>
+#include <openssl/rand.h>
 #include <openssl/rsa.h>
 
 #include "bignum.h"
@@ -40,11 +41,12 @@
 
 /* A library built with no-ec or no-deprecated lacks some of these, and so has no P-256 here. */
 #define P256_CALLS(X)                                                                              \
-    X(EC_GROUP_get0_order) X(EC_GROUP_get_mont_data) X(EC_POINT_new) X(EC_POINT_clear_free)        \
-    X(EC_POINT_mul) X(EC_POINT_oct2point) X(EC_POINT_point2oct) X(EC_POINT_get_affine_coordinates) \
-    X(EC_KEY_new_by_curve_name_ex) X(EC_KEY_get0_group) X(EC_KEY_oct2key) X(EC_KEY_oct2priv)       \
-    X(EC_KEY_free) X(ECDSA_SIG_new) X(ECDSA_SIG_free) X(ECDSA_SIG_set0) X(ECDSA_SIG_get0)          \
-    X(ECDSA_do_sign_ex) X(ECDSA_do_verify) X(BN_CTX_new_ex) X(BN_dup) X(BN_sub_word) X(BN_clear)
+    X(EC_POINT_new) X(EC_POINT_clear_free) X(EC_POINT_mul) X(EC_POINT_oct2point)                   \
+    X(EC_POINT_point2oct) X(EC_POINT_get_affine_coordinates) X(EC_KEY_new_by_curve_name_ex)        \
+    X(EC_KEY_get0_group) X(EC_KEY_oct2key) X(EC_KEY_oct2priv) X(EC_KEY_free) X(ECDSA_SIG_new)      \
+    X(ECDSA_SIG_free) X(ECDSA_SIG_set0) X(ECDSA_SIG_get0) X(ECDSA_sign_setup)                      \
+    X(ECDSA_do_sign_ex) X(ECDSA_do_verify) X(BN_CTX_new_ex) X(BN_clear) X(RAND_set_DRBG_type)      \
+    X(RAND_set_seed_source_type) X(OSSL_PROVIDER_add_builtin) X(OPENSSL_thread_stop_ex) X(BN_cmp)
 // clang-format on
 
 typedef struct libcrypto {

@@ -59,36 +59,50 @@ static EC_KEY *new_key(const libcrypto *lib) {
     return lib->EC_KEY_new_by_curve_name_ex(lib->context, NULL, NID_X9_62_prime256v1);
 }
 
+/* No promise covers how OpenSSL turns random bytes into a nonce. One that lost a byte on the way
+ * would give signatures that verify, and that reveal the key. */
+static bool takes_nonces_whole(const libcrypto *lib, const p256_scratch *with, EC_KEY *key) {
+    uint8_t nonce[CURVE_BYTES];
+    for (size_t i = 0; i < sizeof nonce; i++) {
+        nonce[i] = (uint8_t)(0xf0 - i);
+    }
+    BIGNUM *inverse = NULL, *r = NULL;
+    lib->ERR_set_mark();
+    const bool whole = nonce_set_up(lib, &with->nonces, key, nonce, &inverse, &r) &&
+                       multiply(lib, with, nonce, NULL) && take_x(lib, with) &&
+                       lib->BN_cmp(r, with->x) == 0;
+    lib->ERR_pop_to_mark();
+    nonce_source_leave_thread(lib, &with->nonces);
+    lib->BN_clear_free(inverse);
+    lib->BN_clear_free(r);
+    return whole;
+}
+
 static cb_status prepare_signing(const row_call *call, const cb_key_material *material,
                                  void *prepared) {
     const libcrypto *lib = lib_of(call);
     EC_KEY *key = ((signing_key *)prepared)->key = new_key(lib);
-    return status_of(key && lib->EC_KEY_oct2priv(key, material->secret.data, CURVE_BYTES));
+    if (!key || !lib->EC_KEY_oct2priv(key, material->secret.data, CURVE_BYTES)) {
+        return CB_DEVICE_ERROR;
+    }
+    return takes_nonces_whole(lib, scratch_of(call), key)
+               ? CB_OK
+               : cb_fail(call->error, CB_UNSUPPORTED, "this OpenSSL cannot be given a nonce");
 }
 
 static void release_signing(const row_call *call, void *key) {
     lib_of(call)->EC_KEY_free(((signing_key *)key)->key); /* wipes */
 }
 
-/* What ECDSA_sign_setup does for a nonce of its own: r in `x`, and the nonce's inverse. */
-static bool set_up(const libcrypto *lib, const p256_scratch *with, const uint8_t *nonce) {
-    const BIGNUM *order = lib->EC_GROUP_get0_order(with->group);
-    return multiply(lib, with, nonce, NULL) && take_x(lib, with) &&
-           lib->bn.BN_nnmod(with->x, with->x, order, with->pool) &&
-           lib->bn.BN_mod_exp_mont_consttime(with->inverse, with->scalar, with->order_minus_2,
-                                             order, with->pool,
-                                             lib->EC_GROUP_get_mont_data(with->group));
-}
-
-static cb_status run_sign(const row_call *call, cb_task *task) {
+static cb_status sign(const row_call *call, cb_task *task) {
     const libcrypto *lib = lib_of(call);
-    const p256_scratch *with = scratch_of(call);
-    ECDSA_SIG *signature = set_up(lib, with, task->iv)
-                               ? lib->ECDSA_do_sign_ex(task->in, (int)task->len, with->inverse,
-                                                       with->x, ((signing_key *)task->key)->key)
+    EC_KEY *key = ((const signing_key *)task->key)->key;
+    BIGNUM *inverse = NULL, *x = NULL;
+    ECDSA_SIG *signature = nonce_set_up(lib, &scratch_of(call)->nonces, key, task->iv, &inverse, &x)
+                               ? lib->ECDSA_do_sign_ex(task->in, (int)task->len, inverse, x, key)
                                : NULL;
-    lib->BN_clear(with->scalar);
-    lib->BN_clear(with->inverse);
+    lib->BN_clear_free(inverse);
+    lib->BN_clear_free(x);
     if (!signature) {
         const bool s_is_zero =
             ERR_GET_REASON(lib->ERR_peek_last_error()) == EC_R_NEED_NEW_SETUP_VALUES;
@@ -100,6 +114,15 @@ static cb_status run_sign(const row_call *call, cb_task *task) {
         write_number(lib, r, task->out) && write_number(lib, s, task->out + CURVE_BYTES);
     lib->ECDSA_SIG_free(signature);
     return status_of(done);
+}
+
+static cb_status run_sign(const row_call *call, cb_work *work) {
+    cb_status status = CB_OK;
+    for (uint64_t i = 0; i < work->count && status == CB_OK; i++) {
+        status = sign(call, &work->tasks[i]);
+    }
+    nonce_source_leave_thread(lib_of(call), &scratch_of(call)->nonces);
+    return status;
 }
 
 /* The call gives -1, as for an error, when its sum is the point at infinity. */
@@ -143,16 +166,14 @@ static bool make_scratch(const libcrypto *lib, p256_scratch *with) {
     with->group = lib->EC_KEY_get0_group(with->public_key);
     with->point = lib->EC_POINT_new(with->group);
     with->product = lib->EC_POINT_new(with->group);
-    with->order_minus_2 = lib->BN_dup(lib->EC_GROUP_get0_order(with->group));
     lib->bn.BN_CTX_start(with->pool);
     with->scalar = lib->bn.BN_CTX_get(with->pool);
-    with->inverse = lib->bn.BN_CTX_get(with->pool);
-    with->x = lib->bn.BN_CTX_get(with->pool); /* NULL if any before it was */
-    if (!with->point || !with->product || !with->order_minus_2 || !with->x) {
+    with->x = lib->bn.BN_CTX_get(with->pool); /* NULL if the one before was */
+    if (!with->point || !with->product || !with->x) {
         return false;
     }
     lib->bn.BN_set_flags(with->scalar, BN_FLG_CONSTTIME);
-    return lib->BN_sub_word(with->order_minus_2, 2) && make_signature(lib, with);
+    return make_signature(lib, with) && nonce_source_open(lib, &with->nonces);
 }
 
 /* Reading a BIGNUM skips its leading zero bytes, so none of these is strictly constant-time. */
@@ -161,7 +182,7 @@ bool openssl_add_p256_rows(openssl_instance *self) {
     static const row rows[] = {
         {CB_CAP_UNSIZED(CB_P256_BASE, 0), NULL, .try_task = run_base},
         {CB_CAP_UNSIZED(CB_P256_ECDH, 0), NULL, .try_task = run_ecdh},
-        {CB_CAP_UNSIZED(CB_ECDSA_P256_SIGN, 0), &key, .try_task = run_sign},
+        {CB_CAP_UNSIZED(CB_ECDSA_P256_SIGN, 0), &key, .run = run_sign},
         {CB_CAP_UNSIZED(CB_ECDSA_P256_VERIFY, 0), NULL, .try_task = run_verify},
     };
     if (!self->lib.has_p256_calls) {
@@ -176,7 +197,7 @@ void openssl_release_p256(openssl_instance *self) {
     const p256_scratch *with = &self->p256;
     if (lib->has_p256_calls) {
         lib->ECDSA_SIG_free(with->signature);
-        lib->BN_clear_free(with->order_minus_2);
+        nonce_source_close(lib, &with->nonces);
         lib->EC_POINT_clear_free(with->product);
         lib->EC_POINT_clear_free(with->point);
         lib->bn.BN_CTX_free(with->pool);

@@ -4,9 +4,8 @@ import hashlib
 import random
 from functools import cache
 
-from support.library import Backend, Job, Key
+from support.library import ECDSA_FIXED_NONCE, Backend, Job, Key
 
-FIXED_NONCE = 4  # CB_ECDSA_FIXED_NONCE
 P = 2**256 - 2**224 + 2**192 + 2**96 - 1
 N = 0xFFFFFFFF00000000FFFFFFFFFFFFFFFFBCE6FAADA7179E84F3B9CAC2FC632551
 B = 0x5AC635D8AA3A93E7B3EBBD55769886BC651D06B0CC53B0F63BCE3C3E27D2604B
@@ -14,7 +13,7 @@ DIGESTS = [bytes(32), N.to_bytes(32), b"\xff" * 32, b"\7", b"\1" * 20, bytes(3) 
 
 
 def flags_for(op):
-    return FIXED_NONCE if op == "ecdsa-p256-sign" else 0
+    return ECDSA_FIXED_NONCE if op == "ecdsa-p256-sign" else 0
 
 
 def _ref(op, data, **fields):

@@ -1,5 +1,6 @@
 """X25519, P-256, ECDSA and ML-KEM: the checks and conversions that the adapters add."""
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import cache
 
@@ -96,3 +97,11 @@ def test_lanes_can_be_turned_off(lanes, op):
     with peer(f"{lanes}:p256=single") as backend:
         assert backend.facts["p256"] == "single-buffer"
         assert assert_like_ref(backend, op) == {}
+
+
+@pytest.mark.parametrize("name", ["openssl", "openssl-latest"])
+def test_a_thread_that_signed_may_outlive_the_instance(name):
+    """OpenSSL keeps a random generator for each thread, and frees it when the thread ends."""
+    with ThreadPoolExecutor(1) as other, peer(name) as backend:
+        other.submit(assert_like_ref, backend, "ecdsa-p256-sign").result()
+        assert_like_ref(backend, "ecdsa-p256-sign")
