@@ -97,48 +97,81 @@ struct column {
     doubles high, low;
 };
 
+enum { COLUMNS = 2 * FE_LIMBS - 1, BLOCK = 4 };
+
 INLINE void add_product(struct column *sum, doubles a, doubles b) {
     const doubles high = _mm256_fmadd_pd(a, b, sum->high);
     sum->low += _mm256_fmadd_pd(a, b, sum->high - high);
     sum->high = high;
+    PIN(sum->low);
 }
 
-INLINE struct column first_product(doubles a, doubles b, double low) {
-    const doubles high = _mm256_fmadd_pd(a, b, ALL(ROUNDER));
-    return (struct column){high, _mm256_fmadd_pd(a, b, (ROUNDER + low) - high)};
+INLINE void first_product(struct column *sum, doubles a, doubles b, double low) {
+    sum->high = _mm256_fmadd_pd(a, b, ALL(ROUNDER));
+    sum->low = _mm256_fmadd_pd(a, b, (ROUNDER + low) - sum->high);
+    PIN(sum->low);
+}
+
+/* Starts columns `from` to `to` - 1 with their products of a and b. They take turns, since each
+ * product waits for the one before it in its column. */
+INLINE void sum_block(struct column sums[COLUMNS], int from, int to, const fe *a, const fe *b,
+                      bool square) {
+    UNROLLED for (int i = 0; i < FE_LIMBS; i++) {
+        FORGET_LOADS();
+        const doubles x = (doubles)a->limb[i];
+        UNROLLED for (int j = 0; j < FE_LIMBS; j++) {
+            const int k = i + j;
+            if (k < from || k >= to || (square && j < i)) {
+                continue;
+            }
+            doubles factor = x;
+            if (square && j > i) {
+                factor += x;
+            }
+            if (i == 0 || j == TOP) {
+                first_product(&sums[k], factor, (doubles)b->limb[j], k > 0 ? -UNIT_ROUNDER : 0);
+            } else {
+                add_product(&sums[k], factor, (doubles)b->limb[j]);
+            }
+        }
+    }
 }
 
 /* p + 1 has the limbs 0, 0, 1, 0, 1 - 2^32, 2^16. So Montgomery's reduction moves each of the low
  * six totals, whole and uncarried, to three higher columns. */
-INLINE void multiply_columns(fe *result, const fe *a, const fe *b, bool square) {
-    doubles totals[2 * FE_LIMBS], below = {0};
-    UNROLLED for (int k = 0; k < 2 * FE_LIMBS - 1; k++) {
-        const int first = k < FE_LIMBS ? 0 : k - TOP, last = square ? k / 2 : k - first;
-        struct column sum;
-        UNROLLED for (int i = first; i <= last; i++) {
-            doubles x = (doubles)a->limb[i], y = (doubles)b->limb[k - i];
-            if (square && 2 * i < k) {
-                x += x;
-            }
-            if (i == first) {
-                sum = first_product(x, y, k > 0 ? -UNIT_ROUNDER : 0);
-            } else {
-                add_product(&sum, x, y);
-            }
+INLINE void finish_block(doubles *totals, struct column sums[COLUMNS], int from, int to) {
+    UNROLLED for (int i = 0; i < FE_LIMBS; i++) {
+        if (i + 5 >= from && i + 5 < to) {
+            add_product(&sums[i + 5], totals[i], ALL(0x1p16));
         }
-        if (k >= 5) {
-            add_product(&sum, totals[k - 5], ALL(0x1p16));
-        }
-        if (k >= 4 && k < 4 + FE_LIMBS) {
-            add_product(&sum, totals[k - 4], ALL(1 - 0x1p32));
-        }
-        totals[k] = k > 0 ? _mm256_fmadd_pd(below, ALL(1 / RADIX), sum.low) : sum.low;
-        if (k >= 2 && k < 2 + FE_LIMBS) {
-            totals[k] += totals[k - 2];
-        }
-        below = sum.high;
     }
-    totals[FE_LIMBS + TOP] = _mm256_fmadd_pd(below, ALL(1 / RADIX), ALL(-UNIT_ROUNDER));
+    UNROLLED for (int i = 0; i < FE_LIMBS; i++) {
+        if (i + 4 >= from && i + 4 < to) {
+            add_product(&sums[i + 4], totals[i], ALL(1 - 0x1p32));
+        }
+    }
+    UNROLLED for (int k = 0; k < COLUMNS; k++) {
+        if (k >= from && k < to) {
+            totals[k] = sums[k].low;
+            if (k > 0) {
+                totals[k] = _mm256_fmadd_pd(sums[k - 1].high, ALL(1 / RADIX), totals[k]);
+            }
+            if (k >= 2 && k < 2 + FE_LIMBS) {
+                totals[k] += totals[k - 2];
+            }
+            PIN(totals[k]);
+        }
+    }
+}
+
+INLINE void multiply_columns(fe *result, const fe *a, const fe *b, bool square) {
+    struct column sums[COLUMNS];
+    doubles totals[COLUMNS + 1];
+    UNROLLED for (int from = 0; from < COLUMNS; from += BLOCK) {
+        sum_block(sums, from, from + BLOCK, a, b, square);
+        finish_block(totals, sums, from, from + BLOCK);
+    }
+    totals[COLUMNS] = _mm256_fmadd_pd(sums[COLUMNS - 1].high, ALL(1 / RADIX), ALL(-UNIT_ROUNDER));
     fe rest;
     UNROLLED for (int i = 0; i < FE_LIMBS; i++) {
         rest.limb[i] = (limb_vec)totals[FE_LIMBS + i];
