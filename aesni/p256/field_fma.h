@@ -1,8 +1,8 @@
 /* The field of points.h for four jobs: six signed limbs in doubles, with a radix of 2^48 and
  * R = 2^288. Rounding must be to nearest. Every double is a whole number, so none is denormal.
  *
- * At weight 1, a limb's magnitude is at most 2^47 + 2^6 and the top limb's is below 2^30. R is so
- * much larger than p that a product's top limb is below 2^23, and sums only need carrying. */
+ * At weight 1, a limb's magnitude is at most 2^47 + 2^6. R is so much larger than p that the top
+ * limbs of products stay below 2^23, so sums only need carrying. Top limbs may reach 2^30. */
 #ifndef AESNI_P256_FIELD_FMA_H
 #define AESNI_P256_FIELD_FMA_H
 

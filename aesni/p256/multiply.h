@@ -38,7 +38,7 @@ static void put_number(group_words words, size_t job, p256_number a) {
     }
 }
 
-/* Writes (x * z^3 : y * z^2 : z^5). Such ratios do not depend on the field's Montgomery factor. */
+/* Writes x * zzz, y * zz and zz * zzz, whose ratios do not depend on the field's R. */
 OUT_OF_LINE void store_points(struct p256_projective *results, size_t count,
                               const struct xyzz *point) {
     fe products[3];
@@ -58,8 +58,12 @@ OUT_OF_LINE void store_points(struct p256_projective *results, size_t count,
             *to[i] = number_reduce(low, -out.lanes[4][j], P256_P);
         }
     }
-    cb_wipe(products, sizeof products);
-    cb_wipe(&out, sizeof out);
+}
+
+/* Wipes what the formulas and their products have left on the stack below the caller. */
+OUT_OF_LINE void wipe_callees(void) {
+    uint8_t stack[16 * sizeof(fe) + 512];
+    cb_wipe(stack, sizeof stack);
 }
 
 /* ---- Digits ---------------------------------------------------------------------------------- */
@@ -101,6 +105,7 @@ static void multiply_generator(struct p256_projective *results, group_words sign
     struct {
         uint8_t entries[BASE_WINDOWS][P256_GROUP];
         group_words found[2];
+        struct pair point;
         struct xyzz sums[P256_GROUP / LANES];
     } work;
     memset(work.entries, 0, sizeof work.entries);
@@ -118,14 +123,14 @@ static void multiply_generator(struct p256_projective *results, group_words sign
         look_up_base(work.found, window, work.entries[window]);
         for (size_t job = 0; job < count; job += LANES) {
             struct xyzz *sum = &work.sums[job / LANES];
-            const struct pair point = {load_element(work.found[0], job),
-                                       load_element(work.found[1], job)};
+            work.point.x = load_element(work.found[0], job);
+            work.point.y = load_element(work.found[1], job);
             const lane_word negative = digit_at(signs, job, 8 * window, 8).negative;
             if (step > 0) {
-                xyzz_add(sum, &point, negative);
+                xyzz_add(sum, &work.point, negative);
             } else {
                 sum->zz = sum->zzz = fe_one();
-                rescale(&sum->pair, &point, &sum->zz, &sum->zzz);
+                rescale(&sum->pair, &work.point, &sum->zz, &sum->zzz);
                 sum->pair.y = fe_reduce(fe_negate_if(sum->pair.y, negative));
             }
         }
@@ -133,6 +138,7 @@ static void multiply_generator(struct p256_projective *results, group_words sign
     for (size_t job = 0; job < count; job += LANES) {
         store_points(results + job, count - job, &work.sums[job / LANES]);
     }
+    wipe_callees();
     cb_wipe(&work, sizeof work);
 }
 
@@ -213,6 +219,7 @@ static void multiply_point(struct p256_projective *results, group_words signs,
     fe_square(&work.result.zz, &sum->z);
     fe_multiply(&work.result.zzz, &work.result.zz, &sum->z);
     store_points(results + job, count - job, &work.result);
+    wipe_callees();
     cb_wipe(&work, sizeof work);
 }
 

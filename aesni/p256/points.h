@@ -75,7 +75,7 @@ INLINE void rescale_by(struct pair *result, const struct pair *a, const fe *fact
 
 /* These two add a point whose z is 1, or subtract it in the lanes that are `negative`. */
 
-INLINE void xyzz_add(struct xyzz *sum, const struct pair *point, lane_word negative) {
+OUT_OF_LINE void xyzz_add(struct xyzz *sum, const struct pair *point, lane_word negative) {
     struct pair addend;
     struct by_products left;
     rescale(&addend, point, &sum->zz, &sum->zzz);
@@ -85,7 +85,7 @@ INLINE void xyzz_add(struct xyzz *sum, const struct pair *point, lane_word negat
     fe_multiply(&sum->zzz, &sum->zzz, &left.hhh);
 }
 
-INLINE void jacobian_add(struct jacobian *sum, const struct pair *point, lane_word negative) {
+OUT_OF_LINE void jacobian_add(struct jacobian *sum, const struct pair *point, lane_word negative) {
     struct pair addend;
     struct by_products left;
     rescale_by(&addend, point, &sum->z);

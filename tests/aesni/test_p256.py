@@ -1,5 +1,6 @@
 """aesni's P-256: the inputs at which its formulas could fail, on every field and in every lane."""
 
+import ctypes
 import platform
 import random
 from dataclasses import replace
@@ -7,7 +8,7 @@ from functools import cache
 
 import pytest
 from cryptography.hazmat.primitives.asymmetric import ec
-from support.library import PAGE_END, Backend, CipherbedError, Job, Key, Status
+from support.library import PAGE_END, Job, Key, Status
 
 from aesni.tiers import PLAIN, short_name
 
@@ -21,15 +22,8 @@ SPECS = ["aesni:isa=sse", "aesni:isa=avx2", "aesni:isa=avx512", f"{PLAIN}:isa=av
 
 
 @pytest.fixture(params=SPECS, ids=short_name)
-def backend(request):
-    try:
-        opened = Backend(request.param)
-    except CipherbedError as error:
-        if error.status != Status.UNAVAILABLE:
-            raise
-        pytest.skip(error.message)
-    with opened:
-        yield opened
+def spec(request):
+    return request.param
 
 
 def pack(*numbers):
@@ -205,3 +199,20 @@ def test_any_count_of_jobs(backend, count):
         results = backend.run(op, [job for job, _ in cases], FIXED_NONCE * op.endswith("sign"))
         found = [(result.status, result.output) for result in results]
         assert found == [(Status.OK, output) for _, output in cases], op
+
+
+@pytest.mark.parametrize("rounding", [0x400, 0x800, 0xC00], ids=["down", "up", "to-zero"])
+@pytest.mark.parametrize("spec", ["aesni:isa=avx2"])
+def test_the_callers_rounding_neither_matters_nor_changes(backend, rounding):
+    libm, scalars = ctypes.CDLL("libm.so.6"), range(N // 3, N // 3 + 4)
+    usual, before, after = (ctypes.create_string_buffer(32) for _ in range(3))
+    with backend.batch("p256-base", [Job(pack(k)) for k in scalars]) as batch:
+        libm.fegetenv(usual)
+        libm.fesetround(rounding)
+        libm.feclearexcept(0x3D)
+        libm.fegetenv(before)
+        batch.run()
+        libm.fegetenv(after)
+        libm.fesetenv(usual)
+        assert [each.output for each in batch.results()] == [encode(base(k)) for k in scalars]
+    assert after.raw[-4:] == before.raw[-4:]  # MXCSR

@@ -1,0 +1,2 @@
+#include "aesni/p256/field_fma.h"
+#include "tests/aesni/p256_lanes.h"
