@@ -119,7 +119,8 @@ INLINE void start_group(struct group *group, const struct aesni_job *jobs, size_
         __m128i row = nonce;
         __m128i next = nonce | _mm_cvtsi32_si128((int)(1 + body_len(job) / CHACHA_BLOCK));
         group->mac_key[i] = group->keystream + group->keystream_len + filled * CHACHA_BLOCK;
-        for (size_t left = 1 + (tail + CHACHA_BLOCK - 1) / CHACHA_BLOCK; left > 0; left--) {
+        size_t left = (tail + CHACHA_BLOCK - 1) / CHACHA_BLOCK; /* after the key's block */
+        do {
             lanes[filled].counter_and_nonce = row;
             lanes[filled].key = job->key;
             row = next;
@@ -128,7 +129,7 @@ INLINE void start_group(struct group *group, const struct aesni_job *jobs, size_
                 run_lanes(group, lanes, LANES);
                 filled = 0;
             }
-        }
+        } while (left-- > 0);
     }
     if (filled) {
         run_lanes(group, lanes, filled);
