@@ -105,9 +105,15 @@ static uint64_t tick_of(const struct times *a, const struct times *b) {
     return MAX(next - median, 1);
 }
 
+/* Times that are far above the median are those of interruptions. */
+static uint64_t highest_drawn(const struct times *times) {
+    const uint64_t median = times->ns[times->count / 2];
+    return MIN(times->ns[times->count * 95 / 100], median + median / 2 + 50);
+}
+
 json_t *times_histogram(const struct times *a, const struct times *b) {
     const uint64_t low = MIN(a->ns[a->count / 200], b->ns[b->count / 200]);
-    const uint64_t high = MAX(a->ns[a->count * 95 / 100], b->ns[b->count * 95 / 100]);
+    const uint64_t high = MAX(highest_drawn(a), highest_drawn(b));
     /* Whole ticks, and edges between them, or the bins would make a comb. */
     const uint64_t tick = MIN(tick_of(a, b), MAX((high - low) / 2, 1));
     const uint64_t step = roundup((high - low) / MOST_BINS + 1, tick);

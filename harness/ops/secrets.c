@@ -2,6 +2,7 @@
 
 #include "harness/ops/ecdh/p256.h"
 
+#define P256_CHECKS "whether the scalar and the result are valid"
 #define ML_KEM_Q 3329
 #define ML_KEM_SECRET_VECTOR 1152 /* bytes at the start of dk. Then come ek, its hash, and z. */
 #define ML_KEM_PUBLIC_PART (1184 + 32)
@@ -56,16 +57,16 @@ static const struct secrecy exceptions[] = {
              "the exponent"},
     {CB_MODEXP, .mend = mend_residue},
     {CB_X25519_BASE, .is_little_endian = true},
-    {CB_X25519, .is_little_endian = true},
-    {CB_P256_BASE, .mend = mend_p256_scalar},
-    {CB_P256_ECDH, .mend = mend_p256_scalar},
-    {CB_ECDSA_P256_SIGN, .mend = mend_p256_scalar},
-    {CB_ML_KEM_768_KEYGEN, .kept_len = 32,
+    {CB_X25519, .is_little_endian = true, .derived = "whether the result is zero"},
+    {CB_P256_BASE, .mend = mend_p256_scalar, .derived = P256_CHECKS},
+    {CB_P256_ECDH, .mend = mend_p256_scalar, .derived = P256_CHECKS},
+    {CB_ECDSA_P256_SIGN, .mend = mend_p256_scalar, .derived = P256_CHECKS},
+    {CB_ML_KEM_768_KEYGEN, .kept_len = 32, .derived = "the matrix", .is_long = true,
      .held = "only z varies, since d gives the public matrix, whose sampling rightly takes a time "
              "that depends on it"},
-    /* With its own dk, the fixed class is accepted and the others are not. That verdict is secret.
-     */
-    {CB_ML_KEM_768_DECAPS, ML_KEM_SECRET_VECTOR, ML_KEM_PUBLIC_PART, .mend = mend_secret_vector},
+    /* Only the fixed class's ciphertext is accepted, and that verdict must not show. */
+    {CB_ML_KEM_768_DECAPS, ML_KEM_SECRET_VECTOR, ML_KEM_PUBLIC_PART, .mend = mend_secret_vector,
+     .derived = "whether the key is well formed", .is_long = true},
 };
 
 struct secrecy secrecy_of(cb_op op) {

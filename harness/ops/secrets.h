@@ -30,6 +30,10 @@ struct secrecy {
     bool keeps_key;
     const char *held;
     bool is_little_endian;
+    /* Something public that is worked out from the secrets, so that code may branch on it. Unless
+     * it `is_long`, that takes only a few branches. */
+    const char *derived;
+    bool is_long;
     /* Makes a secret of the right length valid; NULL if any is. */
     void (*mend)(uint8_t *secret, size_t len, const struct job *job);
 };

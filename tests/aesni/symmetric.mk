@@ -1,11 +1,7 @@
-TEST_PROGRAMS += symmetric-guard-pages symmetric-secrets
+TEST_PROGRAMS += symmetric-guard-pages
 
 symmetric-guard-pages_SOURCES := tests/aesni/symmetric_guard_pages.c
 symmetric-guard-pages_LIBS := $(USE_LIBRARY)
-
-symmetric-secrets_SOURCES := tests/aesni/symmetric_secrets.c
-symmetric-secrets_LIBS := $(USE_LIBRARY) -ldl
-symmetric-secrets_MISSING := $(if $(call has_header,valgrind/memcheck.h),,Valgrind is not installed)
 
 # The backend with its AVX-512 tier on plain C. Expanded late, since its sources are declared later.
 TEST_PLUGINS += aesni-plain

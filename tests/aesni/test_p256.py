@@ -7,10 +7,9 @@ from dataclasses import replace
 from functools import cache
 
 import pytest
+from aesni.tiers import PLAIN, short_name
 from cryptography.hazmat.primitives.asymmetric import ec
 from support.library import PAGE_END, Job, Key, Status
-
-from aesni.tiers import PLAIN, short_name
 
 pytestmark = pytest.mark.skipif(platform.machine() != "x86_64", reason="needs an x86-64 machine")
 

@@ -86,6 +86,12 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     case 7:
         receive_frame(data, size);
         break;
+    case 8:
+        wire_leak_request(&wire, &(struct leak_request){0});
+        break;
+    case 9:
+        wire_leak_result(&wire, &(struct leak_result){0});
+        break;
     default:
         serve_run(data, size);
     }

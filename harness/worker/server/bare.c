@@ -86,43 +86,45 @@ static uint8_t *take_buffer(void *arena, uint32_t buffer, uint64_t len, const ui
     return arena_alloc(arena, len, 1);
 }
 
-static void record_jobs(cb_backend *backend, const struct run_request *request,
-                        const struct recorder *recorder, cb_error *error) {
+static cb_status record_jobs(cb_backend *backend, const struct run_request *request,
+                             const struct recorder *recorder, cb_error *error) {
     const cb_description d = describe(request->op);
     const cb_key_material *material = NULL;
     cb_key *key = NULL;
+    cb_status status = CB_OK;
     for (uint64_t i = 0; i < request->job_count && recorder->count == i; i++) {
         const struct job *job = &request->jobs[i];
         if (job->key != material) {
             cb_key_free(key);
             key = NULL;
             material = job->key;
-            if (cb_key_new(backend, request->op, material, &key, error) != CB_OK) {
-                return;
+            status = cb_key_new(backend, request->op, material, &key, error);
+            if (status != CB_OK) {
+                return status;
             }
         }
         cb_job built = job_lay_out(&d, job, take_buffer, recorder->arena);
         job_fill(&d, job, &built);
         built.key = key;
-        cb_run(backend,
-               &(cb_batch){sizeof(cb_batch), request->op, &built, 1, .flags = request->flags},
-               error);
+        status = cb_run(
+            backend, &(cb_batch){sizeof(cb_batch), request->op, &built, 1, .flags = request->flags},
+            error);
     }
     cb_key_free(key);
+    return recorder->count == request->job_count ? CB_OK : status;
 }
 
-struct bare_job *bare_record(cb_backend *backend, const struct run_request *request,
-                             struct arena *arena, cb_error *error) {
-    struct recorder recorder = {arena,
-                                arena_alloc(arena, request->job_count, sizeof(struct bare_job)), 0};
+cb_status bare_record(cb_backend *backend, const struct run_request *request, struct bare_job *jobs,
+                      struct arena *arena, cb_error *error) {
+    struct recorder recorder = {arena, jobs, 0};
     cb_backend other = {
         {.name = backend->table.name, .prepare_key = record_key, .run = record_task},
         .instance = &recorder,
         .run_argument = &recorder};
     swap_backend(backend, &other);
-    record_jobs(backend, request, &recorder, error);
+    const cb_status status = record_jobs(backend, request, &recorder, error);
     swap_backend(backend, &other);
-    return recorder.count == request->job_count ? recorder.jobs : NULL;
+    return status;
 }
 
 /* ---- The backend itself */
@@ -179,5 +181,6 @@ bool bare_succeeded(struct bare_batch *batch, cb_status status) {
     if (status != CB_OK && !*batch->error.message) {
         cb_fail(&batch->error, status, "%s", cb_status_name(status));
     }
+    batch->failure = status;
     return status == CB_OK;
 }

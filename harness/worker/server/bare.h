@@ -16,9 +16,9 @@ struct bare_job {
     size_t len;
 };
 
-/* One for each job, or NULL if the library refuses any. */
-struct bare_job *bare_record(cb_backend *backend, const struct run_request *request,
-                             struct arena *arena, cb_error *error);
+/* Fills in one of `jobs` for each of the request's, unless the library refuses any. */
+cb_status bare_record(cb_backend *backend, const struct run_request *request, struct bare_job *jobs,
+                      struct arena *arena, cb_error *error);
 
 struct bare_job bare_copy(cb_op op, const struct bare_job *job, struct arena *arena);
 
@@ -28,6 +28,7 @@ struct bare_batch {
     void **keys;
     uint64_t key_count; /* how many are prepared; the jobs take them in turn */
     cb_work work;
+    cb_status failure; /* the latest, with its words */
     cb_error error;
 };
 

@@ -75,7 +75,8 @@ static uint64_t keys_needed(const struct search *s) {
 static bool run_marked(struct search *s) {
     struct bare_batch *batch = &s->batch;
     if (!memcheck(MEMCHECK_IS_RUNNING, NULL, 0, 0)) {
-        cb_fail(&batch->error, CB_UNAVAILABLE, "the worker cannot talk to Valgrind on this CPU");
+        batch->failure = cb_fail(&batch->error, CB_UNAVAILABLE,
+                                 "the worker cannot talk to Valgrind on this CPU");
         return false;
     }
     const uint64_t errors_before = memcheck(MEMCHECK_COUNT_ERRORS, NULL, 0, 0);
@@ -154,7 +155,8 @@ static bool run_timed(struct search *s) {
     const struct leak_request *request = s->request;
     for (uint64_t i = 0; i < request->work.job_count; i++) {
         if (s->jobs[i].len != s->jobs->len) {
-            cb_fail(&s->batch.error, CB_BAD_LENGTH, "the classes differ in their lengths");
+            s->batch.failure =
+                cb_fail(&s->batch.error, CB_BAD_LENGTH, "the classes differ in their lengths");
             return false;
         }
     }
@@ -196,17 +198,17 @@ void seek_leak(cb_backend *backend, const struct leak_request *request, struct a
     static bool (*const methods[LEAK_METHODS])(struct search *) = {
         [LEAK_VALGRIND] = run_marked, [LEAK_TIMING] = run_timed, [LEAK_COUNTS] = run_counted};
     const struct run_request *work = &request->work;
-    struct search s = {request, describe(work->op), arena, .result = result};
+    struct bare_job *jobs = arena_alloc(arena, work->job_count, sizeof *jobs);
+    struct search s = {request, describe(work->op), arena, jobs, .result = result};
     *result = (struct leak_result){.report.size = sizeof result->report};
-    s.jobs = bare_record(backend, work, arena, &s.batch.error);
-    bool ran = false;
-    if (s.jobs) {
-        s.batch = bare_batch_of(backend, work->op, s.jobs, work->job_count, arena);
-        ran = methods[request->method](&s);
+    cb_status status = bare_record(backend, work, jobs, arena, &s.batch.error);
+    if (status == CB_OK) {
+        s.batch = bare_batch_of(backend, work->op, jobs, work->job_count, arena);
+        status = methods[request->method](&s) ? CB_OK : s.batch.failure;
         bare_prepare_keys(&s.batch, 0);
     }
-    if (!ran) {
-        result->verdict = (struct verdict){
-            CB_UNSUPPORTED, .message = arena_printf(arena, "%s", s.batch.error.message)};
+    if (status != CB_OK) {
+        result->verdict =
+            (struct verdict){status, .message = arena_printf(arena, "%s", s.batch.error.message)};
     }
 }
