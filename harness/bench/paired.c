@@ -1,10 +1,12 @@
-/* Times a new build against an old one, at each point only until the outcome is settled. */
+#include "harness/bench/paired.h"
+
 #include <sys/param.h>
 
-#include "harness/bench/visits.h"
-
-#define PAIRED_LAPS 4                 /* in a visit, after the one that warms up */
-#define MAX_PAIRED_VISIT_SECONDS 0.01 /* of timed work, once it has a lap */
+/* Laps in a visit, after the one that warms up. A point that is slow to settle is a noisy one, and
+ * more laps cost less than more workers. */
+#define LEAST_LAPS 4
+#define MOST_LAPS 16
+#define SECONDS_FOR_A_LAP 2.5e-3 /* a lap that takes longer counts as several */
 #define ROUNDS_BETWEEN_RETRIES 8
 
 bool is_pair(const struct bench_run *run, const struct point_run *at) {
@@ -24,7 +26,8 @@ static void even_out_slices(struct series *old, struct series *new) {
 /* Which side goes first is drawn anew for each lap, so that going first favours neither. */
 void take_paired_turns(struct bench_run *run, struct point_run *at) {
     struct series *const sides = at->series;
-    for (size_t laps = 0; laps < PAIRED_LAPS && is_pair(run, at) && !workers_interrupted();) {
+    const size_t wanted = MIN(MAX(LEAST_LAPS, at->visits / 2), MOST_LAPS);
+    for (size_t laps = 0; laps < wanted && is_pair(run, at) && !workers_interrupted();) {
         const size_t first = prng_next(&run->prng) >> 63;
         const size_t samples = sides[0].samples.count + sides[1].samples.count;
         run->lap = (struct lap){run->lap.number + 1, ANY_CPU};
@@ -33,7 +36,7 @@ void take_paired_turns(struct bench_run *run, struct point_run *at) {
         even_out_slices(&sides[0], &sides[1]);
         laps += sides[0].samples.count + sides[1].samples.count == samples + 2;
         const double lap_seconds = sides[0].batch_seconds + sides[1].batch_seconds;
-        if ((double)laps * lap_seconds > MAX_PAIRED_VISIT_SECONDS) {
+        if ((double)laps * lap_seconds > (double)wanted * SECONDS_FOR_A_LAP) {
             break;
         }
     }
@@ -70,7 +73,8 @@ bool revisit_pairs(struct bench_run *run, cb_error *error) {
         renew_workers(run);
         for (struct point_run *at = run->points;
              at < run->points + plan->point_count && has_time(run, plan->seconds); at++) {
-            if (is_pair(run, at) && at->gate.settled <= most && !visit(run, at, error)) {
+            if (is_pair(run, at) && at->gate.settled <= most &&
+                !visit(run, at, take_paired_turns, error)) {
                 return false;
             }
         }

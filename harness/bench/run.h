@@ -4,25 +4,6 @@
 
 #include "harness/bench/workload.h"
 
-struct bench_plan {
-    struct worker *const *workers; /* open */
-    size_t worker_count;
-    struct worker *oracle;
-    struct worker *surveyor; /* on the backends' machine, to time its instructions */
-    const struct bench_point *points;
-    size_t point_count;
-    double seconds;       /* in all, unless the slowest batches need more */
-    double extra_seconds; /* at most, after those, for figures that are still disturbed */
-    /* With two workers: times only the second against the first, and at each point only until it is
-     * known whether that is slower by more than `threshold`, a fraction. */
-    bool paired;
-    double threshold;
-    bool may_skip;   /* leave out a batch that would take far more than its share */
-    bool both_kinds; /* each point that has a guard is there twice, bare and guarded */
-    bool emulated;   /* the workers' wall time means nothing */
-    json_t *results; /* gains "measurements", "unmeasured" and "instructions" */
-};
-
 enum bench_outcome {
     BENCH_DONE,
     BENCH_LACKED_RESOURCES, /* at some point, which is listed under "unmeasured" */

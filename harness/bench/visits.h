@@ -1,11 +1,12 @@
-/* A run in progress, which goes round its points. run.c shares this with paired.c. */
+/* A run in progress, and one visit to one of its points. */
 #ifndef HARNESS_BENCH_VISITS_H
 #define HARNESS_BENCH_VISITS_H
 
 #include "harness/bench/leads.h"
-#include "harness/bench/run.h"
 #include "harness/bench/series.h"
 #include "harness/util/prng.h"
+
+#define ENOUGH_PROCESSES 3 /* for a figure */
 
 /* A point's series, one for each worker, and its workload. */
 struct point_run {
@@ -14,7 +15,8 @@ struct point_run {
     struct bench_request request;
     struct arena arena;
     struct gate_point gate; /* in a paired run */
-    bool kept;              /* the workload, between visits */
+    size_t visits;
+    bool kept; /* the workload, between visits */
 };
 
 struct bench_run {
@@ -31,18 +33,27 @@ struct bench_run {
     double renewal_seconds; /* that the latest took */
 };
 
-/* Loads the point and gives its backends their turns. Fails only if the oracle does. */
-bool visit(struct bench_run *run, struct point_run *at, cb_error *error);
-void take_turn(struct bench_run *run, struct point_run *at, struct series *series);
-void renew_workers(struct bench_run *run);
+/* Makes the point's series, and drops those that are not to run. */
+void start_point(struct bench_run *run, size_t at);
+
+double visit_seconds(const struct bench_run *run);
 
 /* Whether another visit fits into a run of so many seconds. */
 bool has_time(const struct bench_run *run, double seconds);
 
-/* For a paired run: whether both sides are still being measured there, the turns of one visit, and
- * all the visits after the first. */
-bool is_pair(const struct bench_run *run, const struct point_run *at);
-void take_paired_turns(struct bench_run *run, struct point_run *at);
-bool revisit_pairs(struct bench_run *run, cb_error *error);
+bool wants_turn(const struct bench_run *run, const struct point_run *at, size_t worker,
+                double seconds_left);
+struct series *next_in_turn(const struct bench_run *run, const struct point_run *at,
+                            double seconds_left);
+void take_turn(struct bench_run *run, struct point_run *at, struct series *series);
+
+/* Gives the backends their turns in one visit. take_turns shares the time evenly. */
+typedef void turn_taking(struct bench_run *run, struct point_run *at);
+turn_taking take_turns;
+
+/* Fails only if the oracle does. */
+bool visit(struct bench_run *run, struct point_run *at, turn_taking *turns, cb_error *error);
+
+void renew_workers(struct bench_run *run);
 
 #endif

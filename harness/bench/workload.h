@@ -15,6 +15,25 @@ struct bench_point {
     bool guarded;                   /* with the defences that the batch's flags can turn off */
 };
 
+struct bench_plan {
+    struct worker *const *workers; /* open */
+    size_t worker_count;
+    struct worker *oracle;
+    struct worker *surveyor; /* on the backends' machine, to time its instructions */
+    const struct bench_point *points;
+    size_t point_count;
+    double seconds;       /* in all, unless the slowest batches need more */
+    double extra_seconds; /* at most, after those, for figures that are still disturbed */
+    /* With two workers: times only the second against the first, and at each point only until it is
+     * known whether that is slower by more than `threshold`, a fraction. */
+    bool paired;
+    double threshold;
+    bool may_skip;   /* leave out a batch that would take far more than its share */
+    bool both_kinds; /* each point that has a guard is there twice, bare and guarded */
+    bool emulated;   /* the workers' wall time means nothing */
+    json_t *results; /* gains "measurements", "unmeasured" and "instructions" */
+};
+
 bool has_size(cb_op op);
 bool has_guard(cb_op op);
 

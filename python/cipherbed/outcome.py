@@ -159,7 +159,7 @@ def _junit(outcome: Outcome) -> str:
             else:
                 _element(case, "system-out").text = said
     ET.indent(root)
-    return ET.tostring(root, "us-ascii", xml_declaration=True).decode() + "\n"
+    return f'<?xml version="1.0" encoding="UTF-8"?>\n{ET.tostring(root).decode()}\n'
 
 
 @contextmanager

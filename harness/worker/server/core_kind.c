@@ -32,8 +32,10 @@ static cpu_set_t cpus_listed(char *list) {
     for (; *list >= '0' && *list <= '9'; list += *list == ',') {
         const size_t first = strtoul(list, &list, 10);
         const size_t last = *list == '-' ? strtoul(list + 1, &list, 10) : first;
-        for (size_t cpu = first; cpu <= last && cpu < CPU_SETSIZE; cpu++) {
-            CPU_SET(cpu, &cpus);
+        for (size_t cpu = 0; cpu < CPU_SETSIZE; cpu++) {
+            if (cpu >= first && cpu <= last) {
+                CPU_SET(cpu, &cpus);
+            }
         }
     }
     return cpus;
