@@ -3,11 +3,10 @@
 import os
 import signal
 import sys
-from importlib import metadata
 from pathlib import Path
 from typing import NoReturn
 
-HOME = Path(__file__).resolve().parent
+from .layout import PACKAGE as HOME
 
 
 def become(name: str, **variables: str) -> NoReturn:
@@ -19,6 +18,8 @@ def become(name: str, **variables: str) -> NoReturn:
 
 def bundled_vectors() -> list[str]:
     """A wheel cannot link to another package's files, so `check` is told where they are."""
+    from importlib import metadata  # slow to import, and needed by nothing else
+
     files = list((HOME / "share/cipherbed/vectors").iterdir())
     try:
         package = metadata.distribution("cryptography-vectors")
@@ -33,9 +34,13 @@ def bundled_vectors() -> list[str]:
     return [str(file) for file in sorted(files, key=lambda file: file.name)]
 
 
+def variables(command: str) -> dict[str, str]:
+    bundle = bundled_vectors() if command == "check" else []
+    return {"CIPHERBED_PYTHON": sys.executable, "CIPHERBED_BUNDLE": "\n".join(bundle)}
+
+
 def cipherbed() -> NoReturn:
-    bundle = bundled_vectors() if sys.argv[1:2] == ["check"] else []
-    become("cipherbed", CIPHERBED_PYTHON=sys.executable, CIPHERBED_BUNDLE="\n".join(bundle))
+    become("cipherbed", **variables("".join(sys.argv[1:2])))
 
 
 def worker() -> NoReturn:

@@ -5,19 +5,8 @@ from ctypes import CFUNCTYPE, POINTER, c_char_p, c_int, c_int32, c_uint8, c_void
 from ctypes import c_uint32 as u32
 from ctypes import c_uint64 as u64
 
-from support.library import (
-    BUILD,
-    Backend,
-    CCapability,
-    CError,
-    CInfo,
-    CKeyMaterial,
-    COptionHelp,
-    CReport,
-    Status,
-    plugin_path,
-    struct,
-)
+from cipherbed.abi import CCapability, CError, CInfo, CKeyMaterial, COptionHelp, CReport, struct
+from support.library import BUILD, Backend, Status, plugin_path
 
 CTask = struct(
     "CTask",

@@ -4,29 +4,14 @@ import os
 import re
 import shlex
 import subprocess
-from ctypes import byref, c_char_p, c_uint32, c_uint64, sizeof
+from ctypes import byref, sizeof
 
 import pytest
-from support.library import ROOT, Job, Key, Status, library, op_code, op_names, struct
+from cipherbed.abi import CDescription
+from support.library import ROOT, Job, Key, Status, library, op_code, op_names
 
 IV, AAD, IN, OUT, TAG = range(5)
 WRITTEN, SECRET, NUMBER, LIKE_INPUT = 1, 2, 4, 8
-CField = struct(
-    "CField",
-    name=c_char_p,
-    noun=c_char_p,
-    buffer=c_uint32,
-    flags=c_uint32,
-    **dict.fromkeys(["min_len", "max_len", "step_len", "usual_len", "reserved"], c_uint64),
-)
-CDescription = struct(
-    "CDescription",
-    size=c_uint32,
-    field_count=c_uint32,
-    fields=CField * 8,
-    key=CField * 9,
-    batch_flags=c_uint64,
-)
 
 
 def describe(op):

@@ -5,12 +5,12 @@ import math
 from dataclasses import replace
 
 import pytest
+from cipherbed.abi import CBytes
 from core.scripted import Scripted, fail
 from support import oracle, strategies
 from support.library import (
     CAP_ODD_MODULUS_ONLY,
     MAX_MESSAGE_BYTES,
-    CBytes,
     CipherbedError,
     Job,
     Key,

@@ -4,6 +4,7 @@ import ctypes
 from dataclasses import replace
 
 import pytest
+from cipherbed.abi import CJob
 from core.scripted import Scripted
 from support import oracle
 from support.library import (
@@ -12,7 +13,6 @@ from support.library import (
     MAX_BATCH_JOBS,
     MAX_MESSAGE_BYTES,
     Backend,
-    CJob,
     Job,
     Key,
     Status,

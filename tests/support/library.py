@@ -1,184 +1,36 @@
-"""cipherbed.h through ctypes.
+"""What tests need beyond the package `cipherbed`: jobs that may be malformed, in place or
+misaligned, in guarded buffers, and batches whose structs can be altered.
 
     with Backend("ref") as backend:
         [result] = backend.run("aes-128-ctr", [Job(b"text", Key(secret=k), iv=iv, in_place=True)])
 
-Every run asserts that nothing was written outside the outputs. Names that start with `C` mirror
-the header's structs, and `library()` gives its functions as they are.
+Every run asserts that nothing was written outside the outputs.
 """
 
 import ctypes
 import mmap
-import os
+import sys
 from contextlib import ExitStack
-from ctypes import POINTER, byref, c_char, c_char_p, c_double, c_int, c_int32, c_void_p
-from ctypes import c_uint32 as u32
-from ctypes import c_uint64 as u64
-from dataclasses import dataclass, fields
-from enum import IntEnum
-from functools import cache
+from ctypes import c_char, c_void_p
+from dataclasses import dataclass
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
-BUILD = Path(os.environ.get("CIPHERBED_BUILD", ROOT / "build")).resolve()
+sys.path.insert(0, str(ROOT / "python"))  # for the scripts that tests start
 
-MAX_MESSAGE_BYTES = 1 << 30
-MAX_BATCH_JOBS = 1 << 20
-MAX_BATCH_BYTES = 8 << 30
-CLOCK_MEASURED, CLOCK_SIMULATED, CLOCK_COUNTED = range(3)
-CAP_CONSTANT_TIME, CAP_ODD_MODULUS_ONLY, CAP_COMPARES_TAG = 1, 2, 4
-RSA_NO_BLINDING, RSA_NO_FAULT_CHECK, ECDSA_FIXED_NONCE = 1, 2, 4
-SHA1, SHA256, SHA384, SHA512 = range(0x0301, 0x0305)
+import cipherbed  # noqa: E402
+from cipherbed import PreparedKey, Status, abi  # noqa: E402
+from cipherbed.abi import CBatch, CError, CJob, CReport, library  # noqa: E402
+from cipherbed.descriptions import op_code, op_name  # noqa: E402
 
-Status = IntEnum(
-    "Status",
-    "OK PENDING BUSY UNSUPPORTED AUTH_FAILED BAD_ARGUMENT BAD_KEY BAD_IV BAD_LENGTH OUT_OF_RANGE"
-    " BAD_PADDING TOO_LARGE NO_MEMORY NOT_FOUND UNAVAILABLE DEVICE_ERROR FAULT REJECTED",
-    start=0,
-)
+BUILD = cipherbed.home().resolve()
+CipherbedError = cipherbed.CipherbedError
+op_names, backend_names = cipherbed.operations, cipherbed.backends
 
 
-def struct(name, /, **members):
-    return type(name, (ctypes.Structure,), {"_fields_": list(members.items())})
-
-
-CError = struct("CError", message=c_char * 768, fix=c_char * 256)
-CCapability = struct(
-    "CCapability",
-    **dict.fromkeys(["algorithm", "min_bits", "max_bits", "step_bits", "flags", "reserved32"], u32),
-    max_len=u64,
-    reserved=u64 * 2,
-)
-CFact = struct("CFact", name=c_char_p, value=c_char_p)
-COptionHelp = struct("COptionHelp", name=c_char_p, values=c_char_p, help=c_char_p)
-CInfo = struct(
-    "CInfo",
-    size=u32,
-    clock=u32,
-    frequency_hz=c_double,
-    name=c_char_p,
-    summary=c_char_p,
-    capabilities=POINTER(CCapability),
-    capability_count=u64,
-    facts=POINTER(CFact),
-    fact_count=u64,
-    options=POINTER(COptionHelp),
-    option_count=u64,
-    max_in_flight=u64,
-)
-CBytes = struct("CBytes", data=c_void_p, len=u64)
-CKeyMaterial = struct(
-    "CKeyMaterial",
-    size=u32,
-    reserved32=u32,
-    **dict.fromkeys(["secret", "n", "e", "d", "p", "q", "dp", "dq", "qinv"], CBytes),
-)
-CJob = struct(
-    "CJob",
-    key=c_void_p,
-    in_=c_void_p,
-    in_len=u64,
-    out=c_void_p,
-    out_len=u64,
-    iv=c_void_p,
-    iv_len=u64,
-    aad=c_void_p,
-    aad_len=u64,
-    tag=c_void_p,
-    tag_len=u64,
-    next_iv=c_void_p,
-    user=c_void_p,
-    status=c_int32,
-    reserved32=u32,
-    reserved=u64 * 2,
-)
-CCounter = struct("CCounter", name=c_char_p, value=u64, out_of=u64)
-CReport = struct(
-    "CReport", size=u32, counter_count=u32, cycles=u64, device_ns=u64, counters=CCounter * 48
-)
-CBatch = struct(
-    "CBatch",
-    size=u32,
-    op=u32,
-    jobs=POINTER(CJob),
-    count=u64,
-    flags=u64,
-    report=POINTER(CReport),
-    in_flight=c_void_p,
-)
-_Visitor = ctypes.CFUNCTYPE(None, c_char_p, c_void_p)
-
-_SIGNATURES = {
-    "cb_status_name": (c_char_p, c_int32),
-    "cb_version": (c_char_p,),
-    "cb_op_parse": (Status, c_char_p, POINTER(u32), POINTER(CError)),
-    "cb_op_name": (c_char_p, u32, c_char_p),
-    "cb_op_at": (u32, u32),
-    "cb_op_output_length": (u64, u32, u64),
-    "cb_each_backend": (None, _Visitor, c_void_p),
-    "cb_open": (Status, c_char_p, POINTER(c_void_p), POINTER(CError)),
-    "cb_close": (None, c_void_p),
-    "cb_backend_info": (POINTER(CInfo), c_void_p),
-    "cb_find_capability": (POINTER(CCapability), POINTER(CInfo), u32),
-    "cb_key_new": (Status, c_void_p, u32, c_void_p, POINTER(c_void_p), POINTER(CError)),
-    "cb_key_free": (None, c_void_p),
-    "cb_run": (Status, c_void_p, POINTER(CBatch), POINTER(CError)),
-    "cb_submit": (Status, c_void_p, POINTER(CBatch), POINTER(CError)),
-    "cb_poll": (Status, c_void_p, POINTER(CBatch), c_int, POINTER(CError)),
-    "cb_pkcs1_pad_signature": (Status, u32, c_void_p, c_void_p, u64),
-    "cb_pkcs1_unpad": (Status, c_void_p, u64, c_void_p, POINTER(u64)),
-}
-
-
-@cache
-def library():
-    loaded = ctypes.CDLL(str(BUILD / "lib" / "libcipherbed.so"))
-    for name, (result, *arguments) in _SIGNATURES.items():
-        function = getattr(loaded, name)
-        function.restype, function.argtypes = result, arguments
-    return loaded
-
-
-class CipherbedError(Exception):
-    def __init__(self, status, error):
-        self.status = status
-        self.message = error.message.decode(errors="replace")
-        self.fix = error.fix.decode(errors="replace")
-        super().__init__(f"{status.name}: {self.message}")
-
-
-def _call(function, *arguments):
-    error = CError()
-    status = function(*arguments, byref(error))
-    if status != Status.OK:
-        raise CipherbedError(status, error)
-
-
-def op_code(op):
-    """The cb_op for a name. A number is passed through."""
-    if isinstance(op, int):
-        return op
-    code = u32()
-    _call(library().cb_op_parse, op.encode(), byref(code))
-    return code.value
-
-
-def op_name(code):
-    name = ctypes.create_string_buffer(48)
-    return library().cb_op_name(code, name).decode()
-
-
-def op_names():
-    names = []
-    while code := library().cb_op_at(len(names)):
-        names.append(op_name(code))
-    return names
-
-
-def backend_names():
-    names = []
-    library().cb_each_backend(_Visitor(lambda name, _: names.append(name.decode())), None)
-    return names
+def __getattr__(name):
+    """The header's constants can be imported from here too."""
+    return getattr(abi, name)
 
 
 def plugin_path(name):
@@ -234,53 +86,19 @@ class Buffer:
         return ctypes.string_at(self.address, self.size)
 
 
-@dataclass(frozen=True)
-class Key:
-    """Key material. A number is an int, or big-endian bytes to be passed as they are."""
-
-    secret: bytes | None = None
-    n: int | bytes | None = None
-    e: int | bytes | None = None
-    d: int | bytes | None = None
-    p: int | bytes | None = None
-    q: int | bytes | None = None
-    dp: int | bytes | None = None
-    dq: int | bytes | None = None
-    qinv: int | bytes | None = None
-
+class Key(cipherbed.Key):
     def only(self, *names):
         return Key(**{name: getattr(self, name) for name in names})
 
     def material(self):
-        material = CKeyMaterial(size=ctypes.sizeof(CKeyMaterial))
+        """Each part is misaligned, and has canaries."""
+        material = super().material()
         material.buffers = []
-        for field in fields(self):
-            value = getattr(self, field.name)
-            if isinstance(value, int):
-                value = value.to_bytes((value.bit_length() + 7) // 8)
-            if value:
-                material.buffers.append(Buffer(value, offset=1))
-                setattr(material, field.name, CBytes(material.buffers[-1].address, len(value)))
+        for part in (getattr(material, name) for name in abi.KEY_PARTS):
+            if part.len:
+                material.buffers.append(Buffer(ctypes.string_at(part.data, part.len), offset=1))
+            part.data = material.buffers[-1].address if part.len else None
         return material
-
-
-class PreparedKey:
-    """A cb_key, freed at the end of a `with` block."""
-
-    def __init__(self, backend, op, key):
-        self.handle = c_void_p()
-        material = key.material()
-        new = library().cb_key_new
-        _call(new, backend.handle, op_code(op), byref(material), byref(self.handle))
-        for buffer in material.buffers:  # a backend may keep no pointer into the material
-            ctypes.memset(buffer.address, 0xEE, buffer.size)
-
-    def __enter__(self):
-        return self
-
-    def __exit__(self, *_):
-        library().cb_key_free(self.handle)
-        self.handle = c_void_p()
 
 
 @dataclass(frozen=True)
@@ -395,39 +213,17 @@ class Batch:
         return {counter.name.decode(): counter.value for counter in counters}
 
 
-class Backend:
-    """An open backend. Opening one, and preparing a key, fail with CipherbedError."""
-
-    def __init__(self, spec):
-        self.spec = spec
-        self.handle = c_void_p()
-        _call(library().cb_open, os.fsencode(spec), byref(self.handle))
-        self.info = library().cb_backend_info(self.handle).contents
-
-    def __repr__(self):
-        return f"Backend({self.spec!r})"
-
-    def __enter__(self):
-        return self
-
-    def __exit__(self, *_):
-        self.close()
-
-    def close(self):
-        library().cb_close(self.handle)
-        self.handle = c_void_p()
+class Backend(cipherbed.Backend):
+    def __del__(self):
+        """It stays open, since a test may still hold pointers into it."""
 
     @property
-    def facts(self):
-        facts = self.info.facts[: self.info.fact_count]
-        return {fact.name.decode(): fact.value.decode() for fact in facts}
+    def info(self):
+        return self._info()
 
     def capability(self, op):
         found = library().cb_find_capability(self.info, op_code(op))
         return found.contents if found else None
-
-    def prepare(self, op, key):
-        return PreparedKey(self, op, key)
 
     def batch(self, op, jobs, flags=0):
         return Batch(self, op, jobs, flags)
