@@ -137,7 +137,8 @@ int list_command(int argc, char **argv) {
     if (parse_arguments(argc, argv, &syntax, &session.arena, NULL, &status) &&
         session_prepare(&session)) {
         file_uses_add(&session.files, (struct file_use){.path = leaks_path});
-        if (leaks_path && !(leaks = leak_record_read(leaks_path))) {
+        leaks = leaks_path ? leak_record_read(leaks_path) : NULL;
+        if (leaks_path && !leaks) {
             status = EXIT_BAD_INPUT;
         } else if (session_open(&session)) {
             leak_record_vet(leaks, leaks_path, session.results);

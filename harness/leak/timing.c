@@ -64,8 +64,8 @@ static bool measure(struct timing *t, struct classes *classes, struct series *se
     const uint64_t start = now_ns(), job_count = series->count * JOBS_OF_A_CLASS;
     uint64_t taken = 0;
     /* Another request is not worth its set-up for a last sliver of the time. */
-    for (double left = seconds; !taken || (left > seconds / 10 && taken < MOST_SAMPLES);
-         left = seconds - seconds_since(start)) {
+    while (!taken || (seconds_since(start) < 0.9 * seconds && taken < MOST_SAMPLES)) {
+        const double left = fmax(seconds - seconds_since(start), 0);
         struct arena kept = g->arena;
         g->arena = (struct arena){0};
         for (size_t i = 0; i < job_count; i++) {
@@ -183,7 +183,7 @@ static json_t *try_setting(struct timing *t, const struct setting *setting, doub
     for (; started && series.count < classes.count; series.count++) {
         series.classes[series.count] = series.count;
     }
-    struct suspect suspects[MAX_LEAK_CLASSES];
+    struct suspect suspects[MAX_LEAK_CLASSES] = {0};
     const double would_show =
         started && measure(t, &classes, &series, seconds) ? rank_classes(&series, suspects) : NAN;
     for (size_t i = 0; !t->outcome.entry && i < MOST_SUSPECTS && fabs(suspects[i].t) >= SUSPECT_T;
@@ -193,8 +193,8 @@ static json_t *try_setting(struct timing *t, const struct setting *setting, doub
     if (!t->outcome.entry && isfinite(would_show)) {
         kept = evidence(&series, suspects->class, suspects->crop);
         json_put(kept, "would_show_ns", json_real(would_show));
-        t->job_seconds = median_of(&series.times[0]) * 1e-9 / (double)setting->batch;
     }
+    t->job_seconds = median_of(&series.times[0]) * 1e-9 / (double)setting->batch;
     series_free(&series);
     generator_free(&classes.g);
     return kept;
@@ -225,10 +225,11 @@ struct outcome test_timing(const struct leak_subject *subject) {
     struct timing t = {subject, .seeds = {subject->seed + subject->op}};
     json_t *all = json_array();
     const uint64_t start = now_ns();
-    for (size_t i = 0; i < COUNT_OF(settings) && !t.outcome.entry; i++) {
-        const double share = subject->seconds / COUNT_OF(settings);
-        const double seconds = fmax(share / 2, (subject->seconds - seconds_since(start)) /
-                                                   (double)(COUNT_OF(settings) - i));
+    const size_t count = COUNT_OF(settings);
+    for (size_t i = 0; i < count && !t.outcome.entry; i++) {
+        /* A share of what is left, unless confirming or finding keys has used that up. */
+        const double seconds = fmax((subject->seconds - seconds_since(start)) / (double)(count - i),
+                                    subject->seconds / (double)(2 * count));
         /* A slow job gets only the settings that there is time for. */
         if (t.job_seconds * (double)settings[i].batch * SAMPLES_OF_A_CLASS * SECRET_CLASSES <
             2 * seconds) {

@@ -160,6 +160,22 @@ def test_list_and_the_report_tell_tested_from_declared(plain, spec_of, tmp_path)
     assert re.search(r"\| cell \| declared \|.*aes-\{192,256\}-ctr", report)
 
 
+def test_a_result_files_text_stays_text(plain, tmp_path):
+    text = "<img src=x>|*"
+    histogram = {"start_ns": 0, "step_ns": 1, "counts": [[], [0]], "totals": [1, 1]}
+    timed = {"setting": text, "classes": [text, text], "t": 9, "histogram": histogram}
+    sites = [{"kind": text, "calls": [text]}] * 2
+    test = {"method": text, "verdict": "leak found", "summary": text, "note": text}
+    leak = {"backend": text, "op": text, "declared": True, "verdict": "leak found"}
+    leak["methods"] = [{**test, "sites": sites, "comparisons": [timed]}]
+    empty = {"format": 1, "machine": {}, "backends": [], "checks": [], "measurements": []}
+    (tmp_path / "in.json").write_text(json.dumps({**empty, "leaks": [leak]}))
+    for name, escaped in [("r.html", "&lt;img"), ("r.md", r"\<img src=x\>\|")]:
+        assert plain("report", "in.json", "-o", name, cwd=tmp_path).returncode == 0
+        report = (tmp_path / name).read_text()
+        assert escaped in report and "<img src=x>" not in report
+
+
 def test_bad_requests(plain, tmp_path):
     assert "not 'dudect'" in plain.refusal("leak", "--method", "dudect")
     assert "nothing was tested" in plain.refusal("leak", "--backend", "table", "--op", "sha1")

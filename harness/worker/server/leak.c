@@ -115,11 +115,11 @@ static bool run_counted(struct search *s) {
  * times them reads the same addresses whatever their classes are, and never looks at those. */
 struct tape {
     uint8_t *bytes, *classes;
-    uint64_t length;
+    uint64_t length, each; /* samples; and the jobs that a class has to choose from */
 };
 
 static void fill_tape(const struct search *s, struct prng *prng, const struct tape *tape) {
-    const uint64_t classes = s->request->classes, each = s->request->work.job_count / classes;
+    const uint64_t classes = s->request->classes, each = tape->each;
     uint8_t *end = tape->bytes;
     for (uint64_t sample = 0; sample < tape->length; sample++) {
         tape->classes[sample] = (uint8_t)(prng_next(prng) % classes);
@@ -153,20 +153,23 @@ static bool time_sample(struct search *s, const uint8_t *inputs, const volatile 
 
 static bool run_timed(struct search *s) {
     const struct leak_request *request = s->request;
+    const size_t sample_len = request->batch * s->jobs->len;
+    struct tape tape = {.each = request->work.job_count / request->classes};
+    bool are_alike = sample_len > 0 && tape.each > 0;
     for (uint64_t i = 0; i < request->work.job_count; i++) {
-        if (s->jobs[i].len != s->jobs->len) {
-            s->batch.failure =
-                cb_fail(&s->batch.error, CB_BAD_LENGTH, "the classes differ in their lengths");
-            return false;
-        }
+        are_alike &= s->jobs[i].len == s->jobs->len;
+    }
+    if (!are_alike) {
+        s->batch.failure =
+            cb_fail(&s->batch.error, CB_BAD_LENGTH, "the classes differ in their lengths");
+        return false;
     }
     struct bare_job *places = arena_alloc(s->arena, request->batch, sizeof *places);
     for (uint64_t i = 0; i < request->batch; i++) {
         places[i] = bare_copy(request->work.op, s->jobs, s->arena);
     }
     s->batch = bare_batch_of(s->batch.backend, request->work.op, places, request->batch, s->arena);
-    const size_t sample_len = request->batch * s->jobs->len;
-    struct tape tape = {.length = MAX(TAPE_BYTES / sample_len, SHORTEST_TAPE)};
+    tape.length = MAX(TAPE_BYTES / sample_len, SHORTEST_TAPE);
     tape.bytes = arena_alloc(s->arena, tape.length, sample_len);
     tape.classes = arena_alloc(s->arena, tape.length, 1);
     /* Written, or all its pages would be one. */
