@@ -12,8 +12,6 @@
 enum { PACKED_STEPS = 20, LIMB_BITS = 3 * PACKED_STEPS, LIMBS = 5, ROUNDS = 10 };
 #define LIMB_MASK ((INT64_C(1) << LIMB_BITS) - 1)
 
-typedef __int128 wide;
-
 /* The top limb is signed, and the others are not negative. */
 struct number {
     int64_t limbs[LIMBS];
@@ -28,18 +26,19 @@ struct matrix {
  * subtracted, and the old g becomes f. Then g is halved. In assembly, so that no move is a branch.
  */
 INLINE void divstep(int64_t *zeta, int64_t *f, int64_t *g) {
-    const int64_t positive = *zeta >> 63;
-    int64_t sum = *g + ((*f ^ positive) - positive), odd = *g;
-    __asm__("and $1, %[odd]\n\t"
+    int64_t sum = *g + *f, next_zeta = *zeta - 1;
+    __asm__("test $1, %[g]\n\t"
             "cmovz %[g], %[sum]\n\t"
-            "test %[odd], %[positive]\n\t"
-            "cmovnz %[g], %[f]\n\t"
-            "cmovnz %[flipped], %[zeta]"
-            : [odd] "+&r"(odd), [sum] "+&r"(sum), [f] "+&r"(*f), [zeta] "+&r"(*zeta)
-            : [g] "r"(*g), [positive] "r"(positive), [flipped] "r"(~*zeta)
+            "test %[positive], %[g]\n\t"
+            "cmovnz %[flipped], %[zeta]\n\t"
+            "cmovnz %[difference], %[sum]\n\t"
+            "cmovnz %[g], %[f]"
+            : [sum] "+&r"(sum), [f] "+&r"(*f), [zeta] "+&r"(next_zeta)
+            : [g] "r"(*g), [difference] "r"(*g - *f), [positive] "r"((uint64_t)*zeta >> 63),
+              [flipped] "r"(-2 - *zeta)
             : "cc");
     *g = sum >> 1;
-    --*zeta;
+    *zeta = next_zeta;
 }
 
 /* A step does the same to a row of the matrix as to its number, so one word holds all three in
@@ -73,10 +72,18 @@ INLINE struct matrix round_of_steps(int64_t *zeta, uint64_t f, uint64_t g) {
     return all;
 }
 
-/* The compiler would use three multiplications, where it knows that one factor is not negative. */
-INLINE wide product(int64_t a, int64_t b) {
-    __asm__("" : "+r"(a), "+r"(b));
-    return (wide)a * b;
+/* A signed sum of 128 bits. In assembly, because the compiler keeps such types on the stack. */
+struct sum {
+    uint64_t low, high;
+};
+
+INLINE void accumulate(struct sum *sum, int64_t a, int64_t b) {
+    __asm__("imulq %[b]\n\t"
+            "add %%rax, %[low]\n\t"
+            "adc %%rdx, %[high]"
+            : [low] "+r"(sum->low), [high] "+r"(sum->high), "+a"(a)
+            : [b] "rm"(b)
+            : "rdx", "cc");
 }
 
 /* (ua + vb + km) / 2^60, which must be whole. m may be NULL. */
@@ -85,12 +92,16 @@ INLINE struct number combine(int64_t u, const struct number *a, int64_t v, const
     struct number out;
     int64_t carry = 0;
     UNROLLED for (int i = 0; i < LIMBS; i++) {
-        const wide sum = product(u, a->limbs[i]) + product(v, b->limbs[i]) + carry +
-                         (m ? product(k, m->limbs[i]) : 0);
-        if (i > 0) {
-            out.limbs[i - 1] = (int64_t)sum & LIMB_MASK;
+        struct sum sum = {(uint64_t)carry, (uint64_t)(carry >> 63)};
+        accumulate(&sum, u, a->limbs[i]);
+        accumulate(&sum, v, b->limbs[i]);
+        if (m) {
+            accumulate(&sum, k, m->limbs[i]);
         }
-        carry = (int64_t)((uint64_t)(sum >> 64) * 16 + ((uint64_t)sum >> LIMB_BITS));
+        if (i > 0) {
+            out.limbs[i - 1] = (int64_t)sum.low & LIMB_MASK;
+        }
+        carry = (int64_t)(sum.high << (64 - LIMB_BITS) | sum.low >> LIMB_BITS);
     }
     out.limbs[LIMBS - 1] = carry;
     return out;

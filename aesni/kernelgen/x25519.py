@@ -10,6 +10,7 @@ A row has the same limb of its 16 entries side by side, so that a permutation se
 
 import struct
 from collections.abc import Callable, Iterator
+from itertools import pairwise
 
 from kernelgen.assembly import Code
 
@@ -65,14 +66,10 @@ def unsigned_limbs(value: int, bits: int) -> list[int]:
 
 
 def double_limbs(value: int) -> list[int]:
-    """The bits of six doubles, each within half its radix of zero."""
-    value -= P if value > P // 2 else 0
-    limbs = []
-    for end in (43, 85, 128, 170, 213, 255):
-        limb = (value + 2 ** (end - 1)) % 2**end - 2 ** (end - 1)
-        limbs.append(int.from_bytes(struct.pack("<d", limb), "little"))
-        value -= limb
-    return limbs
+    """The bits of six doubles, each at its true scale."""
+    ends = (0, 43, 85, 128, 170, 213, 255)
+    limbs = [value % 2**end - value % 2**start for start, end in pairwise(ends)]
+    return list(struct.unpack("6Q", struct.pack("6d", *limbs)))
 
 
 FIELDS: dict[str, Callable[[int], list[int]]] = {

@@ -140,8 +140,12 @@ INLINE void compress_many(int sets, struct sha512_stream *streams, size_t count,
         }
     }
     for (size_t offset = 0; offset < blocks * SHA512_BLOCK; offset += SHA512_BLOCK) {
+        const size_t next = offset + (offset < (blocks - 1) * SHA512_BLOCK ? SHA512_BLOCK : 0);
         UNROLLED for (int s = 0; s < sets; s++) {
             read_blocks(secrets.latest[s], data[s], offset);
+            UNROLLED for (int i = 0; i < 2 * VEC_LIMBS; i++) {
+                __builtin_prefetch(data[s][i / 2] + next + 64 * (i % 2));
+            }
         }
         FORGET_LOADS();
         compress_block(sets, secrets.saved, secrets.latest);

@@ -7,8 +7,16 @@
 
 enum { PAIRS = SHA512_BLOCK_WORDS / 2 };
 
-/* Keeps the compiler from regrouping a sum, which would lengthen a round's critical path. */
-#define PIN_WORD(word) __asm__ __volatile__("" : "+r"(word))
+/* Computes a value at this point. A round's instructions then stay in the order written, which
+ * takes turns between the rotations and the rest, and is a tenth faster than the compiler's. */
+INLINE uint64_t now(uint64_t value) {
+    __asm__ __volatile__("" : "+r"(value));
+    return value;
+}
+
+INLINE uint64_t rotated_now(uint64_t x, int bits) {
+    return now(x >> bits | x << (64 - bits));
+}
 
 struct working {
     uint64_t words[SHA512_STATE_WORDS]; /* a, b, c and so on at round 0; each round renames them */
@@ -21,29 +29,23 @@ typedef union {
     uint64_t words[VEC_BLOCKS][2];
 } addends;
 
-INLINE uint64_t word_sigma(uint64_t x, int i, int j, int k) {
-    uint64_t two = (x >> i | x << (64 - i)) ^ (x >> j | x << (64 - j));
-    PIN_WORD(two);
-    return two ^ (x >> k | x << (64 - k));
-}
-
 INLINE void word_round(struct working *w, int t, uint64_t addend) {
 #define NAMED(name) w->words[((name) + SHA512_ROUNDS - t) % SHA512_STATE_WORDS]
     const uint64_t a = NAMED(0), b = NAMED(1), e = NAMED(4), f = NAMED(5), g = NAMED(6);
-    uint64_t sum = NAMED(7) + addend;
-    PIN_WORD(sum);
-    sum += ~e & g;
-    PIN_WORD(sum);
-    sum += e & f;
-    PIN_WORD(sum);
-    sum += word_sigma(e, 14, 18, 41);
-    NAMED(3) += sum;
-    PIN_WORD(NAMED(3));
-    uint64_t a_xor_b = a ^ b;
-    PIN_WORD(a_xor_b);
-    sum += b ^ (a_xor_b & w->b_xor_c);
-    PIN_WORD(sum);
-    NAMED(7) = sum + word_sigma(a, 28, 34, 39);
+    uint64_t sum = now(NAMED(7) + addend), sigma1 = rotated_now(e, 14);
+    const uint64_t from_g = now(~e & g), e18 = rotated_now(e, 18);
+    const uint64_t from_f = now(e & f), e41 = rotated_now(e, 41);
+    sum = now(sum + from_g);
+    sigma1 = now(sigma1 ^ e18);
+    sum = now(sum + from_f);
+    sigma1 = now(sigma1 ^ e41);
+    const uint64_t a_xor_b = now(a ^ b), a28 = rotated_now(a, 28);
+    sum = now(sum + sigma1);
+    const uint64_t a34 = rotated_now(a, 34), b_outvoted = now(w->b_xor_c & a_xor_b);
+    NAMED(3) = now(NAMED(3) + sum);
+    const uint64_t a39 = rotated_now(a, 39), two_rotations = now(a28 ^ a34);
+    const uint64_t majority = now(b_outvoted ^ b), sigma0 = now(two_rotations ^ a39);
+    NAMED(7) = now(now(sum + majority) + sigma0);
     w->b_xor_c = a_xor_b;
 #undef NAMED
 }
@@ -108,14 +110,14 @@ INLINE void compress_one(struct sha512_stream *stream, size_t blocks) {
             set_addends(&pairs[i], latest[i], sha512_round_constants + 2 * i);
         }
         const uint64_t *constants = sha512_round_constants;
-        for (addends *now = pairs; now < last; now += PAIRS) {
-            rounds_and_schedule(&w, latest, now, constants += SHA512_BLOCK_WORDS);
+        for (addends *next = pairs; next < last; next += PAIRS) {
+            rounds_and_schedule(&w, latest, next, constants += SHA512_BLOCK_WORDS);
         }
         rounds_alone(&w, last, 0);
         finish_block(&stream->state, &w);
         if (taken > 1) {
-            for (const addends *now = pairs; now <= last; now += PAIRS) {
-                rounds_alone(&w, now, VEC_BLOCKS - 1);
+            for (const addends *next = pairs; next <= last; next += PAIRS) {
+                rounds_alone(&w, next, VEC_BLOCKS - 1);
             }
             finish_block(&stream->state, &w);
         }

@@ -73,6 +73,9 @@ static void write_fractions(struct fraction *results, size_t count, const struct
             results[lane].bottom[i] = bottoms[i][lane];
         }
     }
+#ifdef __AVX__
+    _mm256_zeroupper();
+#endif
 }
 
 INLINE void choose(struct factor *out, word mask, const struct factor *ones,

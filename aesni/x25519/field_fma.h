@@ -1,9 +1,8 @@
-/* The field on AVX2 and FMA: four numbers, in six signed limbs of 43 and 42 bits in turn.
+/* The field on AVX2 and FMA: four numbers, in six limbs of 43 and 42 bits in turn.
  *
  * A limb is a double at its true scale: a multiple of 2^LIMB_START(k). Call 2^LIMB_START(k + 1) its
- * radix. A product's limbs are within half a radix of zero and a factor's within one, give or take
- * a part in 2^18. A column of a multiplication then stays under 2^49.4 radixes, and may reach 2^51.
- */
+ * radix. A product's limbs are from 0 to 1 radix, or within half of one for the lowest. A factor's
+ * are from -1 to 2 radixes. Carries may pass these bounds by a part in 2^18. */
 #ifndef AESNI_X25519_FIELD_FMA_H
 #define AESNI_X25519_FIELD_FMA_H
 
@@ -21,9 +20,18 @@ typedef limb_vec word;
 
 static const double scales[LIMBS] = {1, 0x1p43, 0x1p85, 0x1p128, 0x1p170, 0x1p213};
 
-/* 1.5 * 2^52 radixes, so that the last bit of a sum with one is worth a radix. */
-static const limb rounders[LIMBS] = {REPEAT(0x1.8p95),  REPEAT(0x1.8p137), REPEAT(0x1.8p180),
-                                     REPEAT(0x1.8p222), REPEAT(0x1.8p265), REPEAT(0x1.8p307)};
+/* A column of a multiplication is from -156 to 312 times 2^43 radixes. With its rounder added, it
+ * is from 2^52 to 2^53 radixes, so that its last bit is worth one. */
+#define ROUNDER(radix) (682 * 0x1p43 * (radix))
+static const limb rounders[LIMBS] = {REPEAT(ROUNDER(0x1p43)),  REPEAT(ROUNDER(0x1p85)),
+                                     REPEAT(ROUNDER(0x1p128)), REPEAT(ROUNDER(0x1p170)),
+                                     REPEAT(ROUNDER(0x1p213)), REPEAT(ROUNDER(0x1p255))};
+
+/* A column starts from its rounder less the one below. Only the top one is then left to subtract.
+ */
+INLINE limb seed(int k) {
+    return k ? rounders[k] - rounders[k - 1] : rounders[0];
+}
 
 /* Takes a multiple of 2^255 back to the lowest limb. */
 static const limb fold = REPEAT(19 * 0x1p-255);
@@ -32,7 +40,7 @@ INLINE limb fused(limb a, limb b, limb addend) {
     return _mm256_fmadd_pd(a, b, addend);
 }
 
-/* A sum of products is its rounder less than `high`, plus `low`. */
+/* A sum of products is `high` less its seed, plus `low`. */
 struct columns {
     limb high[LIMBS], low[LIMBS];
 };
@@ -40,7 +48,7 @@ struct columns {
 /* Adding the product to `high` rounds it to whole radixes, and the second multiply-add recovers
  * what that lost. In assembly, because the compiler would keep `b` in a register and spill. */
 INLINE void accumulate(struct columns *sum, int k, limb a, const limb *b, int first) {
-    limb high = first ? rounders[k] : sum->high[k], lost;
+    limb high = first ? seed(k) : sum->high[k], lost;
     __asm__ __volatile__("vmovapd %[high], %[lost]\n\t"
                          "vfmadd231pd %[b], %[a], %[high]\n\t"
                          "vsubpd %[high], %[lost], %[lost]\n\t"
@@ -62,18 +70,15 @@ INLINE void add_carries(limb *out, const limb *kept, const limb *carries) {
     }
 }
 
+/* Each column's high part joins the next one's low part. All but the lowest of those sums have the
+ * exponent of a rounder, so a mask finds their carries. */
 INLINE void carry(struct product *out, struct columns *sum) {
     limb *const high = sum->high, *const low = sum->low;
-    EACH_LIMB(k) {
-        high[k] -= rounders[k];
-    }
+    high[LIMBS - 1] -= rounders[LIMBS - 1];
     add_carries(low, low, high);
     EACH_LIMB(k) {
-        high[k] = low[k] + rounders[k];
-        PIN(high[k]);
-    }
-    EACH_LIMB(k) {
-        high[k] -= rounders[k];
+        high[k] = k ? (limb)((word)low[k] & ~LOW_BITS(LIMB_BITS(k)))
+                    : (low[0] + rounders[0]) - rounders[0];
         PIN(high[k]);
     }
     EACH_LIMB(k) { /* a subtraction, on the multipliers because the adders are busy */

@@ -1,5 +1,5 @@
 /* The field on any x86-64: one number, in five limbs of 51 bits. A product's limbs are below
- * 2^51 + 2^13, and a factor's below 2^53. */
+ * 2^51 + 2^13, and a factor's below 2^54. */
 #ifndef AESNI_X25519_FIELD_SCALAR_H
 #define AESNI_X25519_FIELD_SCALAR_H
 
