@@ -15,7 +15,7 @@ INLINE limb_vec rotate(limb_vec a, int bits) {
     if (VEC_BYTES < 64 && bits == 8) {
         return (limb_vec)vec_shuffle8((vec)a, vec_constant(0x080f0e0d0c0b0a09, 0x0007060504030201));
     }
-    return a >> bits ^ a << (64 - bits);
+    return a >> bits | a << (64 - bits);
 }
 
 INLINE limb_vec from_big_endian(vec bytes) {

@@ -115,6 +115,6 @@ void x25519_run(const struct x25519_tier *tier, enum x25519_point point,
         divide(jobs + start, results, size);
         explicit_bzero(results, size * sizeof results[0]);
     }
+    wipe_stack(); /* not last, where it could be a jump, and start from a higher address */
     _mm_setcsr(callers_mxcsr);
-    wipe_stack();
 }

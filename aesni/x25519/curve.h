@@ -6,6 +6,7 @@
 #include "aesni/x25519/field.h"
 #include "aesni/x25519/kernels.h"
 
+#include <immintrin.h>
 #include <string.h>
 
 enum { WORDS = X25519_BYTES / 8, TOP_BIT = 254, CLEARED_BITS = 3 };
@@ -73,7 +74,7 @@ static void write_fractions(struct fraction *results, size_t count, const struct
             results[lane].bottom[i] = bottoms[i][lane];
         }
     }
-#ifdef __AVX__
+#ifdef __AVX__ /* every kernel ends here */
     _mm256_zeroupper();
 #endif
 }

@@ -23,6 +23,7 @@ struct lengths {
 };
 
 static cb_op op;
+static bool keyed;
 static cb_error error;
 static cb_backend *ref, *backends[MAX_SPECS];
 static size_t backend_count, page_size, compared;
@@ -62,7 +63,7 @@ static uint8_t *guarded_page(void) {
 static cb_key *new_key(cb_backend *backend, cb_op key_op, const uint8_t *secret, size_t len) {
     const cb_key_material material = {.size = sizeof material, .secret = {secret, len}};
     cb_key *key = NULL;
-    if (CB_OP_ALGORITHM(op) != CB_SHA1 && CB_OP_ALGORITHM(op) != CB_SHA256) {
+    if (keyed) {
         require(cb_key_new(backend, key_op, &material, &key, &error) == CB_OK, "key", NULL);
     }
     return key;
@@ -187,6 +188,7 @@ static void sweep_all(const char *name) {
 int main(int argc, char **argv) {
     require(argc > 4 && argc - 4 <= MAX_SPECS, "usage", NULL);
     require(cb_op_parse(argv[1], &op, &error) == CB_OK, argv[1], NULL);
+    keyed = strncmp(argv[1], "sha", 3) != 0;
     overhang[0] = strtol(argv[2], NULL, 10);
     overhang[1] = strtol(argv[3], NULL, 10);
     require(cb_open("ref", &ref, &error) == CB_OK, "ref", NULL);

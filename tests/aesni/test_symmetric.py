@@ -13,7 +13,7 @@ from aesni import tiers
 
 GROUP = 512  # bytes that the widest main loop takes at once
 AES_MODES = ["ecb-enc", "ecb-dec", "cbc-enc", "cbc-dec", "ctr", "gcm-enc", "gcm-dec"]
-HASHES = ["sha1", "sha256", "hmac-sha1", "hmac-sha256"]
+HASHES = ["sha1", "sha256", "hmac-sha1", "hmac-sha256", "sha384", "hmac-sha512"]
 
 
 def on_their_tiers(*ops):
@@ -142,7 +142,9 @@ def test_a_gcm_ending_that_waits_for_a_later_job(backend, op):
         check(backend, op, [make_job(op, rng, **shape) for shape in shapes])
 
 
-@on_their_tiers(*(f"aes-{bits}-cbc-enc" for bits in (128, 192, 256)), "sha1", "hmac-sha256")
+@on_their_tiers(
+    *(f"aes-{bits}-cbc-enc" for bits in (128, 192, 256)), "sha1", "hmac-sha256", "hmac-sha384"
+)
 @pytest.mark.parametrize("placing", [{}, {"in_place": True}], ids=["mixed", "in-place"])
 def test_lanes_fill_and_drain_with_mixed_keys_and_lengths(backend, op, placing):
     rng = random.Random(op)
@@ -163,7 +165,7 @@ def test_lanes_whose_start_is_staggered(backend, op):
         check(backend, op, [make_job(op, rng, length, offset=PAGE_END) for length in lengths])
 
 
-@on_their_tiers("aes-128-cbc-enc", "hmac-sha1")
+@on_their_tiers("aes-128-cbc-enc", "hmac-sha1", "sha512")
 @pytest.mark.parametrize("length", [0, 16, 4096])
 def test_lanes_that_all_end_together(backend, op, length):
     rng = random.Random(length)

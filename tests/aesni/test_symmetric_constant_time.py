@@ -55,6 +55,15 @@ def test_avx512_sha_as_plain_c(plain, tmp_path, op):
     assert_constant_time(plain, f"{tmp_path}/plain.so:isa=avx512:lanes=32", {op})
 
 
+@pytest.mark.parametrize(
+    "spec", ["aesni:isa=sse", "aesni:isa=avx2", f"{tiers.PLAIN}:isa=avx512"], ids=tiers.short_name
+)
+def test_sha512(plain, spec):
+    """The other three take the same steps, or fewer."""
+    require_flags("aes", "avx2", "bmi2")
+    assert_constant_time(plain, spec, {"hmac-sha512"}, thorough="avx512" not in spec)
+
+
 @pytest.mark.parametrize("tier", ["sse", "avx2"])
 def test_chacha20_poly1305(plain, tier):
     require_flags("aes", "avx2", "bmi2")

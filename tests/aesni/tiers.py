@@ -10,11 +10,12 @@ NARROW_TIERS = ["sse", "avx2", "vaes"]
 
 def specs(op):
     """Every spec that gives `op` code of its own."""
-    tiers = ["sse"] if "sha" in op else NARROW_TIERS
-    if "chacha" in op:
+    sha_extensions = op.endswith(("sha1", "sha256"))
+    tiers = ["sse"] if sha_extensions else NARROW_TIERS
+    if "chacha" in op or op.endswith(("sha384", "sha512")):
         tiers = ["sse", "avx2"]
     wide = ["aesni:isa=avx512", *[f"{PLAIN}:isa=avx512"] * (platform.machine() == "x86_64")]
-    if "sha" in op or "cbc-enc" in op:
+    if sha_extensions or "cbc-enc" in op:
         wide = [f"{wide[0]}:lanes=16", *(f"{spec}:lanes=32" for spec in wide)]
     found = [f"aesni:isa={tier}" for tier in tiers] + wide
     if "gcm" in op or op == "ghash":

@@ -1,0 +1,2 @@
+#include "aesni/x25519/field_ifma.h"
+#include "tests/aesni/x25519_field.h"
