@@ -4,14 +4,14 @@
 struct tier {
     sha512_compress_one *one;
     sha512_compress_many *many;
-    size_t max_lanes;
+    size_t worth_a_vector, max_lanes;
 };
 
 enum { SSE, AVX2, AVX512, TIERS };
 static const struct tier tiers[TIERS] = {
-    [SSE] = {sha512_one_sse, NULL, 1},
-    [AVX2] = {sha512_one_avx2, sha512_many_avx2, 4},
-    [AVX512] = {sha512_one_avx2, sha512_many_avx512, SHA512_MAX_LANES},
+    [SSE] = {sha512_one_sse, NULL, 2, 1},
+    [AVX2] = {sha512_one_avx2, sha512_many_avx2, 3, 4},
+    [AVX512] = {sha512_one_avx2, sha512_many_avx512, 2, SHA512_MAX_LANES},
 };
 
 struct sha512_algorithm {
@@ -29,10 +29,9 @@ typedef struct sha512_hmac_key hash_key;
 
 #include "aesni/sha/lanes.h"
 
-/* Two messages in a vector are no slower than one after the other. */
+/* A vector costs as much however few of its lanes are busy. */
 static size_t width_for(const hash_algorithm *algorithm, size_t busy) {
-    (void)algorithm;
-    return busy;
+    return busy < algorithm->tier->worth_a_vector ? 1 : busy;
 }
 
 INLINE void compress(const hash_algorithm *algorithm, hash_stream *streams, size_t width,

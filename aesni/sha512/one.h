@@ -10,7 +10,7 @@ enum { PAIRS = SHA512_BLOCK_WORDS / 2 };
 /* Computes a value at this point. A round's instructions then stay in the order written, which
  * takes turns between the rotations and the rest, and is a tenth faster than the compiler's. */
 INLINE uint64_t now(uint64_t value) {
-    __asm__ __volatile__("" : "+r"(value));
+    __asm__ __volatile__("" : : "r"(value));
     return value;
 }
 
