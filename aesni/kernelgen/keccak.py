@@ -12,7 +12,8 @@ from kernelgen.assembly import Code, function
 from kernelgen.data import constant
 from kernelgen.registers import Block, Step, Value
 
-ROUNDS, THETA_ROW, SPILL_SLOTS = 24, 5, 16
+ROUNDS, THETA_ROW = 24, 5
+SPILL_SLOTS = 16  # as KECCAK_ROOM allows
 OLD, NEW, SPILLS, CONSTANTS, LAST_CONSTANTS = "rdi", "rsi", "rdx", "rax", "rcx"
 
 Lanes = dict[tuple[int, int, int], Value]  # by x, y and slice
@@ -44,7 +45,7 @@ class Permutation(ABC):
     slices: int
 
     def __init__(self) -> None:
-        self.block = Block(SPILLS)
+        self.block = Block(SPILLS, SPILL_SLOTS)
 
     @abstractmethod
     def rotate(self, vector: Value, places: int) -> Value:
@@ -100,7 +101,7 @@ class Permutation(ABC):
                 lanes[x, THETA_ROW, z] = self.block.store(self.address(copy, x, THETA_ROW, z), lane)
 
     def prologue(self) -> Code:
-        self.block = Block(SPILLS)
+        self.block = Block(SPILLS, SPILL_SLOTS)
         old = self.in_memory(OLD, 5, self.slices)
         for z in range(self.slices):
             for y, x in product(range(5), range(5)):
@@ -110,7 +111,7 @@ class Permutation(ABC):
         return self.block.code()
 
     def loop(self) -> Code:
-        self.block = Block(SPILLS)
+        self.block = Block(SPILLS, SPILL_SLOTS)
         old, new = self.in_memory(OLD, THETA_ROW + 1, self.slices), self.in_memory(NEW, 1, 1)
         for x in range(5):
             self.add_to_parity(new, x, 0, 0)

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from itertools import count
 
 from kernelgen.assembly import Code
 
@@ -27,9 +26,9 @@ class Step:
 class Block:
     """Values enter and leave through memory. The one that is needed last loses its register."""
 
-    def __init__(self, spill_area: str) -> None:
+    def __init__(self, spill_area: str, spill_slots: int) -> None:
         self.steps: list[Step] = []
-        self.spill_slots = (f"[{spill_area} + {32 * slot}]" for slot in count())
+        self.spill_slots = (f"[{spill_area} + {32 * slot}]" for slot in range(spill_slots))
         self.free = [f"ymm{number}" for number in range(16)]
         self.held: list[Value] = []
 

@@ -19,6 +19,15 @@ union states {
     uint64_t word[STATE_WORDS][STATES];
 };
 
+/* Not memset, which becomes a string instruction that is slow to start. */
+INLINE void clear_vectors(vec *v, size_t count) {
+    vec zero = vec_zero();
+    PIN(zero);
+    for (size_t i = 0; i < count; i++) {
+        v[i] = zero;
+    }
+}
+
 #if VEC_BYTES == 32
 void keccak_permute4(vec *states);
 

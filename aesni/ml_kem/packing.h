@@ -90,13 +90,20 @@ INLINE void pack(uint8_t *bytes, size_t i, vec coefficients, int bits) {
     store_blocks(bytes + i * BLOCKS * bits, joined, bits);
 }
 
-/* The same for one bit each, with no overrun. */
-INLINE void pack_bits(uint8_t *bytes, size_t i, vec coefficients) {
-    const vec signs = vec_left16(coefficients, 15);
+/* A bit for each halfword: whether it is negative. */
+INLINE uint32_t signs_of(vec a) {
+    uint32_t signs = 0;
     UNROLLED for (size_t k = 0; k < BLOCKS; k++) {
-        const __m128i block = {signs[2 * k], signs[2 * k + 1]};
-        bytes[BLOCKS * i + k] = (uint8_t)_mm_movemask_epi8(_mm_packs_epi16(block, block));
+        const __m128i block = {a[2 * k], a[2 * k + 1]};
+        signs |= (uint32_t)_mm_movemask_epi8(_mm_packs_epi16(block, _mm_setzero_si128())) << 8 * k;
     }
+    return signs;
+}
+
+/* As `pack` for one bit each, with no overrun. */
+INLINE void pack_bits(uint8_t *bytes, size_t i, vec coefficients) {
+    const uint32_t bits = signs_of(vec_left16(coefficients, 15));
+    memcpy(bytes + BLOCKS * i, &bits, BLOCKS);
 }
 
 #endif

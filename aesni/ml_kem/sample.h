@@ -19,43 +19,56 @@ union entry {
 /* From aesni/kernelgen/ml_kem.py: for each mask, the shuffle that gathers those halfwords. */
 extern const __attribute__((visibility("hidden"))) __m128i ml_kem_compactions[256];
 
-/* Appends those of the first `count` candidates that are below q, and returns the new end. Writes
- * up to a vector. */
-INLINE uint16_t *keep_below_q(uint16_t *end, vec candidates, size_t count) {
+/* A bit for each candidate that is below q. On AVX2 each half's eight bits come twice. */
+INLINE uint32_t below_q(vec candidates) {
 #if VEC_AVX512
-    const __mmask32 below = _mm512_mask_cmplt_epi16_mask(UINT32_MAX >> (VEC_HALFWORDS - count),
-                                                         candidates, vec_repeat16(Q));
-    vec_store(end, _mm512_maskz_compress_epi16(below, candidates));
-    return end + __builtin_popcount(below);
+    return _mm512_cmplt_epi16_mask(candidates, vec_repeat16(Q));
 #elif VEC_BYTES == 32
-    (void)count;
-    const vec below = _mm256_cmpgt_epi16(vec_repeat16(Q), candidates);
-    const uint32_t masks = (uint32_t)_mm256_movemask_epi8(_mm256_packs_epi16(below, below));
-    const size_t low = masks & 0xff, high = masks >> 24;
+    const vec signs = vec_sub16(candidates, vec_repeat16(Q));
+    return (uint32_t)_mm256_movemask_epi8(_mm256_packs_epi16(signs, signs));
+#else
+    return signs_of(vec_sub16(candidates, vec_repeat16(Q)));
+#endif
+}
+
+/* Appends the candidates that the mask names, and returns the new end. Writes up to a vector. */
+INLINE uint16_t *append(uint16_t *end, vec candidates, uint32_t mask) {
+#if VEC_AVX512
+    /* Merging, because Bochs gets the zeroing form wrong when the mask is full. */
+    vec_store(end, _mm512_mask_compress_epi16(candidates, mask, candidates));
+    return end + __builtin_popcount(mask);
+#elif VEC_BYTES == 32
+    const size_t low = mask & 0xff, high = mask >> 24;
     const vec order = _mm256_loadu2_m128i(&ml_kem_compactions[high], &ml_kem_compactions[low]);
     const size_t low_count = (size_t)__builtin_popcountll(low);
     store_blocks((uint8_t *)end, vec_pick8(candidates, order), 2 * low_count);
     return end + low_count + __builtin_popcountll(high);
 #else
-    for (size_t k = 0; k < count / 8; k++) {
+    for (size_t k = 0; k < BLOCKS; k++, mask >>= 8) {
         const __m128i block = {candidates[2 * k], candidates[2 * k + 1]};
-        const __m128i below = _mm_cmpgt_epi16(_mm_set1_epi16(Q), block);
-        const unsigned mask = (uint8_t)_mm_movemask_epi8(_mm_packs_epi16(below, below));
-        _mm_storeu_si128((void *)end, _mm_shuffle_epi8(block, ml_kem_compactions[mask]));
-        end += __builtin_popcount(mask);
+        _mm_storeu_si128((void *)end, _mm_shuffle_epi8(block, ml_kem_compactions[mask & 0xff]));
+        end += __builtin_popcount(mask & 0xff);
     }
     return end;
 #endif
 }
 
 /* One block's worth of SampleNTT, for an entry that has `count` coefficients, fewer than 256.
- * Returns how many it then has. The block is public. */
-INLINE size_t sample_uniform(union entry *entry, size_t count, const uint8_t block[SQUEEZED_ROOM]) {
+ * Returns how many it then has. The block is public. All the masks come first, since each is slow
+ * to reach a general register. */
+OUT_OF_LINE size_t sample_uniform(union entry *entry, size_t count,
+                                  const uint8_t block[SQUEEZED_ROOM]) {
+    enum { VECTORS = (CANDIDATES + VEC_HALFWORDS - 1) / VEC_HALFWORDS };
+    vec candidates[VECTORS];
+    uint32_t masks[VECTORS];
+    UNROLLED for (size_t i = 0; i < VECTORS; i++) {
+        candidates[i] = unpack(block, i, 12);
+        masks[i] = below_q(candidates[i]);
+    }
+    masks[VECTORS - 1] &= UINT32_MAX >> (VECTORS * VEC_HALFWORDS - CANDIDATES);
     uint16_t *end = entry->kept + count;
-    UNROLLED for (size_t done = 0; done < CANDIDATES; done += VEC_HALFWORDS) {
-        const size_t left = CANDIDATES - done;
-        end = keep_below_q(end, unpack(block, done / VEC_HALFWORDS, 12),
-                           left < VEC_HALFWORDS ? left : VEC_HALFWORDS);
+    UNROLLED for (size_t i = 0; i < VECTORS; i++) {
+        end = append(end, candidates[i], masks[i]);
     }
     return (size_t)(end - entry->kept);
 }

@@ -100,7 +100,7 @@ INLINE bool squeeze_block(const union states *states, size_t state, struct runne
 OUT_OF_LINE void run_relay(union states *states, const struct sponge *next, size_t count) {
     const struct sponge *const end = next + count;
     struct runner runners[STATES] = {0};
-    memset(states->word, 0, sizeof states->word);
+    clear_vectors(states->v, STATE_WORDS);
     while (count > 0) {
         for (size_t state = 0; state < STATES; state++) {
             struct runner *runner = &runners[state];

@@ -20,7 +20,7 @@ struct team {
 void keccak_permute16(vec *states);
 
 INLINE void team_clear(struct team *team) {
-    memset(team->v, 0, sizeof(vec) * SLICES * STATE_WORDS);
+    clear_vectors(team->v, SLICES * STATE_WORDS);
 }
 
 INLINE void team_permute(struct team *team) {

@@ -12,9 +12,7 @@ struct team {
 };
 
 INLINE void team_clear(struct team *team) {
-    UNROLLED for (int i = 0; i < STATE_WORDS; i++) {
-        team->states.v[i] = vec_zero();
-    }
+    clear_vectors(team->states.v, STATE_WORDS);
 }
 
 INLINE void team_permute(struct team *team) {
