@@ -115,7 +115,7 @@ def test_a_wrong_hash_fails_alone(backend):
 def test_a_spoilt_ciphertext_gives_the_rejection_secret(backend):
     data = inputs()[DECAPS][0]
     # The lowest bit of a coefficient leaves m as it was, so only that byte differs.
-    places = [*range(0, 960, 35), *range(960, C_BYTES, 9), C_BYTES - 1]
+    places = [*range(0, 960, 15), *range(960, C_BYTES, 9), C_BYTES - 1]
     batch = [flipped(data, len(data) - C_BYTES + place) for place in places]
     secrets = [result.output for result in backend.run(DECAPS, list(map(Job, batch)))]
     assert secrets == [hashlib.shake_256(job[DK_HASH + 32 :]).digest(32) for job in batch]
