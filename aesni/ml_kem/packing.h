@@ -23,7 +23,7 @@ INLINE const struct packing *packing_for(int bits) {
                         : &ml_kem_packing12;
 }
 
-/* Block k comes from `stride` k bytes on. */
+/* Starts each block with the next `stride` bytes. Only AVX-512 has no overrun. */
 INLINE vec load_blocks(const uint8_t *from, size_t stride) {
 #if VEC_AVX512
     const vec_halfwords within = {0, 1, 2, 3, 4, 5, 6, 7, 0, 1, 2, 3, 4, 5, 6, 7,
@@ -34,10 +34,13 @@ INLINE vec load_blocks(const uint8_t *from, size_t stride) {
                                     _mm512_maskz_loadu_epi32((1U << stride) - 1, from));
 #elif VEC_BYTES == 32
     return _mm256_loadu2_m128i((const void *)(from + stride), (const void *)from);
+#elif VEC_BYTES == 16
+    (void)stride;
+    return vec_load(from);
 #else
-    vec blocks;
+    vec blocks = vec_zero();
     for (size_t k = 0; k < BLOCKS; k++) {
-        memcpy((char *)&blocks + 16 * k, from + stride * k, 16);
+        memcpy((char *)&blocks + 16 * k, from + stride * k, stride);
     }
     return blocks;
 #endif
@@ -58,7 +61,7 @@ INLINE void store_blocks(uint8_t *to, vec blocks, size_t stride) {
 #endif
 }
 
-/* Puts up to 16 bytes in every block. */
+/* Puts the same bytes, at most a quarter of a vector, in every block. */
 INLINE vec load_repeated(const uint8_t *from, size_t len) {
     long long half[2] = {0, 0};
     memcpy(half, from, len);

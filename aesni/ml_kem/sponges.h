@@ -1,6 +1,6 @@
 /* A queue of SHA-3 and SHAKE calls, and two ways to run them with every Keccak state busy.
  *
- * Calls of one shape run in step as a team, which is fastest. A team_*.h gives:
+ * Calls of one shape run in step as a team, which is fastest. Among a team_*.h's functions:
  *   team_absorb        XORs `words` words from each from[i] + offset into the states
  *   team_squeeze       writes the first `words` words to each to[i], rounded up to 64 bytes at most
  * Other calls run as a relay: each state takes the next call when its own ends, whatever its shape.
