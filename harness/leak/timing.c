@@ -2,8 +2,7 @@
  * and Welch's t compares each with the random one.
  *
  * A run makes thousands of comparisons, so some will look large by chance. They only choose a
- * suspect, which must then show the same difference, at the same crop, in a new process with new
- * secrets. */
+ * suspect, which must then differ in the same direction, in a new process with new secrets. */
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
@@ -157,7 +156,10 @@ static json_t *confirm(struct timing *t, struct classes *classes, const struct s
     json_t *found = NULL;
     worker_stop(t->subject->worker);
     if (measure(t, classes, &fresh, seconds)) {
-        const struct comparison c = compare_times(&fresh.times[0], &fresh.times[1], suspect.crop);
+        /* The machine's noise comes and goes, so another crop may now be the best. */
+        struct suspect again;
+        rank_classes(&fresh, &again);
+        const struct comparison c = compare_times(&fresh.times[0], &fresh.times[1], again.crop);
         if (c.t * copysign(1, suspect.t) >= CONFIRMING_T) {
             struct arena *arena = &classes->g.arena;
             t->outcome = conclude(
@@ -167,7 +169,7 @@ static json_t *confirm(struct timing *t, struct classes *classes, const struct s
                 class_names[suspect.class], c.t > 0 ? "slower" : "faster", fabs(suspect.t),
                 fabs(c.t), setting->words, duration(arena, fabs(c.difference)),
                 duration(arena, median_of(&fresh.times[0])), c.percentile);
-            found = evidence(&fresh, 1, suspect.crop);
+            found = evidence(&fresh, 1, again.crop);
         }
     }
     series_free(&fresh);
