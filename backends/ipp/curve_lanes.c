@@ -22,9 +22,11 @@ typedef struct group {
 } group;
 
 /* The array of one pointer for each lane i that crypto_mb takes for each argument. */
+/* NOLINTBEGIN(bugprone-macro-parentheses): a type takes none */
 #define EACH(type, pointer)                                                                        \
     ((type *[LANES]){pointer(0), pointer(1), pointer(2), pointer(3), pointer(4), pointer(5),       \
                      pointer(6), pointer(7)})
+/* NOLINTEND(bugprone-macro-parentheses) */
 #define IN(i) (of->tasks[i]->in)
 #define KEY(i) (((const curve_number *)of->tasks[i]->key)->words)
 #define PEER_U(i) (IN(i) + CURVE_BYTES)
@@ -88,7 +90,7 @@ static mbx_status p256_ecdh(const ipp_p256 *p256, group *of) {
         read_curve_number(&of->lanes[i].scalar, IN(i));
         read_point(&of->lanes[i], point);
         if (may_be_past_p(point + 1) || may_be_past_p(point + 1 + CURVE_BYTES)) {
-            refused = MBX_SET_STS(refused, i, MBX_STATUS_MISMATCH_PARAM_ERR);
+            refused |= lane_status(i, MBX_STATUS_MISMATCH_PARAM_ERR);
         }
     }
     return refused | mbx_nistp256_ecdh_mb8(EACH(int8u, OUT), EACH(const int64u, SCALAR),
@@ -114,7 +116,7 @@ static mbx_status verify(const ipp_p256 *p256, group *of) {
         fit_digest(DIGEST(i), IN(i) + DIGEST_OFFSET, of->tasks[i]->len - DIGEST_OFFSET);
         read_point(&of->lanes[i], IN(i));
         if (!ipp_p256_read_point(p256, IN(i))) {
-            refused = MBX_SET_STS(refused, i, MBX_STATUS_SIGNATURE_ERR);
+            refused |= lane_status(i, MBX_STATUS_SIGNATURE_ERR);
         }
     }
     return refused |

@@ -5,6 +5,7 @@
 #include "adapter.h"
 #include "backends/handshake_sizes.h"
 
+#include <crypto_mb/status.h>
 #include <endian.h>
 
 /* Little-endian words, as both libraries take a number. */
@@ -53,6 +54,11 @@ typedef struct ipp_curves {
     int64_t break_even[4]; /* for each of the four above; 0 until measured */
     ipp_p256 p256;
 } ipp_curves;
+
+/* The header's MBX_SET_STS overflows an int for the last lane. */
+static inline mbx_status lane_status(int lane, mbx_status status) {
+    return status << 4 * lane;
+}
 
 bool ipp_p256_has_lanes(void);
 

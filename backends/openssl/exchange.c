@@ -9,7 +9,7 @@
 #define PRIVATE OSSL_PKEY_PARAM_PRIV_KEY
 
 /* OpenSSL only reads these, though a parameter's pointer is not const. */
-#define BYTES(name, bytes, len) OSSL_PARAM_octet_string(name, (void *)(uintptr_t)(bytes), len)
+#define BYTES(name, bytes, len) OSSL_PARAM_octet_string(name, (void *)(bytes), len)
 #define PARAMETERS(...) ((OSSL_PARAM[]){__VA_ARGS__, OSSL_PARAM_END})
 
 static const exchange_scratch *scratch_of(const row_call *call) {
@@ -193,6 +193,7 @@ static bool add_kem_rows(openssl_instance *self) {
     /* By default, importing a private key tests it with a whole encapsulation and decapsulation. */
     return with->kem_generator && lib->EVP_PKEY_keygen_init(with->kem_generator) > 0 &&
            lib->EVP_PKEY_fromdata_init(with->kem_importer) > 0 &&
+           lib->OSSL_PROVIDER_add_conf_parameter &&
            lib->OSSL_PROVIDER_add_conf_parameter(lib->provider, "ml-kem.import_pct_type", "none");
 }
 
@@ -201,9 +202,7 @@ bool openssl_add_exchange_rows(openssl_instance *self) {
     exchange_scratch *with = &self->exchange;
     lib->ERR_set_mark();
     with->x25519_importer = lib->EVP_PKEY_CTX_new_from_name(lib->context, "X25519", NULL);
-    if (lib->OSSL_PROVIDER_add_conf_parameter) {
-        with->kem_importer = lib->EVP_PKEY_CTX_new_from_name(lib->context, "ML-KEM-768", NULL);
-    }
+    with->kem_importer = lib->EVP_PKEY_CTX_new_from_name(lib->context, "ML-KEM-768", NULL);
     lib->ERR_pop_to_mark();
     return (!with->x25519_importer || add_x25519_rows(self)) &&
            (!with->kem_importer || add_kem_rows(self));

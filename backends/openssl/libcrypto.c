@@ -63,7 +63,8 @@ static bool find_in_library_path(char file[PATH_MAX]) {
 }
 
 /* Gives the first name that the library lacks, or NULL. */
-static const char *bind(libcrypto *lib, void *handle, const struct symbol *wanted, size_t count) {
+static const char *bind_all(libcrypto *lib, void *handle, const struct symbol *wanted,
+                            size_t count) {
     for (const struct symbol *symbol = wanted; symbol < wanted + count; symbol++) {
         void *address = dlsym(handle, symbol->name);
         if (!address) {
@@ -75,13 +76,13 @@ static const char *bind(libcrypto *lib, void *handle, const struct symbol *wante
 }
 
 static cb_status bind_calls(libcrypto *lib, void *handle, const char *file, cb_error *error) {
-    const char *missing = bind(lib, handle, symbols, CB_COUNT(symbols));
+    const char *missing = bind_all(lib, handle, symbols, CB_COUNT(symbols));
     if (missing) {
         return cb_fail(error, CB_BAD_ARGUMENT,
                        "not a libcrypto of OpenSSL 3 or 4, as it has no %s: %s", missing, file);
     }
-    lib->has_p256_calls = !bind(lib, handle, p256_symbols, CB_COUNT(p256_symbols));
-    (void)bind(lib, handle, setting_symbols, CB_COUNT(setting_symbols));
+    lib->has_p256_calls = !bind_all(lib, handle, p256_symbols, CB_COUNT(p256_symbols));
+    (void)bind_all(lib, handle, setting_symbols, CB_COUNT(setting_symbols));
     const unsigned long major = lib->OpenSSL_version_num() >> 28;
     if (major != 3 && major != 4) {
         return cb_fail(error, CB_BAD_ARGUMENT, "not a libcrypto of OpenSSL 3 or 4, but of %lu: %s",

@@ -79,7 +79,7 @@ static int start_provider(const OSSL_CORE_HANDLE *handle, const OSSL_DISPATCH *c
                                           {0}};
     (void)core;
     *own = calls;
-    *provider = (void *)(uintptr_t)handle; /* anything but NULL */
+    *provider = (void *)handle; /* anything but NULL */
     return 1;
 }
 

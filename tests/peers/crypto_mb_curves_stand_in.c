@@ -1,12 +1,13 @@
 /* crypto_mb's X25519 and P-256 on OpenSSL, with the real headers' signatures and number formats.
  * It refuses the lanes that the real one refuses, and leaves out the checks that it leaves out. */
+#include "backends/ipp/curves.h"
+
 #include <crypto_mb/ec_nistp256.h>
 #include <crypto_mb/x25519.h>
 #include <openssl/ec.h>
 #include <openssl/evp.h>
 #include <stdbool.h>
 
-#define LANES 8
 #define BYTES 32
 
 static mbx_status x25519(int8u *out, const int8u *scalar, const int8u *u) {
@@ -27,8 +28,7 @@ mbx_status mbx_x25519_mb8(int8u *const pa_shared_key[8], const int8u *const pa_p
                           const int8u *const pa_public_key[8]) {
     mbx_status status = 0;
     for (int i = 0; i < LANES; i++) {
-        status =
-            MBX_SET_STS(status, i, x25519(pa_shared_key[i], pa_private_key[i], pa_public_key[i]));
+        status |= lane_status(i, x25519(pa_shared_key[i], pa_private_key[i], pa_public_key[i]));
     }
     return status;
 }
@@ -114,7 +114,7 @@ mbx_status mbx_nistp256_ecdh_mb8(int8u *pa_shared_key[8], const int64u *const pa
     for (int i = 0; i < LANES; i++) {
         if (!set_point(&c, from_words(&c, pa_pubx[i]), from_words(&c, pa_puby[i])) ||
             !multiply(&c, NULL, from_words(&c, pa_skey[i]))) {
-            status = MBX_SET_STS(status, i, MBX_STATUS_MISMATCH_PARAM_ERR);
+            status |= lane_status(i, MBX_STATUS_MISMATCH_PARAM_ERR);
         }
         BN_bn2binpad(c.x, pa_shared_key[i], BYTES);
     }
@@ -138,9 +138,8 @@ mbx_status mbx_nistp256_ecdsa_sign_mb8(int8u *pa_sign_r[8], int8u *pa_sign_s[8],
         BN_mod_mul(s, s, BN_mod_inverse(c.y, k, c.n, c.pool), c.n, c.pool);
         BN_bn2binpad(c.x, pa_sign_r[i], BYTES);
         BN_bn2binpad(s, pa_sign_s[i], BYTES);
-        status = MBX_SET_STS(status, i,
-                             (in_range(e, c.n) ? 0 : MBX_STATUS_MISMATCH_PARAM_ERR) |
-                                 (BN_is_zero(s) ? MBX_STATUS_SIGNATURE_ERR : 0));
+        status |= lane_status(i, (in_range(e, c.n) ? 0 : MBX_STATUS_MISMATCH_PARAM_ERR) |
+                                     (BN_is_zero(s) ? MBX_STATUS_SIGNATURE_ERR : 0));
     }
     return close_curve(&c, status);
 }
@@ -173,10 +172,9 @@ mbx_status mbx_nistp256_ecdsa_verify_mb8(const int8u *const pa_sign_r[8],
     const curve c = open_curve();
     mbx_status status = 0;
     for (int i = 0; i < LANES; i++) {
-        status = MBX_SET_STS(status, i,
-                             verify(&c, from_bytes(&c, pa_sign_r[i]), from_bytes(&c, pa_sign_s[i]),
-                                    from_bytes(&c, pa_msg[i]), from_words(&c, pa_pubx[i]),
-                                    from_words(&c, pa_puby[i])));
+        status |= lane_status(i, verify(&c, from_bytes(&c, pa_sign_r[i]),
+                                        from_bytes(&c, pa_sign_s[i]), from_bytes(&c, pa_msg[i]),
+                                        from_words(&c, pa_pubx[i]), from_words(&c, pa_puby[i])));
     }
     return close_curve(&c, status);
 }

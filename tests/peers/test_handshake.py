@@ -1,14 +1,14 @@
-"""X25519, P-256, ECDSA and ML-KEM: the checks and conversions that the adapters add."""
+"""The handshake's operations: the checks and conversions that the adapters add."""
 
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import cache
 
 import pytest
-from peers.driving import peer
+from peers.driving import assert_right, peer
 from peers.handshake_jobs import OPS, flags_for, jobs_for, unreduced_decaps_jobs
 from support.capabilities import promise_for
-from support.library import Backend, Status, plugin_path
+from support.library import PAGE_END, Backend, Job, Key, Status, plugin_path
 
 CURVE_OPS = [op for op in OPS if not op.startswith("ml-kem")]
 P256_OPS = [op for op in OPS if "p256" in op]
@@ -105,3 +105,12 @@ def test_a_thread_that_signed_may_outlive_the_instance(name):
     with ThreadPoolExecutor(1) as other, peer(name) as backend:
         other.submit(assert_like_ref, backend, "ecdsa-p256-sign").result()
         assert_like_ref(backend, "ecdsa-p256-sign")
+
+
+@pytest.mark.parametrize("manager", ["sse", "avx", "avx2", "avx512"])
+@pytest.mark.parametrize("op", ["chacha20-poly1305-enc", "chacha20-poly1305-dec"])
+def test_ipsec_mb_reads_nothing_past_a_message(manager, op):
+    key, tag = Key(secret=bytes(range(32))), bytes(16 if op.endswith("dec") else 0)
+    jobs = [Job(b"\1" * n, key, bytes(12), tag=tag, offset=PAGE_END) for n in range(330)]
+    with peer(f"ipsec-mb:manager={manager}") as backend:
+        assert_right(backend, op, jobs)

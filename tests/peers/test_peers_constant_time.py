@@ -9,18 +9,19 @@ from support.library import CAP_CONSTANT_TIME
 pytestmark = NEEDS_VALGRIND
 
 MODES = {f"aes-128-{mode}" for mode in ("ecb-enc", "ecb-dec", "cbc-enc", "cbc-dec", "ctr")}
+CHACHA = "chacha20-poly1305-enc"
 
 
 # --thorough also tries GCM IVs that are not 12 bytes, where only IPP does not branch.
 @pytest.mark.parametrize(
     ("name", "more_ops", "options"),
     [
-        ("openssl", [], ""),
-        ("openssl-latest", [], ""),
-        ("aws-lc", [], ""),
+        ("openssl", [CHACHA], ""),
+        ("openssl-latest", [CHACHA], ""),
+        ("aws-lc", [CHACHA, "x25519", "ml-kem-768-decaps"], ""),
         ("ipp", ["aes-128-gcm-enc", "aes-128-gcm-dec"], ""),
-        ("ipsec-mb", ["ghash"], ":manager=sse"),
-        ("ipsec-mb", ["ghash"], ":manager=avx2"),
+        ("ipsec-mb", ["ghash", CHACHA], ":manager=sse"),
+        ("ipsec-mb", ["ghash", CHACHA], ":manager=avx2"),
     ],
 )
 def test_no_branch_or_address_depends_on_a_secret(plain, name, more_ops, options):
