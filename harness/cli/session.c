@@ -117,6 +117,10 @@ static bool open_backend(struct session *session, const char *spec) {
         return refuse(session);
     } else if (session->lists_unavailable) {
         session_note(session, EXIT_BAD_INPUT);
+    } else if (status == CB_REJECTED) { /* the user's source is at fault, so the others go on */
+        complain("cannot load %s: %s%s%s", spec, error.message, *error.fix ? ". Fix: " : "",
+                 error.fix);
+        session_note(session, EXIT_BAD_INPUT);
     } else {
         complain("%s is unavailable: %s%s%s", spec, error.message, *error.fix ? ". Fix: " : "",
                  error.fix);

@@ -100,12 +100,15 @@ static cb_status start(cb_backend *backend, cb_error *error) {
         return status;
     }
 
+    if (is_python_file(backend->spec)) {
+        backend->options[count++] = (cb_option){"file", backend->spec};
+    }
     cb_info *info = &backend->info;
     cb_error said;
     info->size = sizeof *info;
     status = table->open(backend->options, count, info, &backend->instance, blank_error(&said));
     info->size = sizeof *info;
-    info->name = table->name;
+    info->name = is_python_file(backend->spec) ? backend->spec : table->name;
     info->summary = table->summary ? table->summary : "";
     info->options = table->options;
     info->option_count = table->option_count;

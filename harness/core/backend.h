@@ -26,6 +26,9 @@ struct cb_backend {
     void *kept[1 << 8]; /* for each family: see op_batch */
 };
 
+/* Such a backend's file is a loader, which gets the name as its option "file". */
+bool is_python_file(const char *name);
+
 /* A name with a slash, or that ends in ".so", is a path already. The build leaves NAME.unavailable,
  * a line of reason and a line of remedy, in place of a NAME.so that it could not make. */
 cb_status find_backend_file(const char *name, char path[PATH_MAX], cb_error *error);

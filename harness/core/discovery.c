@@ -62,7 +62,20 @@ static cb_status explain_absence(const char *path, cb_error *error) {
     return cb_unavailable(error, reason, fix);
 }
 
+bool is_python_file(const char *name) {
+    return stem_length(name, ".py") > 0;
+}
+
 cb_status find_backend_file(const char *name, char path[PATH_MAX], cb_error *error) {
+    if (is_python_file(name)) {
+        if (access(name, R_OK) != 0) {
+            return cb_fail(error, CB_NOT_FOUND, "cannot read %s: %s", name, strerror(errno));
+        }
+        return exists(path, own_folder, "loaders/python", ".so")
+                   ? CB_OK
+                   : cb_unavailable(error, "the loader of Python files is missing",
+                                    "build or install cipherbed again");
+    }
     if (strchr(name, '/') || stem_length(name, ".so")) {
         /* dlopen would search the system's folders for a name without a slash. */
         return realpath(name, path)

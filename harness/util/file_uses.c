@@ -41,7 +41,7 @@ void file_uses_add_backend(struct file_uses *uses, struct arena *arena, const ch
         const bool written = simulates && matches(part, "^(trace|profile|pipeline)=.");
         value = written ? strchr(part, '=') : value;
         const char *path = value ? value + 1 : part;
-        if (written || (access(path, F_OK) == 0 && (value || matches(path, "/|\\.so$")))) {
+        if (written || (access(path, F_OK) == 0 && (value || matches(path, "/|\\.(so|py)$")))) {
             file_uses_add(uses, (struct file_use){written ? FILE_WRITTEN : FILE_READ,
                                                   strcmp(path, "-") ? path : "./-", "--backend",
                                                   REPLACES_TEXT});

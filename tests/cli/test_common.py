@@ -165,7 +165,7 @@ def test_the_worker_refuses_what_is_no_request(cipherbed, request_bytes):
 def test_every_backend_that_this_machine_can_run_is_available(plain):
     """Only hardware may be missing. Outside CI, so may packages."""
     backends = plain.results("list")["backends"]
-    folders = {path.parent.name for path in ROOT.glob("backends/*/*.mk")} - {"example"}
+    folders = {path.parent.name for path in ROOT.glob("backends/*/*.mk")} - {"example", "python"}
     assert {entry["name"] for entry in backends} >= folders
     absent = {entry["name"]: entry["reason"] for entry in backends if not entry["available"]}
     if platform.machine() != "x86_64":

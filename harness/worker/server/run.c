@@ -122,11 +122,27 @@ static const char *find_overrun(const struct running *r, const struct job *job,
     return words;
 }
 
+/* In Python each job has an exception of its own, so a failed one is run again too. NULL for any
+ * other backend, and if the job does not fail alone. */
+static const char *explain_exception(const struct running *r, cb_batch batch, cb_job built) {
+    const char *device = fact_value(cb_backend_info(r->backend), "device_type");
+    if (strcmp(device, "python") != 0 || r->request->rounds) {
+        return NULL;
+    }
+    job_fill(&r->description, built.user, &built);
+    batch.jobs = &built;
+    batch.count = 1;
+    cb_error error;
+    return cb_run(r->backend, &batch, &error) == CB_DEVICE_ERROR ? keep_message(r->arena, &error)
+                                                                 : NULL;
+}
+
 /* A submitted batch's output is copied as it stands, so that finishing it later does not count. */
 static void take_results(const struct running *r, const cb_batch *batch, cb_status first_failure,
                          const cb_error *error) {
     const cb_description *d = &r->description;
     const char *first_message = keep_message(r->arena, error);
+    bool has_failed = false;
     for (const cb_job *built = batch->jobs; built < batch->jobs + batch->count; built++) {
         const struct job *job = built->user;
         struct job_result *result = &r->results[job - r->request->jobs];
@@ -143,9 +159,14 @@ static void take_results(const struct running *r, const cb_batch *batch, cb_stat
         if (was_refused(built->status) && !r->request->rounds) {
             result->message = explain_alone(r->backend, *batch, *built, r->arena);
         } else if (built->status != CB_OK) {
-            result->message =
-                built->status == first_failure ? first_message : cb_status_name(built->status);
+            const char *own = built->status == CB_DEVICE_ERROR && has_failed
+                                  ? explain_exception(r, *batch, *built)
+                                  : NULL;
+            result->message = own                              ? own
+                              : built->status == first_failure ? first_message
+                                                               : cb_status_name(built->status);
         }
+        has_failed |= built->status != CB_OK;
     }
 }
 
