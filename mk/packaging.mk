@@ -14,7 +14,7 @@ NO_BUILD ?= $(and $(SUDO_USER),$(wildcard $(CIPHERBED)))
 # What an installation needs from PyPI: all but the compiler and the static libraries.
 PIP_RUN = $(sort $(filter-out nvidia-% ipp-crypto-%,$(PIP_BUILD)))
 
-INSTALLER = PYTHONPATH=mk/packaging $(PYTHON) -B -m installer
+INSTALLER = PYTHONPATH=mk/packaging:python CIPHERBED_BUILD=$(BUILD) $(PYTHON) -B -m installer
 INSTALL_FROM = --build $(BUILD) --venv $(VENV)
 
 # make leaves the ~ of PREFIX=~/.local alone, and so do most shells.

@@ -10,6 +10,7 @@ from typing import Any, Self
 
 from . import abi, batches
 from .abi import Status, library, text
+from .calls import Calls
 from .descriptions import Operation, describe, op_code, operations
 from .exceptions import BadInput, CipherbedError, c_string, call
 from .keys import Key, as_bytes
@@ -37,7 +38,7 @@ def _with_this_interpreter(spec: str) -> str:
     return f"{name}:python={sys.executable}{colon}{options}"  # a later option overrides it
 
 
-class Backend:
+class Backend(Calls):
     """A backend, opened in this process by name or path, with any options: "aesni:isa=avx2".
 
     Each operation is a method, such as `sha256` or `aes_128_gcm_enc`, and also an item:

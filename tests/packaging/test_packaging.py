@@ -65,6 +65,19 @@ def assert_example_builds(prefix, cwd):
     run("cc", "-shared", "-fPIC", source, "-o", "mine.so", *shlex.split(flags), cwd=cwd)
     run(prefix / "bin/cipherbed", "check", "--backend", "./mine.so", "--op", "ghash", cwd=cwd)
 
+    (cwd / "mine.py").write_bytes(source.with_suffix(".py").read_bytes())
+    run(prefix / "bin/cipherbed", "cross", "--backend", "./mine.py", "--seconds", "0.2", cwd=cwd)
+    assert (source.parent / "rust/Cargo.lock").exists()
+
+
+def assert_imports(python, cwd, **variables):
+    script = """if True:
+        import cipherbed, sys
+        assert cipherbed.Backend("./mine.py").sha256(b"") == cipherbed.Backend("ref").sha256(b"")
+        assert "SHA1ShortMsg.rsp" in {each["source"] for each in cipherbed.check("ref", "sha1")}
+        assert "plotly" not in sys.modules"""
+    run(python, "-B", "-c", script, cwd=cwd, **variables)
+
 
 def assert_provider_loads(prefix):
     chosen = ["-provider-path", prefix / "lib/ossl-modules", "-provider", "cipherbed"]
@@ -119,6 +132,7 @@ def test_an_installation_stands_alone_and_is_removed_whole(tmp_path):
 
     assert_works_like_the_build(prefix / "bin/cipherbed", tmp_path)
     assert_example_builds(prefix, tmp_path)
+    assert_imports(sys.executable, tmp_path, PYTHONPATH=str(prefix / "libexec/cipherbed/python"))
     assert_provider_loads(prefix)
     assert_manual_is_whole(prefix)
     assert_completes(prefix)
@@ -159,6 +173,7 @@ def test_the_wheel_works_where_pip_puts_it(tmp_path):
 
     assert_works_like_the_build(program, tmp_path)
     assert_example_builds(site / "cipherbed", tmp_path)
+    assert_imports(venv / "bin/python", tmp_path)
     assert_provider_loads(site / "cipherbed")
     assert (venv / "share/man/man1/cipherbed.1").exists()
     for command in commands():

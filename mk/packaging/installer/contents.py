@@ -8,7 +8,7 @@ import shlex
 from collections.abc import Iterator
 from pathlib import Path
 
-from . import environment, manual
+from . import environment, manual, stubs
 from .tree import Entry, InstallError, Link, Text, Tree
 
 CHECKOUT = Path(__file__).resolve().parents[3]
@@ -18,8 +18,9 @@ DOCS = Path("share/doc/cipherbed")
 VENV = Path("libexec/cipherbed/venv")
 PACKAGE = Path("libexec/cipherbed/python/cipherbed")
 VECTORS_PACKAGE = "cryptography-vectors"
+EXAMPLES = ("example.c", "example.py", "rust")
 
-LEFT_OUT = {VENV, Path("lib/carried"), Path("share/cipherbed/vectors.list")}
+LEFT_OUT = {VENV, Path("lib/carried"), Path("share/cipherbed/vectors.list"), DOCS / "rust/target"}
 
 # Links to folders of which only a part is needed at run time.
 PARTS_NEEDED = {
@@ -102,7 +103,9 @@ def common(build: Path, venv: Path) -> Tree:
     }
     tree.update(walk(CHECKOUT / "harness/include", Path("include")))
     tree.update(walk(CHECKOUT / "docs", DOCS))
-    tree[DOCS / "example.c"] = CHECKOUT / "backends/example/example.c"
+    for name in EXAMPLES:
+        tree.update(walk(CHECKOUT / "backends/example" / name, DOCS / name))
+    tree[PACKAGE / "calls.pyi"] = Text(stubs.calls())
     tree.update(licences(build, venv))
 
     described = manual.describe(program)
