@@ -81,8 +81,8 @@ INLINE void carry(struct product *out, struct columns *sum) {
                     : (low[0] + rounders[0]) - rounders[0];
         PIN(high[k]);
     }
-    EACH_LIMB(k) { /* a subtraction, on the multipliers because the adders are busy */
-        low[k] = fused(high[k], (limb)REPEAT(-1), low[k]);
+    EACH_LIMB(k) {
+        low[k] -= high[k];
         PIN(low[k]);
     }
     add_carries(out->limbs, low, high);
