@@ -1,15 +1,15 @@
-"""P-256's fields at the bounds of their limbs, which random points never reach."""
+"""P-256's fields: the bounds of their limbs, which random points never reach, and ADX's secrets."""
 
 import platform
 import random
+import shutil
 import subprocess
 from array import array
 from itertools import product
 
 import pytest
-from support.capabilities import CPU_FLAGS
-
 from aesni.test_p256 import N, P
+from support.capabilities import CPU_FLAGS
 
 pytestmark = pytest.mark.skipif(platform.machine() != "x86_64", reason="aesni is x86-64 code")
 
@@ -59,7 +59,8 @@ def check_lanes(build, program, needs, code, lanes, bits, cases, is_product, is_
         assert found == [a * b * over_r % P, a * a * over_r % P, c % P], case
         assert is_product(ab) and is_product(aa) and is_reduced(reduced), case
         words = value(as_words[lane][-5:], 64)
-        assert words % P == found[0] and (words < 2 * P or code == "q" and b > 3 << 256), case
+        assert words % P == found[0], case
+        assert words < 2 * P or b >> bits * (limbs - 1) > 2**50, case  # IFMA's fe_from_words
 
 
 def test_fma_limbs_at_their_greatest_weights(cipherbed):
@@ -115,3 +116,13 @@ def test_ifma_limbs_at_their_bounds(cipherbed, program, needs):
         return is_reduced(limbs, most + 2**48)
 
     check_lanes(cipherbed, program, needs, "q", 8, 52, cases, is_product, is_reduced)
+
+
+@pytest.mark.parametrize(("arguments", "status"), [([], 0), (["secret-point"], 99)])
+def test_no_branch_or_address_of_the_adx_field_depends_on_a_secret(plain, arguments, status):
+    if not shutil.which("valgrind") or not {"avx2", "bmi2"} <= CPU_FLAGS:
+        pytest.skip("needs Valgrind, AVX2 and BMI2")
+    program = plain.build / "tests/p256-secrets"
+    command = ["valgrind", "-q", "--error-exitcode=99", program, *arguments]
+    done = subprocess.run(command, capture_output=True, text=True, timeout=120)
+    assert done.returncode == status, done.stderr
