@@ -136,13 +136,19 @@ def without_link(link: Link, path: Path, tree: Tree) -> Entry:
 
 def for_wheel(build: Path, venv: Path) -> Tree:
     """The package `cipherbed`: its modules, and bin/, lib/ and the rest beside them. The published
-    vectors are only listed, because the package cryptography-vectors holds them."""
+    vectors are only listed, because the package cryptography-vectors holds them; but one that the
+    bundle renames is copied, since its name tells its algorithm."""
     site = environment.site_packages(venv)
     whole = common(build, venv)
     tree: Tree = {}
     published = []
     for path, entry in whole.items():
-        if site and isinstance(entry, Path) and entry.is_relative_to(site / "cryptography_vectors"):
+        if (
+            site
+            and isinstance(entry, Path)
+            and entry.is_relative_to(site / "cryptography_vectors")
+            and entry.name == path.name
+        ):
             published.append(f"{entry.relative_to(site)}\n")
         elif path.is_relative_to(PACKAGE):
             tree[path.relative_to(PACKAGE)] = entry
