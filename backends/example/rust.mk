@@ -11,14 +11,14 @@ LINT_TARGETS += lint-rust
 endif
 
 # One profile for both, so that bindgen is compiled once.
-CARGO = CIPHERBED_INCLUDE=$(call quote,$(abspath harness/include)) \
+CARGO = MAKEFLAGS= CIPHERBED_INCLUDE=$(call quote,$(abspath harness/include)) \
     CARGO_TARGET_DIR=$(call quote,$(abspath $(BUILD))/rust) cargo
 CARGO_FLAGS := --manifest-path $(RUST_EXAMPLE)/Cargo.toml --locked --release --quiet
 
 $(BUILD)/tests/example-rust.so: $(wildcard $(addprefix $(RUST_EXAMPLE)/,Cargo.* *.rs src/*.rs) \
     harness/include/cipherbed/*.h)
-	+$(call step,CARGO,$@) $(CARGO) build $(CARGO_FLAGS) && cp $(BUILD)/rust/release/libmine.so $@
+	$(call step,CARGO,$@) $(CARGO) build $(CARGO_FLAGS) && cp $(BUILD)/rust/release/libmine.so $@
 
 lint-rust:
-	@cargo fmt --manifest-path $(RUST_EXAMPLE)/Cargo.toml --check
-	+@$(CARGO) clippy $(CARGO_FLAGS) -- -D warnings
+	@$(CARGO) fmt --manifest-path $(RUST_EXAMPLE)/Cargo.toml --check
+	@$(CARGO) clippy $(CARGO_FLAGS) -- -D warnings

@@ -7,5 +7,5 @@ python-loader_SOURCES := $(wildcard backends/python/*.c)
 python-loader_LIBS = $(USE_LIBRARY) -ldl
 TARGETS += $(PYTHON_LOADER)
 
-$(PYTHON_LOADER): $(call objects,$(python-loader_SOURCES)) $(BUILD)/lib/libcipherbed.so | python-links
+$(PYTHON_LOADER): $(call objects,$(python-loader_SOURCES)) $(LIBRARY) | python-links
 	$(call step,LINK,$@) $(call link,python-loader) $(SHARED)

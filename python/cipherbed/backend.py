@@ -60,7 +60,7 @@ class Backend(Calls):
                 library().cb_key_free(self._keys.pop())
             if self.handle:
                 library().cb_close(self.handle)
-                self.handle = ctypes.c_void_p()
+                self.handle.value = None
 
     def __enter__(self) -> Self:
         return self
@@ -142,7 +142,7 @@ class PreparedKey:
             if self.handle.value in self.backend._keys:
                 self.backend._keys.remove(self.handle.value)
                 library().cb_key_free(self.handle)
-            self.handle = ctypes.c_void_p()
+            self.handle.value = None
 
     def __enter__(self) -> Self:
         return self

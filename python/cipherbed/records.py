@@ -1,10 +1,7 @@
 """Runs `check`, `cross` and `bench`, and gives their results as flat records."""
 
-import json
 import os
-import subprocess
 import sys
-import tempfile
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
@@ -39,6 +36,11 @@ def _flags(options: dict[str, Any]) -> list[str]:
 
 def _run(command: str, options: dict[str, Any], files: Names | None = None) -> tuple[Any, int]:
     """Gives the result file and the exit status. What backends print is passed on."""
+    # Imported late, since they would add a third to the time of `import cipherbed`.
+    import json
+    import subprocess
+    import tempfile
+
     variables = {"CIPHERBED_INTERPRETER": sys.executable, **os.environ}
     variables |= start.variables(command) if layout.is_wheel() else {}
     if "-" in (options.get("json"), options.get("junit")):

@@ -66,7 +66,8 @@ def assert_example_builds(prefix, cwd):
     run(prefix / "bin/cipherbed", "check", "--backend", "./mine.so", "--op", "ghash", cwd=cwd)
 
     (cwd / "mine.py").write_bytes(source.with_suffix(".py").read_bytes())
-    run(prefix / "bin/cipherbed", "cross", "--backend", "./mine.py", "--seconds", "0.2", cwd=cwd)
+    spec = f"./mine.py:python={sys.executable}"
+    run(prefix / "bin/cipherbed", "check", "--backend", spec, "--op", "hmac-sha256", cwd=cwd)
     assert (source.parent / "rust/Cargo.lock").exists()
 
 
@@ -76,7 +77,7 @@ def assert_imports(python, cwd, **variables):
         assert cipherbed.Backend("./mine.py").sha256(b"") == cipherbed.Backend("ref").sha256(b"")
         assert "SHA1ShortMsg.rsp" in {each["source"] for each in cipherbed.check("ref", "sha1")}
         assert "plotly" not in sys.modules"""
-    run(python, "-B", "-c", script, cwd=cwd, **variables)
+    run(python, "-c", script, cwd=cwd, **variables)
 
 
 def assert_provider_loads(prefix):

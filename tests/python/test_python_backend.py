@@ -115,7 +115,9 @@ def has_ended(pid):
 
 
 def test_a_hang_in_compiled_code_leaves_no_process(plain, mine):
-    hang = "print(os.getpid(), file=open('pids', 'a'), flush=True); ctypes.PyDLL(None).sleep(60)"
+    """It closes standard error, or we would wait for the end of that, and so of the process."""
+    note = "print(os.getpid(), file=open('pids', 'a'), flush=True)"
+    hang = f"{note}; os.close(2); ctypes.PyDLL(None).sleep(30)"
     assert "the worker hung" in failures(plain, mine(sha1_that(hang)), "--timeout", 2)["bb"]
     time.sleep(0.2)
     assert all(map(has_ended, Path("pids").read_text().split()))

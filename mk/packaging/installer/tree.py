@@ -7,7 +7,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 MANIFEST = Path("share/cipherbed/installed-files")
-BYTECODE = Path("libexec/cipherbed/venv/pycache")  # written by python/launcher.sh
+# Written by python/launcher.sh, and by a user's `import cipherbed`.
+BYTECODE = ("libexec/cipherbed/venv/pycache", "libexec/cipherbed/python/cipherbed/__pycache__")
 
 
 class InstallError(Exception):
@@ -70,7 +71,8 @@ def write_manifest(paths: set[Path], root: Path) -> None:
 
 def remove(paths: set[Path], root: Path) -> None:
     """A folder goes only if that leaves it empty."""
-    shutil.rmtree(root / BYTECODE, ignore_errors=True)
+    for folder in BYTECODE:
+        shutil.rmtree(root / folder, ignore_errors=True)
     for path in sorted(paths, reverse=True):
         if (root / path).is_dir() and not (root / path).is_symlink():
             with contextlib.suppress(OSError):
