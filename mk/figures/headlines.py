@@ -15,12 +15,19 @@ from xml.sax.saxutils import escape
 from x86_targets import OURS, PEERS, Duel, Entry, duels
 
 LEFT, ROW, UNIT, TOP = 150, 22, 130, 44
-TABLED = ("aes-128-ctr", "aes-128-gcm-enc", "sha256", "rsa-2048-private")
+TABLED = (
+    "x25519", "ecdsa-p256-sign", "ml-kem-768-encaps", "rsa-2048-private",
+    "aes-128-gcm-enc", "chacha20-poly1305-enc", "aes-128-ctr", "sha256",
+)  # fmt: skip
 ROWS = re.compile(r"(?<=Best peer \| Ratio \|\n\|---\|---\|---\|---\|\n)(\|.*\n)+")
 
 
+def has_size(entry: Entry) -> bool:
+    return bool(entry["cycles_per_byte"]) and not entry["op"].startswith(("rsa-", "modexp-"))
+
+
 def cost(entry: Entry) -> str:
-    if entry["op"].startswith("rsa-"):
+    if not has_size(entry):
         return f"{entry['cycles_per_op'] / 1000:,.0f} thousand cycles"
     return f"{entry['cycles_per_byte']:.3f} cycles/byte"
 
@@ -63,7 +70,7 @@ def main(bench: Path, readme: Path, svg: Path) -> None:
         for entry in result["measurements"]
         if entry["backend"] in (OURS, *PEERS)
         and entry["batch"] == 16
-        and (entry["size"] == 16384 or entry["op"].startswith(("rsa-", "modexp-")))
+        and (entry["size"] == 16384 or not has_size(entry))
     ]
     found = list(duels(entries))
     rows = "".join(row(duel) for duel in found if duel.ours["op"] in TABLED)

@@ -7,6 +7,7 @@ import resource
 import shutil
 import signal
 import subprocess
+import time
 import xml.etree.ElementTree as ET
 
 import pytest
@@ -198,6 +199,17 @@ def test_a_figure_comes_from_several_processes(plain):
     announcer = f"{plain.plugin('actor')}:role=announcer"
     done = plain("bench", "--backend", announcer, *ONE_POINT[:-2], "--seconds", "4")
     assert len(set(re.findall(r"opened by (\d+)", done.stderr))) > 1
+
+
+def test_a_disturbed_figure_gets_extra_time_and_the_last_line(plain):
+    """Two threads on one CPU disturb each other throughout. One point has 3 s, and 3 more."""
+    cpu = {min(os.sched_getaffinity(0))}
+    point = ("--backend", "ref", *ONE_POINT[:-2], "--threads", "2")
+    start = time.monotonic()
+    done = plain("bench", *point, preexec_fn=lambda: os.sched_setaffinity(0, cpu))
+    assert time.monotonic() - start > 5.5
+    last = done.stdout.splitlines()[-1]
+    assert last.startswith("1 of 1 measured figures had a shared core") and "--seconds 9" in last
 
 
 def test_many_counters_are_wrapped_under_their_row(plain):
