@@ -71,10 +71,53 @@ static struct lead estimate(const struct samples *own, const struct samples *oth
     return lead;
 }
 
+/* Of each process's undisturbed slices, the median time. Returns how many, sorted in `times`. */
+static size_t times_by_process(const struct samples *samples, const struct whole_core *core,
+                               double *times, double *median) {
+    double *slices = xcalloc(samples->count + 1, sizeof *slices);
+    size_t count = 0, found = 0;
+    for (size_t i = 0; i < samples->count; i++) {
+        const struct sample *each = &samples->items[i];
+        slices[found] = each->seconds;
+        found += whole_core_was_had(core, each->issue_width);
+        if (found > 0 && (i + 1 == samples->count || each[1].process != each->process)) {
+            times[count++] = quantiles_of(slices, found).median;
+            found = 0;
+        }
+    }
+    *median = count ? quantiles_of(times, count).median : 0;
+    free(slices);
+    return count;
+}
+
+/* Undisturbed slices can be compared without being neighbours. At the true ratio, every order of
+ * the two sides' processes is as likely, and in only two are the sides wholly apart. */
+static struct lead estimate_unpaired(const struct samples *own, const struct samples *other,
+                                     const struct whole_core *core) {
+    double *ours = xcalloc(own->count + other->count + 1, sizeof *ours),
+           *theirs = ours + own->count;
+    double our_median, their_median, orders = 1;
+    const size_t m = times_by_process(own, core, ours, &our_median);
+    const size_t n = times_by_process(other, core, theirs, &their_median);
+    for (size_t i = 1; i <= m; i++) {
+        orders *= (double)(n + i) / (double)i;
+    }
+    struct lead lead = {0};
+    if (2 / orders <= RISK) {
+        lead = (struct lead){their_median / our_median, theirs[0] / ours[m - 1],
+                             theirs[n - 1] / ours[0], MIN(m, n), false};
+    }
+    free(ours);
+    return lead;
+}
+
 struct lead lead_of(const struct samples *own, const struct samples *other,
                     const struct whole_core *core) {
     const struct method method = {RISK / 2, RISK / 2, false};
     struct lead lead = estimate(own, other, core, method);
+    if (lead.low == 0) {
+        lead = estimate_unpaired(own, other, core);
+    }
     if (lead.low == 0) {
         lead = estimate(own, other, NULL, method);
         lead.low /= SHARED_CORE_SHIFT;

@@ -6,7 +6,7 @@
 #include "harness/bench/series.h"
 #include "harness/util/prng.h"
 
-#define ENOUGH_PROCESSES 3 /* for a figure */
+#define ENOUGH_PROCESSES 4 /* with undisturbed slices, for a figure and its lead */
 
 /* A point's series, one for each worker, and its workload. */
 struct point_run {

@@ -15,7 +15,7 @@ MIN_PROCESSES = 3
 PROCESS_BIAS = 0.04
 # A spread covers only the middle half of one run's slices, and runs differ by more than that.
 SPREADS_OF_NOISE = 2
-# A shared core has been seen to slow a figure by 1.9 times. No noise explains more than this.
+# A shared core has been seen to slow a figure by 2.2 times. No noise explains more than this.
 MOST_FROM_SHARING = 2.5
 
 

@@ -32,7 +32,7 @@ def noisy_run(chance, rounds, slowdown, bias=0.02):
             yield process, WHOLE, old * swing * hits[0], new * swing * hits[1]
 
 
-@pytest.mark.parametrize(("rounds", "rank"), [(5, 0), (6, 1), (9, 2), (17, 5), (100, 40)])
+@pytest.mark.parametrize(("rounds", "rank"), [(3, 0), (6, 1), (9, 2), (17, 5), (100, 40)])
 def test_the_interval_is_that_of_the_sign_tests_tables(leads, rounds, rank):
     [lead] = leads([[(n, WHOLE, n + 1, 1) for n in range(rounds)]])
     assert (lead.low, lead.high) == ((rank, rounds + 1 - rank) if rank else (0, 0))
@@ -54,6 +54,15 @@ def test_a_shared_core_counts_only_for_want_of_better_and_then_widens_the_interv
     few, enough = leads([shared + [(n, WHOLE, 3, 1) for n in range(20, end)] for end in (22, 26)])
     assert few[:5] == pytest.approx((2, 2 / 1.18, 2 * 1.18, 22, 1))
     assert enough[:5] == (3, 3, 3, 6, 0)
+
+
+def test_undisturbed_slices_need_not_be_neighbours(leads):
+    def run(old, new):
+        laps = [(WHOLE, time, 0) for time in old] + [(WHOLE, 0, time) for time in new]
+        return [(n, *lap) for n, lap in enumerate(laps)]
+
+    few, enough = leads([run([8, 9, 10], [4, 4, 5, 5]), run([8, 9, 9, 10], [4, 4, 5, 5])])
+    assert few.low == 0 and enough[:5] == (2, 8 / 5, 10 / 4, 4, 0)
 
 
 def test_the_interval_covers_the_truth(leads):
