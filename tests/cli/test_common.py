@@ -41,7 +41,7 @@ def test_every_command_has_help_with_an_example(plain):
         (("list", "--backend", "ref,"), "empty item"),
         (("list", "--op", "aes128-ctr"), "did you mean aes-128-ctr?"),
         (("list", "--op", "aes-256-gcm"), "did you mean aes-256-gcm-enc?"),
-        (("list", "--op", "x25519"), "unknown operation 'x25519'; `cipherbed list`"),
+        (("list", "--op", "x448"), "unknown operation 'x448'; `cipherbed list`"),
         (("list", "--backend", "wolfssl-fips"), "; see `cipherbed list`"),
         (("list", "--frobnicate"), "; see --help"),
         (("encrypt",), "; see `cipherbed --help`"),
