@@ -149,6 +149,12 @@ static json_t *evidence(const struct series *series, size_t index, size_t crop) 
                      times_histogram(random, other));
 }
 
+/* Data with few changing bits has been seen to speed up even a loop of XORs in registers. */
+static bool may_be_the_cpus(size_t class, double relative_difference) {
+    return class != SECRETS_FIXED && class != CLASS_NEAR_TAG && relative_difference < 0 &&
+           relative_difference > -0.01;
+}
+
 /* Returns the evidence if the suspect is confirmed. */
 static json_t *confirm(struct timing *t, struct classes *classes, const struct setting *setting,
                        struct suspect suspect, double seconds) {
@@ -170,6 +176,11 @@ static json_t *confirm(struct timing *t, struct classes *classes, const struct s
                 fabs(c.t), setting->words, duration(arena, fabs(c.difference)),
                 duration(arena, median_of(&fresh.times[0])), c.percentile);
             found = evidence(&fresh, 1, again.crop);
+            if (may_be_the_cpus(suspect.class, c.difference / median_of(&fresh.times[0]))) {
+                json_put(t->outcome.entry, "note",
+                         json_string("a CPU can itself be this much faster on such data, whatever "
+                                     "the code"));
+            }
         }
     }
     series_free(&fresh);
