@@ -9,7 +9,7 @@
 #include <stdbool.h>
 #include <string.h>
 
-enum { NONE = -1, TRIES = 160, BUCKET_BITS = 11, HOT = 570, COLD = 400 };
+enum { NONE = -1, TRIES = 160, BUCKET_BITS = 11, HOT = 570, COLD = 400, MAX_FINE = 5 };
 
 static const uint64_t inverse_half = UINT64_C(0xffffffff) << 32;
 
@@ -72,7 +72,7 @@ static anneal_node gate(const search *s, int kind, int a, int b, int select) {
         value = x & (kind == KEEP_INVERSE ? inverse_half : ~inverse_half);
     }
     const bool negated = kind == NOT || kind == NAND || kind == NOR || kind == XNOR || kind == NMUX;
-    return (anneal_node){negated ? ~value : value, kind, gate_cost[kind], {a, b, select}};
+    return (anneal_node){negated ? ~value : value, kind, gate_cost[kind], 0, {a, b, select}};
 }
 
 static int any_usable(search *s) {
@@ -183,6 +183,8 @@ static int copy_cone(const anneal_circuit *from, anneal_circuit *to, int *place,
     }
     for (int i = 0; i < 3; i++) {
         copy.in[i] = copy_cone(from, to, place, copy.in[i]);
+        const int depth = to->nodes[copy.in[i]].depth + 1;
+        copy.depth = i == 0 || depth > copy.depth ? depth : copy.depth;
     }
     if (copy.kind == WIRE) {
         return place[node] = copy.in[0];
@@ -191,16 +193,19 @@ static int copy_cone(const anneal_circuit *from, anneal_circuit *to, int *place,
     return place[node] = to->count++;
 }
 
-/* Copies what the outputs need, each gate after its operands, and adds up its cost. */
+/* Copies what the outputs need, each gate after its operands, and adds up cost and lateness. */
 static void copy_live(const anneal_circuit *from, anneal_circuit *to) {
     int place[MAX_NODES];
     memset(place, NONE, sizeof place);
     memcpy(to->nodes, from->nodes, (size_t)from->input_count * sizeof *to->nodes);
     to->count = to->input_count = from->input_count;
     to->output_count = from->output_count;
-    to->cost = 0;
+    to->deadline = from->deadline;
+    to->cost = to->lateness = 0;
     for (int i = 0; i < from->output_count; i++) {
         to->outputs[i] = copy_cone(from, to, place, from->outputs[i]);
+        const int late = to->nodes[to->outputs[i]].depth - to->deadline;
+        to->lateness += late > 0 ? late : 0;
     }
 }
 
@@ -231,12 +236,16 @@ void anneal(anneal_circuit *circuit, anneal_family family, uint64_t seed, int st
             continue;
         }
         copy_live(&s.circuit, &trial);
-        if (!accept(&s, trial.cost - s.circuit.cost, temperature)) {
+        /* Lateness is cheap at first, so that area can be found by way of deep circuits. */
+        const int fine = 1 + (int)((int64_t)MAX_FINE * step / steps);
+        const int fines = fine * (trial.lateness - s.circuit.lateness);
+        if (!accept(&s, trial.cost - s.circuit.cost + fines, temperature)) {
             s.circuit.nodes[target] = before;
             continue;
         }
         s.circuit = trial;
-        if (trial.cost < circuit->cost) {
+        if (trial.lateness != circuit->lateness ? trial.lateness < circuit->lateness
+                                                : trial.cost < circuit->cost) {
             *circuit = trial;
         }
     }

@@ -16,17 +16,20 @@ typedef struct anneal_node {
     uint64_t value;
     int kind;
     int cost;  /* an input's is charged only if it is read */
+    int depth; /* gates on the longest path to here; an input's is given */
     int in[3]; /* unused operands repeat in[0], and an input names itself */
 } anneal_node;
 
 typedef struct anneal_circuit {
     int input_count, count, output_count, cost;
+    int deadline; /* the depth that no output should pass */
+    int lateness; /* by how much they do, added up */
     int outputs[MAX_OUTPUTS];
     anneal_node nodes[MAX_NODES]; /* the inputs, then each gate after its operands */
 } anneal_circuit;
 
-/* Replaces the circuit with the cheapest equivalent that was met. Gates' values and costs are
- * filled in here. */
+/* Replaces the circuit with the cheapest of the least late equivalents that were met. Gates'
+ * values, costs and depths are filled in here. */
 __attribute__((visibility("default"))) void anneal(anneal_circuit *circuit, anneal_family family,
                                                    uint64_t seed, int steps);
 

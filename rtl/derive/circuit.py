@@ -11,12 +11,14 @@ Kind = IntEnum(
 )
 Family = IntEnum("Family", "LINEAR TWO_WAY BOOLEAN", start=0)
 MAX_NODES, MAX_OUTPUTS = 200, 18
+NO_DEADLINE = 1000
 
 
 class Input(NamedTuple):
     expression: str
     value: int
     cost: int = 0  # like every cost here, in thirds of a NAND gate
+    depth: int = 0
 
 
 class Gate(NamedTuple):
@@ -60,6 +62,7 @@ class _Node(ctypes.Structure):
         ("value", ctypes.c_uint64),
         ("kind", ctypes.c_int),
         ("cost", ctypes.c_int),
+        ("depth", ctypes.c_int),
         ("operands", ctypes.c_int * 3),
     )
 
@@ -67,6 +70,8 @@ class _Node(ctypes.Structure):
 class _Circuit(ctypes.Structure):
     _fields_ = (
         *((name, ctypes.c_int) for name in ("input_count", "count", "output_count", "cost")),
+        ("deadline", ctypes.c_int),
+        ("lateness", ctypes.c_int),
         ("outputs", ctypes.c_int * MAX_OUTPUTS),
         ("nodes", _Node * MAX_NODES),
     )
@@ -77,6 +82,7 @@ class Effort(NamedTuple):
 
     seed: int
     steps: int
+    deadline: int = NO_DEADLINE  # the depth that no output should pass
 
 
 class Annealer:
@@ -87,11 +93,12 @@ class Annealer:
     def shrink(self, circuit: Circuit, effort: Effort) -> Circuit:
         first = len(circuit.inputs)
         raw = _Circuit(first, first + len(circuit.gates), len(circuit.outputs))
+        raw.deadline = effort.deadline
         raw.outputs[: len(circuit.outputs)] = circuit.outputs
         for i, source in enumerate(circuit.inputs):
-            raw.nodes[i] = _Node(source.value, Kind.WIRE, source.cost, (i, i, i))
+            raw.nodes[i] = _Node(source.value, Kind.WIRE, source.cost, source.depth, (i, i, i))
         for i, gate in enumerate(circuit.gates, first):
-            raw.nodes[i] = _Node(0, gate.kind, 0, gate[1:])
+            raw.nodes[i] = _Node(0, gate.kind, 0, 0, gate[1:])
         self._anneal(ctypes.byref(raw), circuit.family, ctypes.c_uint64(effort.seed), effort.steps)
         gates = [Gate(Kind(node.kind), *node.operands) for node in raw.nodes[first : raw.count]]
         outputs = raw.outputs[: raw.output_count]

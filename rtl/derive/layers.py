@@ -1,7 +1,7 @@
 """Each generated module as a plain, correct circuit, for the annealer to start from."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from . import fields
 from .circuit import Circuit, Family, Input, Kind
@@ -167,3 +167,23 @@ def tower_leave(nu: int, directions: Directions) -> Layer:
     )
     constants = _constants(out_of_tower(0, False), out_of_tower(0, True), 8)
     return Layer("tower_leave", comment, ports, {"y": 8}, circuit, [BOTH] * 18, constants)
+
+
+SHALLOW = ("shallow_enter", "shallow_norm", "shallow_invert", "shallow_leave")
+
+
+def shallow(nu: int, directions: Directions, earlier: Sequence[Sequence[int]]) -> Layer:
+    """The tower's next layer, with each input at the depth that the `earlier` layers give it."""
+    if not earlier:
+        layer, depths = tower_enter(nu, directions), [0] * 8
+    elif len(earlier) == 1:
+        a, b = list(earlier[0][:9]), list(earlier[0][9:])
+        products = [max(pair) + 1 for pair in zip(a, b, strict=True)]
+        layer, depths = tower_norm(nu), products + a[:4] + b[:4] + a[4:] + b[4:] + products
+    elif len(earlier) == 2:
+        layer, depths = gf16_invert(), list(earlier[1])
+    else:  # The reciprocal comes long after a and b.
+        layer, depths = tower_leave(nu, directions), [depth + 1 for depth in earlier[2]] * 2
+    timed = zip(layer.circuit.inputs, depths, strict=True)
+    circuit = replace(layer.circuit, inputs=[source._replace(depth=d) for source, d in timed])
+    return replace(layer, name=SHALLOW[len(earlier)], circuit=circuit)

@@ -8,9 +8,10 @@ import heapq
 from enum import Enum
 from typing import NamedTuple
 
-from .circuit import Circuit, Family, Gate, Kind
+from .circuit import NO_DEADLINE, Circuit, Family, Gate, Kind
 from .layers import BOTH, FORWARD, INVERSE, Layer
 
+LATE = 100  # the price of an edit that misses the deadline
 Change = Enum("Change", "NEGATE_OUTPUT NEGATE_OPERAND ADD_DIRECTION")
 Edits = frozenset[tuple[int, Change]]  # nodes, and what is done to them
 
@@ -19,6 +20,20 @@ class Finished(NamedTuple):
     circuit: Circuit  # each output has a WIRE gate of its own
     edits: Edits
     cost: int
+
+    @property
+    def depths(self) -> list[int]:
+        return _depths(self.circuit, self.edits)
+
+
+def _depths(circuit: Circuit, edits: Edits) -> list[int]:
+    """Of the outputs."""
+    depths = [source.depth for source in circuit.inputs]
+    for node, gate in enumerate(circuit.gates, len(depths)):
+        a = depths[gate.a] + ((node, Change.NEGATE_OPERAND) in edits)
+        depth = max(a, depths[gate.b], depths[gate.select]) + (gate.kind != Kind.WIRE)
+        depths.append(depth + ((node, Change.ADD_DIRECTION) in edits))
+    return [depths[node] for node in circuit.outputs]
 
 
 def _constants(layer: Layer, circuit: Circuit, edits: Edits) -> int:
@@ -47,7 +62,7 @@ def _prices(kind: Kind) -> dict[Change, int]:
     return prices
 
 
-def finish(layer: Layer, shrunk: Circuit) -> Finished:
+def finish(layer: Layer, shrunk: Circuit, deadline: int = NO_DEADLINE) -> Finished:
     gates = shrunk.gates + [Gate(Kind.WIRE, node, node, node) for node in shrunk.outputs]
     first, end = len(shrunk.inputs), len(shrunk.inputs) + len(gates)
     outputs = list(range(end - len(shrunk.outputs), end))
@@ -65,9 +80,10 @@ def finish(layer: Layer, shrunk: Circuit) -> Finished:
         return effect, edits
 
     offers = [
-        (price, frozenset({(node, change)}))
+        (price + LATE * (price > 0 and max(_depths(circuit, edit)) > deadline), edit)
         for node, gate in enumerate(gates, first)
         for change, price in _prices(gate.kind).items()
+        for edit in [frozenset({(node, change)})]
     ]
     priced: dict[int, tuple[int, Edits]] = {}
     for price, edit in sorted(offers, key=lambda offer: offer[0]):

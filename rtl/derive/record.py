@@ -51,4 +51,10 @@ class Record:
         ):
             shrunk = annealer.shrink(layer.circuit, self.efforts[layer.name])
             texts[layer.name] = emit.module(layer, finish(layer, shrunk))
+        depths: list[list[int]] = []
+        for name in layers.SHALLOW:
+            layer, effort = layers.shallow(self.nu, self.tower, depths), self.efforts[name]
+            finished = finish(layer, annealer.shrink(layer.circuit, effort), effort.deadline)
+            texts[name] = emit.module(layer, finished)
+            depths.append(finished.depths)
         return texts

@@ -31,6 +31,13 @@ TOWER_STAGES = (
     Stage(5, 12, 200_000),
 )
 ENTRY_MAPS_KEPT = 60  # for each direction, before they are paired
+# For each layer of the shallow S-box: the depths at which it may end, and its runs for each.
+SHALLOW_STAGES = (
+    ((6, 7), 6, 200_000),
+    ((9, 10), 4, 30_000),
+    ((13, 14, 15), 8, 40_000),
+    ((23,), 8, 200_000),
+)
 SHARED_BIT_BONUS = 8  # a guess at what is saved by a bit that needs no multiplexer
 
 
@@ -104,6 +111,35 @@ def _promising_pairs(annealer: Annealer, nu: int) -> list[Directions]:
     return sorted(guesses, key=guesses.__getitem__)
 
 
+class Start(NamedTuple):
+    """The first layers of a shallow S-box."""
+
+    cost: int
+    depths: list[list[int]]
+    efforts: dict[str, Effort]
+
+
+def find_shallow(annealer: Annealer, nu: int, tower: Directions) -> dict[str, Effort]:
+    """Layer by layer, keeping the cheapest start that meets each deadline."""
+    starts = [Start(0, [], {})]
+    for deadlines, seeds, steps in SHALLOW_STAGES:
+        best: dict[int, Start] = {}
+        for start, deadline, seed in product(starts, deadlines, range(seeds)):
+            if start.depths and deadline < max(start.depths[-1]) + 3:
+                continue
+            layer, effort = layers.shallow(nu, tower, start.depths), Effort(seed, steps, deadline)
+            done = finish(layer, annealer.shrink(layer.circuit, effort), deadline)
+            efforts = start.efforts | {layer.name: effort}
+            longer = Start(start.cost + done.cost, [*start.depths, done.depths], efforts)
+            if max(done.depths) <= deadline:
+                rivals = (best.get(deadline, longer), longer)
+                best[deadline] = min(rivals, key=lambda s: (s.cost, sum(s.depths[-1])))
+        prices = (f"{start.cost / 3:.1f} GE at depth {depth}" for depth, start in best.items())
+        print(f"to the end of {layer.name}:", ", ".join(prices), file=sys.stderr)
+        starts = list(best.values())
+    return starts[0].efforts
+
+
 def search(annealer: Annealer) -> Record:
     isomorphisms = [EntryMap(1, squarings) for squarings in range(8)]
     quartic, quartic_efforts = find_cheapest(
@@ -121,4 +157,5 @@ def search(annealer: Annealer) -> Record:
         lambda pair: [layers.tower_enter(nu, pair), layers.tower_leave(nu, pair)],
         TOWER_STAGES,
     )
-    return Record(nu, tower, quartic, quartic_efforts | middle_efforts | tower_efforts)
+    efforts = quartic_efforts | middle_efforts | tower_efforts | find_shallow(annealer, nu, tower)
+    return Record(nu, tower, quartic, efforts)
