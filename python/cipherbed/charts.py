@@ -38,7 +38,7 @@ class Chart(Struct):
     x_title: str
     unit: str
     views: list[View]
-    scatter: bool = False  # the ticks name the points, and the chart is of no operation
+    scatter: bool = False  # the ticks name the points, and no filter of operations hides it
 
     @property
     def fullest_view(self) -> View:
@@ -133,16 +133,58 @@ def _fact_number(text: str) -> float | None:
 
 
 def _sbox_charts(run: Run) -> list[Chart]:
-    """From facts named sbox_NAME.ge and sbox_NAME.depth. Several specs of one backend agree."""
-    points: dict[str, Point] = {}
-    for backend in run.backends.values():
+    """From facts named sbox_NAME.ge and sbox_NAME.depth. Every spec of rtl gives ours."""
+    points: dict[tuple[str, float, float], Point] = {}
+    for backend in sorted(run.backends.values(), key=lambda backend: "proof" in backend.facts):
         for fact, text in backend.facts.items():
             name = fact.removesuffix(".ge")
             area, depth = _fact_number(text), _fact_number(backend.facts.get(f"{name}.depth", ""))
             if name.startswith("sbox") and name != fact and area and depth:
-                points.setdefault(name, Point(backend.name, depth, name, area, None, False))
-    views = [View("by synthesis", list(points.values()))]
+                point = Point(backend.name, depth, name, area, None, False)
+                points.setdefault((name, depth, area), point)
+    views = [View("estimated by synthesis", list(points.values()))]
     return [Chart("S-boxes", "depth in gates", "gate equivalents", views, True)] if points else []
+
+
+def _core_charts(run: Run) -> list[Chart]:
+    """From a simulated backend's facts design.ge and ecp5.*, and its fastest batch of each size."""
+
+    def fact(row: Measurement, name: str) -> float | None:
+        backend = run.backends.get(row.backend)
+        return _fact_number(backend.facts.get(name, "")) if backend else None
+
+    def in_gates(row: Measurement, bits_per_cycle: float) -> Point | None:
+        area, ram = fact(row, "design.ge"), fact(row, "design.ram_bits")
+        name = f"{row.backend} + {ram:,.0f} bits of RAM" if ram else row.backend
+        return Point(row.backend, area, name, bits_per_cycle, None, False) if area else None
+
+    def on_ecp5(row: Measurement, bits_per_cycle: float) -> Point | None:
+        luts, mhz = fact(row, "ecp5.luts"), fact(row, "ecp5.mhz")
+        if not (luts and mhz):
+            return None
+        name = f"{row.backend}, {mhz:g} MHz"
+        return Point(row.backend, luts, name, bits_per_cycle * mhz, None, False)
+
+    def views(place: Callable[[Measurement, float], Point | None]) -> list[View]:
+        """The one that is shown first is the last with most cores, so long messages come last."""
+        rows = sorted(comparable(run, "simulated"), key=lambda row: row.size)
+        found = []
+        for (op, size), members in group(rows, lambda row: (row.op, row.size)).items():
+            points = [
+                point
+                for row in members
+                if row.cycles_per_byte and not row.mix
+                if (point := place(row, 8 / row.cycles_per_byte))
+            ]
+            best = {point.backend: point for point in sorted(points, key=lambda p: p.value)}
+            found.append(View(f"{op}, {wording.size(size)}", list(best.values())))
+        return [view for view in found if view.points]
+
+    charts = [
+        Chart("In gates", "gate equivalents", "bits a cycle", views(in_gates), True),
+        Chart("On an ECP5", "LUTs", "Mbit/s at the routed clock", views(on_ecp5), True),
+    ]
+    return [chart for chart in charts if chart.views]
 
 
 def galleries(run: Run) -> list[Gallery]:
@@ -170,9 +212,16 @@ def galleries(run: Run) -> list[Gallery]:
             ),
             Gallery("Latency against batch size", "lower is better", clock, latency, folded=True),
         ]
-    found.append(
-        Gallery("S-box area against depth", "lower left is better", None, _sbox_charts(run), False)
-    )
+    found += [
+        Gallery("S-box area against depth", "lower left is better", None, _sbox_charts(run), False),
+        Gallery(
+            "Core throughput against area",
+            "upper left is better; areas and clock rates are the tools' estimates",
+            "simulated",
+            _core_charts(run),
+            folded=False,
+        ),
+    ]
     return [gallery for gallery in found if gallery.charts]
 
 

@@ -132,3 +132,42 @@ def test_specs_that_start_alike_keep_their_difference_on_an_axis(reporter, page)
     page.goto(reporter.write("r.html", reporter.result(measurements=figures)).as_uri())
     old, new, other = drawn(page.locator("figure").first).locator(".xtick").all_text_contents()
     assert "ssl-3.0" in old and "ssl-4.0" in new and other == "aws-lc"
+
+
+def test_a_users_sbox_and_core_are_drawn_among_ours(reporter, page):
+    def core(name, cycles_per_byte, op="aes-128-ecb-enc", **members):
+        return reporter.figure(
+            name, 1000, op, clock="simulated", cycles_per_byte=cycles_per_byte, **members
+        )
+
+    ours = {"sbox_tower.ge": "213.0", "sbox_tower.depth": "50"}
+    facts = {
+        "rtl:sbox=s.v": ours | {"proof": "all", "sbox_mine.ge": "400.0", "sbox_mine.depth": "20"},
+        "rtl": ours | {"design.ge": "70000", "design.ram_bits": "15360"},
+        "small": {"design.ge": "4000.3", "ecp5.luts": "900", "ecp5.mhz": "100.0"},
+        "faulty": {"design.ge": "3000"},
+    }
+    result = reporter.result(
+        backends=[{"name": name, "available": True, "facts": facts[name]} for name in facts],
+        measurements=[
+            *(core(name, cost) for name, cost in zip(facts, (1, 1, 4, 1), strict=True)),
+            core("small", 8, batch=1),
+            core("rtl", 2, "aes-256-ctr"),
+        ],
+        checks=[reporter.check("faulty", "aes-128-ecb-enc", failed=1)],
+    )
+    page.goto(reporter.write("r.html", result).as_uri())
+
+    def plotted(title):
+        figure = drawn(page.locator("figure", has=page.locator("b", has_text=title)))
+        traces = figure.locator(".plot").evaluate("plot => plot.data")
+        points = {
+            p for each in traces for p in zip(each["text"], each["x"], each["y"], strict=True)
+        }
+        expect(figure.locator(".textpoint")).to_have_count(len(points))
+        return points, figure.locator(".legend .backend").all_text_contents()
+
+    sboxes = {("sbox_mine", 20, 400), ("sbox_tower", 50, 213)}
+    assert plotted("S-boxes") == (sboxes, ["rtl:sbox=s.v", "rtl"])
+    assert plotted("In gates")[0] == {("rtl + 15,360 bits of RAM", 70000, 8), ("small", 4000.3, 2)}
+    assert plotted("On an ECP5")[0] == {("small, 100 MHz", 900, 200)}
