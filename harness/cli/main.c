@@ -33,6 +33,7 @@ static const struct subcommand commands[] = {
     {"run", "run one operation from standard input to standard output", run_command},
     {"bench", "measure cycles/byte and ops/s", bench_command},
     {"tune", "find the offloading thresholds for hybrid", external_command},
+    {"synth", "size a Verilog design, and route it on an FPGA", external_command},
     {"proxy", "serve TLS in front of a plain server, on a backend", external_command},
     {"report", "turn result files into HTML, Markdown or CSV", external_command},
     {"compare", "tell real changes between two result files from noise", external_command},

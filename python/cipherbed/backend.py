@@ -50,6 +50,8 @@ class Backend(Calls):
         self._lock = threading.RLock()
         self._keys: set[int] = set()
         self.spec = os.fspath(spec)
+        if self.spec.startswith("rtl:"):  # which may start `cipherbed synth`
+            os.environ.setdefault("CIPHERBED_PYTHON", sys.executable)
         encoded = c_string(os.fsencode(_with_this_interpreter(self.spec)))
         call(library().cb_open, encoded, ctypes.byref(self.handle))
 

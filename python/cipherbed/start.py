@@ -44,7 +44,7 @@ def cipherbed() -> NoReturn:
 
 
 def worker() -> NoReturn:
-    become("cipherbed-worker")
+    become("cipherbed-worker", **variables("worker"))
 
 
 def spusim() -> NoReturn:

@@ -8,7 +8,7 @@
 // later, for one cycle: like a processor's execution unit, this never stalls. The state passes
 // through in INTERVAL slices, so the unit has 16 / INTERVAL S-boxes.
 module aes_round #(
-    parameter logic [47:0] SBOX     = "tower",
+    parameter logic [55:0] SBOX     = "shallow",
     parameter int          LATENCY  = 6,        // at least INTERVAL + 2
     parameter int          INTERVAL = 2,        // 1, 2 or 4
     parameter int          TAG_BITS = 1

@@ -3,10 +3,13 @@
 // A command waits in one register until it can be admitted. Then its block enters the ring, and the
 // rest of it waits in a queue, to meet the result and retire. There is room for every admitted
 // block's result, so back-pressure stops admission and never the ring.
+`ifndef CIPHERBED_INTERVAL
+`define CIPHERBED_INTERVAL 2
+`endif
 module aes_core #(
-    parameter logic [47:0] SBOX         = "tower",
+    parameter logic [55:0] SBOX         = "shallow",
     parameter int          LATENCY      = 6,
-    parameter int          INTERVAL     = 2,
+    parameter int          INTERVAL     = `CIPHERBED_INTERVAL,
     parameter int          CONTEXT_BITS = 3
 ) (
     input logic clk,

@@ -1,7 +1,7 @@
 // Whole AES: blocks go round the round unit until they are done, LATENCY / INTERVAL at a time, and
 // leave in the order in which they came. Each reads the round keys of its own context.
 module cipher_ring #(
-    parameter logic [47:0] SBOX         = "tower",
+    parameter logic [55:0] SBOX         = "shallow",
     parameter int          LATENCY      = 6,
     parameter int          INTERVAL     = 2,
     parameter int          CONTEXT_BITS = 3

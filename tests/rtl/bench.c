@@ -3,8 +3,8 @@
 
 #include "rtl/sim/simulator.h"
 
-extern const rtl_model rtl_tower_6_2, rtl_gf22_4_6_1, rtl_table_12_4;
-CB_EXPORT const rtl_model *const bench_models[] = {&rtl_tower_6_2, &rtl_gf22_4_6_1,
+extern const rtl_model rtl_shallow_6_2, rtl_gf22_4_6_1, rtl_table_12_4;
+CB_EXPORT const rtl_model *const bench_models[] = {&rtl_shallow_6_2, &rtl_gf22_4_6_1,
                                                    &rtl_table_12_4};
 
 CB_EXPORT int host_has_instructions(void);

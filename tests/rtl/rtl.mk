@@ -2,7 +2,7 @@ TEST_PLUGINS += rtl_bench
 rtl_bench_SOURCES := tests/rtl/bench.c tests/rtl/units.cpp
 rtl_bench_MISSING := $(RTL_MISSING)
 
-RTL_BENCH_OBJECTS := $(patsubst %,$(RTL_OUT)/%/model.o,tower_6_2 gf22_4_6_1 table_12_4) \
+RTL_BENCH_OBJECTS := $(patsubst %,$(RTL_OUT)/%/model.o,shallow_6_2 gf22_4_6_1 table_12_4) \
     $(RTL_OUT)/units/all.o $(RTL_RUNTIME)
 rtl_bench_LIBS := $(RTL_BENCH_OBJECTS) $(RTL_RUNTIME_LIBS)
 $(BUILD)/tests/rtl_bench.so: $(RTL_BENCH_OBJECTS)

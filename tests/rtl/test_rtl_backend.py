@@ -14,7 +14,8 @@ from support.library import CLOCK_SIMULATED, ROOT, Backend, Job, Key, Status
 
 pytestmark = pytest.mark.usefixtures("verilator")
 
-SPECS = [f"rtl:sbox={s}:interval={i}" for s in ("tower", "gf22_4", "table") for i in (2, 1)]
+SBOXES = ("shallow", "tower", "gf22_4", "table")
+SPECS = [f"rtl:sbox={s}:interval={i}" for s in SBOXES for i in (2, 1)]
 OPS = [*strategies.AES_OPS, "ghash"]
 
 
@@ -44,7 +45,11 @@ def run(backend, op, jobs):
 def test_ragged_batches_of_every_operation(spec):
     rng = random.Random(spec)
     with Backend(spec) as backend:
-        assert backend.info.clock == CLOCK_SIMULATED and backend.info.frequency_hz == 1e9
+        assert backend.info.clock == CLOCK_SIMULATED
+        megahertz = float(backend.facts.get("ecp5.mhz", 50))
+        assert backend.info.frequency_hz == pytest.approx(1e6 * megahertz)
+        assert (backend.facts["frequency"] == "nominal") == ("ecp5.mhz" not in backend.facts)
+        assert "shallow" in spec or "design.ge" not in backend.facts
         assert spec == "rtl:sbox={sbox}:interval={interval}".format(**backend.facts)
         for op in OPS:
             jobs = [
@@ -140,8 +145,11 @@ def test_check_and_cross_pass_with_each_sbox(cipherbed):
 @pytest.mark.parametrize(
     ("option", "words"),
     [
-        ("sbox=canright", "sbox must be tower, gf22_4 or table, not 'canright'"),
+        ("sbox=canright", "sbox must be shallow, tower, gf22_4 or table, not 'canright'"),
         ("interval=3", "interval must be 1 or 2"),
+        ("top=mine", "top needs core=FILE"),
+        ("core=mine.v:interval=1", "interval is for our core"),
+        ("core=mine.v:patience=0", "patience must be a number from 1"),
         ("interval=", "interval must be 1 or 2"),
         ("trace=", "ordinary file"),
         ("trace=.", "ordinary file"),
@@ -241,5 +249,5 @@ def test_without_verilator_the_backend_says_what_to_install(tmp_path):
 
 def test_without_yosys_only_the_figures_are_missing(tmp_path):
     with Backend(str(make_without("YOSYS", tmp_path) / "rtl.so")) as backend:
-        assert set(backend.facts) == {"library", "sbox", "latency", "interval"}
+        assert "interval" in backend.facts and "core.ge" not in backend.facts
         run(backend, "aes-128-ctr", [job_for("aes-128-ctr", random.Random(0), 40)])

@@ -43,7 +43,7 @@ Model = struct(
 )
 
 
-@pytest.fixture(params=range(3), ids=["tower_6_2", "gf22_4_6_1", "table_12_4"])
+@pytest.fixture(params=range(3), ids=["shallow_6_2", "gf22_4_6_1", "table_12_4"])
 def cycle(bench, request):
     """Clocks a core that has just been reset, and returns what it showed before the edge."""
     model = (POINTER(Model) * 3).in_dll(bench, "bench_models")[request.param].contents

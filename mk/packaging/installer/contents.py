@@ -18,7 +18,7 @@ DOCS = Path("share/doc/cipherbed")
 VENV = Path("libexec/cipherbed/venv")
 PACKAGE = Path("libexec/cipherbed/python/cipherbed")
 VECTORS_PACKAGE = "cryptography-vectors"
-EXAMPLES = ("example.c", "example.py", "rust")
+EXAMPLES = ("example.c", "example.py", "rust", "verilog")
 
 LEFT_OUT = {VENV, Path("lib/carried"), Path("share/cipherbed/vectors.list"), DOCS / "rust/target"}
 

@@ -123,6 +123,7 @@ def sbox_area(lab: Lab) -> Findings:
         "sbox_gf22_4_forward": ("GF((2²)⁴), encryption only", 419),
         "sbox_gf22_4": ("GF((2²)⁴), both directions", None),
         "sbox_tower": ("Tower field, both directions", None),
+        "sbox_shallow": ("The same, searched for depth too", None),
     }
     if "sbox_table.ge" not in facts:
         raise Missing("rtl was built without Yosys. Fix: run make, which unpacks it")

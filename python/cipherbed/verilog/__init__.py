@@ -1,0 +1,1 @@
+"""Builds, proves, sizes and routes Verilog designs. docs/verilog.md is the manual."""
