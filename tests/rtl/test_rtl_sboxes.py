@@ -107,6 +107,11 @@ def test_synthesis_figures_are_facts_and_within_bounds(facts):
     assert int(facts["core.ram_bits"]) == 8 * 15 * 128
 
 
+def test_the_routed_figures_are_of_the_present_sources(facts):
+    assert float(facts.get("ecp5.mhz", 0)) > 0, "the core has changed: run make rtl-route"
+    assert int(facts["ecp5.luts"]) > 0 and float(facts["design.ge"]) > 0
+
+
 @pytest.mark.parametrize("sbox", ["sbox_tower", "sbox_shallow"])
 def test_an_independent_meter_agrees(facts, shared, sbox):
     command = [shared / "rtl/area", sbox, *sorted(SBOXES.glob("*.sv"))]

@@ -168,6 +168,7 @@ def test_synth_routes_a_design_and_names_its_longest_path(plain, folder, monkeyp
     ("arguments", "cause"),
     [
         (["absent.v"], "cannot read absent.v"),
+        (["rtl:core="], "name is empty"),
         (["iterative.sv"], "sbox_example"),
         (["iterative.f", "--top", "x;y"], "no module 'x;y'"),
         (["two.v"], "may be a or b; say which: --top"),

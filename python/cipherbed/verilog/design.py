@@ -106,6 +106,8 @@ def read(paths: Sequence[str | Path], top: str | None, option: str = "--top") ->
     """Each path is a source, a folder of them, or a list in a .f file."""
     design = Design()
     for path in paths:
+        if not path:
+            raise InputError("the design's name is empty")
         design._add(Path(path))
     texts = {file: code(file) for file in {file.resolve(): file for file in design.files}.values()}
     # A package must be read before its users.

@@ -50,7 +50,7 @@ def verilator() -> str:
 
 
 def compiler() -> str:
-    chosen = os.environ.get("CXX", "").split()[-1:]
+    chosen = [word for word in os.environ.get("CXX", "").split() if word[0] != "-"][-1:]
     title = f"the C++ compiler {chosen[0]}" if chosen else "a C++ compiler"
     return _find(chosen or ["c++", "g++", "clang++"], title, "apt install g++, or name one in CXX")
 
