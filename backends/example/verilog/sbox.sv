@@ -3,7 +3,7 @@
 //     cipherbed check --backend rtl:sbox=sbox.sv --op 'aes-*'
 //     cipherbed synth sbox.sv
 //
-// It is written to be read, and is not small. It inverts a Y + b in GF(16)[Y] / (Y^2 + Y + 8).
+// It is written to be read, not to be small. It inverts a Y + b in GF(16)[Y] / (Y^2 + Y + 8).
 module sbox_example (
     input  logic       inverse,
     input  logic [7:0] x,

@@ -61,12 +61,12 @@
   }
 
   // Named points, with no curve through them.
-  function scatterTrace(points, unit) {
+  function scatterTrace(points, unit, rightmost) {
     return {
       ...trace(points, unit, (point) => point.x, 9),
       mode: "markers+text",
       text: points.map((point) => plain(point.tick)),
-      textposition: "top center",
+      textposition: points.map(({ x }) => (x > 0.8 * rightmost ? "middle left" : "middle right")),
       hovertext: points.map((point) => `${plain(point.tick)}: ${digits.format(point.value)} ${unit}`),
       cliponaxis: false,
       error_y: { visible: false },
@@ -140,7 +140,7 @@
     Plotly.react(
       plot,
       curves.map((curve, place) => chart.scatter
-        ? scatterTrace(curve, chart.unit)
+        ? scatterTrace(curve, chart.unit, Math.max(...ticks.keys()))
         : trace(curve, chart.unit, (point) => (abreast ? place : point.x), abreast ? 10 : 6)),
       {
         width: plot.clientWidth,
