@@ -148,7 +148,7 @@ static cb_status open_ipp(const cb_option *options, uint64_t option_count, cb_in
     }
     self->multi_buffer = rsa != SINGLE && ipp_multi_buffer_applies();
     self->lanes.always = rsa == MULTI;
-    self->shows_faults = shows_faults;
+    self->shows_faults = self->curves.shows_faults = shows_faults;
     self->runs_small_moduli = shows_faults || runs_small_moduli;
     self->curves.p256_in_lanes = p256 != SINGLE && ipp_p256_has_lanes();
     self->curves.always_in_lanes = p256 == MULTI;

@@ -104,9 +104,15 @@ static mbx_status sign(const ipp_p256 *p256, group *of) {
         fit_digest(DIGEST(i), IN(i), of->tasks[i]->len);
         read_curve_number(&of->lanes[i].scalar, of->tasks[i]->iv);
     }
-    return mbx_nistp256_ecdsa_sign_mb8(EACH(int8u, OUT), EACH(int8u, OUT_S),
-                                       EACH(const int8u, DIGEST), EACH(const int64u, SCALAR),
-                                       EACH(const int64u, KEY), NULL);
+    mbx_status status =
+        mbx_nistp256_ecdsa_sign_mb8(EACH(int8u, OUT), EACH(int8u, OUT_S), EACH(const int8u, DIGEST),
+                                    EACH(const int64u, SCALAR), EACH(const int64u, KEY), NULL);
+    for (int i = 0; i < LANES; i++) { /* it can let an s of 0 through, as 0 or as n */
+        if (memcmp(OUT_S(i), "\0\0\0\0", 4) == 0 || may_be_past_p(OUT_S(i))) {
+            status |= lane_status(i, MBX_STATUS_MISMATCH_PARAM_ERR);
+        }
+    }
+    return status;
 }
 
 /* Here crypto_mb does not check that the point is on the curve, so IPP does. */
@@ -136,16 +142,31 @@ typedef struct curve_algorithm {
     int timing;                                              /* its place in break_even */
 } curve_algorithm;
 
+/* crypto_mb's X25519 goes wrong for many a u just below p or p / 2. Each has a long run of ones,
+ * which one random u in 2^27 has. Those from p up are right. */
+static bool upsets_x25519(const uint8_t *u) {
+    bool from_p_up = u[0] >= 0xed && (u[CURVE_BYTES - 1] | 0x80) == 0xff;
+    for (int i = 1; i < CURVE_BYTES - 1; i++) {
+        from_p_up &= u[i] == 0xff;
+    }
+    return !from_p_up && memmem(u, CURVE_BYTES, "\xff\xff\xff\xff", 4);
+}
+
 static IppStatus finish_lane(const row_call *call, cb_task *task, const lane *from,
                              mbx_status status) {
     const curve_algorithm *algorithm = call->detail;
-    if (status == MBX_STATUS_OK) {
+    const ipp_curves *curves = call->context;
+    if (algorithm->in_lanes == x25519 && !curves->shows_faults &&
+        upsets_x25519(task->in + CURVE_BYTES)) {
+        task->status = cb_fail(call->error, CB_UNSUPPORTED,
+                               "IPP gives wrong answers for some u with a long run of ones");
+    } else if (status == MBX_STATUS_OK) {
         memcpy(task->out, from->out, algorithm->out_len);
         task->status = CB_OK;
     } else if (status == MBX_STATUS_LOW_ORDER_ERR || status == MBX_STATUS_SIGNATURE_ERR) {
         task->status = algorithm->failure;
     } else if (status & MBX_STATUS_MISMATCH_PARAM_ERR && algorithm->alone) {
-        return algorithm->alone(&((const ipp_curves *)call->context)->p256, task);
+        return algorithm->alone(&curves->p256, task);
     } else {
         return ippStsErr;
     }

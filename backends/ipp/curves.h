@@ -51,6 +51,7 @@ IppStatus ipp_p256_verify(const ipp_p256 *p256, cb_task *task);
 typedef struct ipp_curves {
     bool p256_in_lanes;
     bool always_in_lanes;  /* even where single calls are faster */
+    bool shows_faults;     /* run the inputs on which crypto_mb is known to be wrong */
     int64_t break_even[4]; /* for each of the four above; 0 until measured */
     ipp_p256 p256;
 } ipp_curves;

@@ -84,6 +84,16 @@ def test_full_and_partial_groups_of_lanes(lanes, op, count):
     assert in_lanes == (count or len(jobs_for(op)))
 
 
+def test_a_u_that_upsets_crypto_mb_is_declined(lanes):
+    if lanes == "ipp" and not promise_for("ipp", "x25519"):
+        pytest.skip("crypto_mb's X25519 needs AVX-512")
+    good = jobs_for("x25519")[-1]
+    bad = replace(good, data=good.data[:32] + (2**255 - 21).to_bytes(32, "little"))
+    with peer(lanes) as backend:
+        found, _ = outcomes(backend, "x25519", [bad, good])
+    assert found == [Status.UNSUPPORTED, expected("x25519")[-1]]
+
+
 @pytest.mark.parametrize("op", P256_OPS)
 def test_timing_the_lanes_leaves_the_jobs_alone(lanes, op):
     with peer(lanes) as backend:

@@ -105,7 +105,11 @@ TABLE = [
     (
         "x25519-base x25519",
         NO_SIZE,
-        HANDSHAKE | {"openssl": CONSTANT, "ipp": CONSTANT if HAS_AVX512_IFMA else None},
+        HANDSHAKE
+        | {
+            "openssl": CONSTANT,
+            "ipp": CONSTANT.but(declines=IPP_FAULTS) if HAS_AVX512_IFMA else None,
+        },
     ),
     ("p256-base p256-ecdh ecdsa-p256-sign", NO_SIZE, HANDSHAKE | {"ipp openssl": VARIABLE}),
     ("ecdsa-p256-verify", NO_SIZE, {"ref aesni aws-lc ipp openssl": VARIABLE}),
