@@ -2,7 +2,8 @@
  * nowhere else. P-256 needs that or AVX-IFMA.
  *
  * A lane of P-256 refuses some valid jobs as if they were invalid: a digest of 0 or past the order,
- * and a verifier's point with x = 0. So each job that a lane refuses goes to the single calls. */
+ * a verifier's point with x = 0, and some sums of equal halves. So each job that a lane refuses
+ * goes to the single calls. */
 #include "curves.h"
 
 #include <crypto_mb/cpu_features.h>
@@ -137,7 +138,6 @@ static mbx_status verify(const ipp_p256 *p256, group *of) {
 typedef struct curve_algorithm {
     mbx_status (*in_lanes)(const ipp_p256 *p256, group *of);
     size_t out_len;
-    cb_status failure; /* of a job whose lane finds a low order or a bad signature */
     IppStatus (*alone)(const ipp_p256 *p256, cb_task *task); /* NULL for X25519 */
     int timing;                                              /* its place in break_even */
 } curve_algorithm;
@@ -163,10 +163,10 @@ static IppStatus finish_lane(const row_call *call, cb_task *task, const lane *fr
     } else if (status == MBX_STATUS_OK) {
         memcpy(task->out, from->out, algorithm->out_len);
         task->status = CB_OK;
-    } else if (status == MBX_STATUS_LOW_ORDER_ERR || status == MBX_STATUS_SIGNATURE_ERR) {
-        task->status = algorithm->failure;
-    } else if (status & MBX_STATUS_MISMATCH_PARAM_ERR && algorithm->alone) {
+    } else if (algorithm->alone) {
         return algorithm->alone(&curves->p256, task);
+    } else if (status == MBX_STATUS_LOW_ORDER_ERR) {
+        task->status = CB_REJECTED;
     } else {
         return ippStsErr;
     }
@@ -263,16 +263,16 @@ static const key_type signing_key = {sizeof(curve_number), .prepare = prepare_si
     }
 
 static const row x25519_rows[] = {
-    ROW(CB_X25519_BASE, CB_CAP_CONSTANT_TIME, NULL, x25519_base, CURVE_BYTES, CB_REJECTED, NULL, 0),
-    ROW(CB_X25519, CB_CAP_CONSTANT_TIME, NULL, x25519, CURVE_BYTES, CB_REJECTED, NULL, 0),
+    ROW(CB_X25519_BASE, CB_CAP_CONSTANT_TIME, NULL, x25519_base, CURVE_BYTES, NULL, 0),
+    ROW(CB_X25519, CB_CAP_CONSTANT_TIME, NULL, x25519, CURVE_BYTES, NULL, 0),
 };
 
 /* The single calls drop a number's leading zero words, so these are not strictly constant-time. */
 static const row p256_rows[] = {
-    ROW(CB_P256_BASE, 0, NULL, p256_base, POINT_BYTES, CB_REJECTED, ipp_p256_base, 0),
-    ROW(CB_P256_ECDH, 0, NULL, p256_ecdh, CURVE_BYTES, CB_REJECTED, ipp_p256_ecdh, 1),
-    ROW(CB_ECDSA_P256_SIGN, 0, &signing_key, sign, SIGNATURE_BYTES, CB_REJECTED, ipp_p256_sign, 2),
-    ROW(CB_ECDSA_P256_VERIFY, 0, NULL, verify, 0, CB_AUTH_FAILED, ipp_p256_verify, 3),
+    ROW(CB_P256_BASE, 0, NULL, p256_base, POINT_BYTES, ipp_p256_base, 0),
+    ROW(CB_P256_ECDH, 0, NULL, p256_ecdh, CURVE_BYTES, ipp_p256_ecdh, 1),
+    ROW(CB_ECDSA_P256_SIGN, 0, &signing_key, sign, SIGNATURE_BYTES, ipp_p256_sign, 2),
+    ROW(CB_ECDSA_P256_VERIFY, 0, NULL, verify, 0, ipp_p256_verify, 3),
 };
 
 bool ipp_p256_has_lanes(void) {
