@@ -23,7 +23,7 @@ def ops_of(name, moduli=None):
 
 def is_allowed_skip(name, op, reason):
     promise = capabilities.promise_for(name, op)
-    if reason.startswith("another hash"):  # in a signature; no backend gets those cases
+    if reason.startswith(("another hash", "another curve")):  # no backend gets those cases
         return True
     if not promise:
         return reason == "unsupported operation"

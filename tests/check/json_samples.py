@@ -109,7 +109,7 @@ def wycheproof():
             [signer | {"sha": "SHA-256"}, test("valid", msg=TEXT, sig=sign(hashes.SHA256()))],
             [signer | {"sha": "SHA-224"}, test("valid", msg=TEXT, sig=sign(hashes.SHA224()))],
         ),
-        "other": file("CHACHA20-POLY1305", [{"type": "AeadTest"}, test("valid", **aead)]),
+        "other": file("XCHACHA20-POLY1305", [{"type": "AeadTest"}, test("valid", **aead)]),
     }
 
 

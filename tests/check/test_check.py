@@ -27,7 +27,7 @@ def test_the_generator_reproduces_the_committed_vectors(tmp_path):
     subprocess.run([sys.executable, "-m", "vectors.generator", tmp_path], cwd=ROOT, check=True)
     committed = {path.name: path.read_bytes() for path in VECTORS.glob("*.vec")}
     assert {path.name: path.read_bytes() for path in tmp_path.iterdir()} == committed
-    assert sum(map(len, committed.values())) < 500_000
+    assert sum(map(len, committed.values())) < 700_000
 
 
 def test_ref_passes_every_bundled_case(tmp_path):
@@ -40,10 +40,14 @@ def test_ref_passes_every_bundled_case(tmp_path):
     published = {"ECB": 2138, "CBC": 2138, "aes-": 9, "rfc-": 25, "SHA": 2 * 229 + 2 * 357}
     published |= {"pkcs1v15": 1200, "SigGen15": 800, "SigVer15": 480}
     published |= {"gcmEncrypt": 23625, "gcmDecrypt": 23625}
+    published |= {"SigGen.txt": 150, "SigVer.rsp": 75, "PKV": 12, "KeyPair": 10, "KASValidity": 96}
+    published |= {"kat_MLKEM": 4000, "rfc7748": 3, "chacha20-poly1305.txt": 5}
     assert {prefix: passed(prefix) for prefix in published} == published
     for path in VECTORS.glob("*.vec"):
         assert passed(path.name) == path.read_text().count("\nCase = ")
-    assert all(reason.startswith("another hash") for reason in checked.skip_reasons)
+    assert all(
+        reason.startswith(("another hash", "another curve")) for reason in checked.skip_reasons
+    )
     assert set(checked.passed_by_op) >= set(checked.result["backends"][0]["operations"])
 
 

@@ -21,6 +21,9 @@ def kinds_in_help(plain):
 def test_every_kind_runs_clean_under_the_sanitizers(plain):
     kinds = ["--kind", "[!v]*", "--seed", 5, "--rounds", 4]
     checks = sanitized.results("cross", "--backend", "openssl,table", *kinds)["checks"]
+    checks += sanitized.results("cross", "--backend", "ref", "--op", "ml-kem*", *kinds[:-1], 1)[
+        "checks"
+    ]
     assert {c["source"] for c in checks if c["passed"]} == kinds_in_help(plain) - {
         "cross: vast-hash"
     }

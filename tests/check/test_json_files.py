@@ -44,7 +44,7 @@ def test_every_layout_reads_the_same_however_it_was_saved(tmp_path, saving):
     assert {reason.lower(): count for reason, count in checked.skip_reasons.items()} == {
         "lengths that the library refuses before any backend sees them": 2,
         "another hash: sha-224": 1,
-        "another algorithm: chacha20-poly1305": 1,
+        "another algorithm: xchacha20-poly1305": 1,
         "another algorithm: rsa pss": 1,
         "a length is not whole bytes": 1,
         "a message past the limit of 1 gib": 1,

@@ -181,7 +181,7 @@ def _promises():
     found["keyserver"] = found["fiat"]  # the tests' server runs fiat
     found["ppu"] = {
         algorithm: _wrapped(algorithm, promise).but(
-            max_len=0 if works_on_numbers(algorithm) else 16 << 20
+            max_len=16 << 20 if re.match("aes|chacha|ghash|sha|hmac", algorithm) else 0
         )
         for algorithm, promise in found["ref"].items()
     }

@@ -149,7 +149,8 @@ cb_bytes aliased_point(struct generator *g, cb_bytes *alias) {
 bool take_curve(struct reader *r, const char *names) {
     const char *curve = take_text(r, r->format == FORMAT_CAVP ? TITLE : names);
     if (!*curve) {
-        return reader_fail(r, r->line, "the case names no curve");
+        return r->format == FORMAT_CAVP ? reader_skip(r, BY_ITS_FIELDS)
+                                        : reader_fail(r, r->line, "the case names no curve");
     }
     return name_matches("P-256|P-256,*|secp256r1", curve) || reader_skip(r, OTHER_CURVE);
 }
