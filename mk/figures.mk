@@ -4,7 +4,7 @@ MYPY_PATHS += mk/figures/x86_targets.py mk/figures/headlines.py mk/figures/bench
 REFERENCE_FILES = $(REPORT_FILES) $(addprefix $(RESULTS)/,keyserver.json named.json)
 
 .PHONY: bench-x86
-bench-x86: all ## measure aesni against the best peer, beside its targets and floors (9 minutes)
+bench-x86: all ## measure aesni against the best peer, beside its targets and floors (8 minutes)
 	@mkdir -p $(RESULTS)
 	@$(PYTHON) mk/figures/x86_targets.py $(CIPHERBED) $(RESULTS)
 

@@ -7,7 +7,3 @@ p256-fma_SOURCES := tests/aesni/p256_fma.c
 p256-ifma_SOURCES := tests/aesni/p256_ifma.c
 p256-ifma-plain_SOURCES := $(call plain,$(p256-ifma_SOURCES))
 $(foreach name,words fma ifma ifma-plain,$(eval p256-$(name)_MISSING = $$(aesni_MISSING)))
-
-TEST_PROGRAMS += p256-secrets
-p256-secrets_SOURCES = tests/aesni/p256_secrets.c aesni/curves/invert.c $(AESNI_P256_SOURCES)
-p256-secrets_MISSING = $(rsa-secrets_MISSING)

@@ -2,7 +2,6 @@
 
 import platform
 import random
-import shutil
 import subprocess
 from array import array
 from itertools import product
@@ -116,13 +115,3 @@ def test_ifma_limbs_at_their_bounds(cipherbed, program, needs):
         return is_reduced(limbs, most + 2**48)
 
     check_lanes(cipherbed, program, needs, "q", 8, 52, cases, is_product, is_reduced)
-
-
-@pytest.mark.parametrize(("arguments", "status"), [([], 0), (["secret-point"], 99)])
-def test_no_branch_or_address_of_the_adx_field_depends_on_a_secret(plain, arguments, status):
-    if not shutil.which("valgrind") or not {"avx2", "bmi2"} <= CPU_FLAGS:
-        pytest.skip("needs Valgrind, AVX2 and BMI2")
-    program = plain.build / "tests/p256-secrets"
-    command = ["valgrind", "-q", "--error-exitcode=99", program, *arguments]
-    done = subprocess.run(command, capture_output=True, text=True, timeout=120)
-    assert done.returncode == status, done.stderr

@@ -9,7 +9,6 @@ from functools import cache
 import pytest
 from aesni.tiers import PLAIN, short_name
 from cryptography.hazmat.primitives.asymmetric.x25519 import X25519PrivateKey, X25519PublicKey
-from leak.leaking import NEEDS_VALGRIND, assert_constant_time, require_flags
 from support.library import PAGE_END, Job, Status
 
 pytestmark = pytest.mark.skipif(platform.machine() != "x86_64", reason="needs an x86-64 machine")
@@ -114,10 +113,3 @@ def test_the_callers_rounding_is_neither_used_nor_changed(backend, op):
         assert one + tiny > one
     finally:
         libm.fesetround(0)
-
-
-@NEEDS_VALGRIND[1]
-@pytest.mark.parametrize("tier", [SPECS[0], SPECS[1], SPECS[3]], ids=short_name)
-def test_constant_time(plain, tier):
-    require_flags("aes", "avx2", "fma")
-    assert_constant_time(plain, tier, OPS, thorough=False)

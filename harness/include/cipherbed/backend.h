@@ -91,8 +91,8 @@ typedef struct cb_backend_table {
 
     /* Fills in `info` (capabilities, and if they apply clock, frequency_hz, facts and
      * max_in_flight) and `instance`, which arrive zeroed but for info->size. Fails with
-     * CB_BAD_ARGUMENT for an option's value, or CB_UNAVAILABLE if the hardware or driver is
-     * missing. */
+     * CB_BAD_ARGUMENT for an option's value, CB_UNAVAILABLE if the hardware or driver is missing,
+     * or CB_REJECTED if a user's source that it loads is faulty. */
     cb_status (*open)(const cb_option *options, uint64_t option_count, cb_info *info,
                       void **instance, cb_error *error);
     void (*close)(void *instance); /* optional */

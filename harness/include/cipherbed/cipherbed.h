@@ -277,9 +277,9 @@ typedef struct cb_info {
  * library. */
 CB_EXPORT void cb_each_backend(void (*visit)(const char *name, void *context), void *context);
 
-/* Opens "name" or "path/to/plugin.so", followed by any number of ":key=value"; so no path or value
- * can hold a colon. Fails with CB_NOT_FOUND, CB_BAD_ARGUMENT for an option, CB_UNAVAILABLE with the
- * reason and a fix, or whatever else the backend met. */
+/* Opens "name", "path/to/plugin.so" or "path/to/file.py", followed by any number of ":key=value";
+ * so no path or value can hold a colon. Fails with CB_NOT_FOUND, CB_BAD_ARGUMENT for an option,
+ * CB_UNAVAILABLE with the reason and a fix, or whatever else the backend met. */
 CB_EXPORT cb_status cb_open(const char *spec, cb_backend **backend, cb_error *error);
 
 /* Finish its batches and free its keys first. NULL is allowed. */

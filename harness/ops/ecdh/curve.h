@@ -19,13 +19,14 @@ cb_bytes curve_sum(struct arena *arena, const BIGNUM *a, const BIGNUM *b, const 
 /* The same for one term: the scalar times the point, or times G if that is NULL. */
 cb_bytes curve_multiply(struct arena *arena, cb_bytes scalar, const cb_bytes *point);
 
-/* It has no data if the point has none. */
+/* These have no data if the point has none. */
 static inline cb_bytes point_x(cb_bytes point) {
     return (cb_bytes){point.data ? point.data + 1 : NULL, point.data ? SCALAR_BYTES : 0};
 }
 
 static inline cb_bytes point_y(cb_bytes point) {
-    return (cb_bytes){point.data + 1 + SCALAR_BYTES, SCALAR_BYTES};
+    return (cb_bytes){point.data ? point.data + 1 + SCALAR_BYTES : NULL,
+                      point.data ? SCALAR_BYTES : 0};
 }
 
 cb_bytes point_of(struct arena *arena, cb_bytes x, cb_bytes y);
