@@ -35,7 +35,9 @@ static inline cb_bytes arena_bytes(struct arena *arena, cb_bytes bytes) {
 
 static inline cb_bytes bytes_join(struct arena *arena, cb_bytes a, cb_bytes b) {
     uint8_t *both = arena_alloc(arena, a.len + b.len, 1);
-    memcpy(mempcpy(both, a.data, a.len), b.data, b.len);
+    for (uint64_t i = 0; i < a.len + b.len; i++) { /* an empty one may have no data */
+        both[i] = i < a.len ? a.data[i] : b.data[i - a.len];
+    }
     return (cb_bytes){both, a.len + b.len};
 }
 
