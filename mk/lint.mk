@@ -34,10 +34,12 @@ lint-includes:
 lint-names:
 	@$(VENV)/bin/python mk/architecture.py names $(call tracked,harness)
 
-# Depending on the object file brings in the source's headers.
+# Depending on the object file brings in the source's headers. The analyser's usual budget for a
+# function, 225,000 nodes, would cost CI three more minutes.
 lint-tidy: $(TIDY_STAMPS)
 $(TIDY_STAMPS): $(BUILD)/tidy/%.ok: $(BUILD)/obj/%.o .clang-tidy
 	$(call step,TIDY,$*) $(VENV)/bin/clang-tidy --quiet $* -- \
+	    -Xclang -analyzer-config -Xclang max-nodes=30000 \
 	    $(if $(filter %.cpp,$*),$(CXX_LANGUAGE),$(C_LANGUAGE)) $(call flags_for,$*) && touch $@
 
 format: setup-lint ## reformat the C and Python sources
