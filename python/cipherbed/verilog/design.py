@@ -22,7 +22,7 @@ _CLOCK = re.compile(r"(\w+_|i)?(a?clk|clock)(_?(i|in))?", re.I)
 def code(path: Path) -> str:
     """The file without its comments, but with all its lines."""
     try:
-        text = path.read_text(errors="replace")
+        text = path.read_text("utf-8-sig", errors="replace")
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}") from None
     return _COMMENT.sub(lambda match: match[1] or " " + "\n" * match[0].count("\n"), text)

@@ -1,5 +1,6 @@
 """Hands a design to Yosys."""
 
+import codecs
 import re
 from collections.abc import Sequence
 from pathlib import Path
@@ -7,6 +8,16 @@ from pathlib import Path
 from ..errors import InputError
 from . import tools
 from .design import Design
+
+
+def _unmarked(file: Path, folder: Path) -> Path:
+    """Yosys finds no module in a file that starts with a byte-order mark, so it gets a copy."""
+    text = file.read_bytes()
+    if not text.startswith(codecs.BOM_UTF8):
+        return file.absolute()
+    folder.mkdir(exist_ok=True)
+    (folder / file.name).write_bytes(text.removeprefix(codecs.BOM_UTF8))
+    return Path(folder.name, file.name)
 
 
 def reading(design: Design, scratch: Path) -> list[str]:
@@ -18,7 +29,8 @@ def reading(design: Design, scratch: Path) -> list[str]:
     for file in design.files:
         if re.search(r'["\n*?\[\\]', str(file.absolute())):
             raise InputError(f"Yosys cannot read {file.absolute()}, because of a sign in its name")
-    files = " ".join(f'"{file.absolute()}"' for file in design.files)
+    paths = [_unmarked(file, scratch / f"copy{i}") for i, file in enumerate(design.files)]
+    files = " ".join(f'"{path}"' for path in paths)
     return [f"read_verilog -defer -sv {' '.join(options)} {files}"]
 
 
